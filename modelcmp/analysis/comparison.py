@@ -95,7 +95,7 @@ class Comparison(Printable):
 
     @property
     def pvalue(self) -> float:
-        """With two models, the p-value; NaN where none can be had."""
+        """With two models, the p-value; NaN where there is none."""
         return float(self._only_pair("pvalue")["pvalue"])
 
     def confidence_interval(self, confidence_level: float = 0.95) -> Interval:

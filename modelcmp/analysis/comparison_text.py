@@ -49,7 +49,7 @@ def verdict(result: "Comparison") -> str:
     order = list(result.means.index)
     standing = f"{'a share of ' * int(tied[1])}the best {result.metric}"
     if result.pairs["pvalue"].isna().all():
-        return f"No verdict: {order[0]} has {standing}, but no p-value can be had."
+        return f"No verdict: {order[0]} has {standing}, but there is no p-value."
     if result.alternative != "two-sided":
         return among_all(order, result._beaten, standing, "these one-sided tests do not show it")
     return among_all(order, result._beaten, standing)
@@ -117,7 +117,7 @@ def _verdict_on_two(result: "Comparison") -> str:
         decimals = min(max(decimals, decimals_for([high - low], 1)), decimals + 4)
     facts = f"{_level(result)} CI {_span(low, high, decimals)}, {p_equals(pair.pvalue)}"
     if (found := result._evidence.results[0]) is None:
-        facts = "no p-value can be had"
+        facts = "there is no p-value"
     elif centre := result._evidence.centre:
         facts = f"{centre} {number(turn * found.estimate, decimals)}, {facts}"
     if pair.difference == 0:
@@ -145,7 +145,7 @@ def _margin_sentence(result: "Comparison") -> str:
     pair = next(pairs.itertuples())
     shown_by = f"{result.margin_test} test, {p_equals(pair.margin_pvalue)}"
     if math.isnan(pair.margin_pvalue):
-        shown_by = "no p-value can be had"
+        shown_by = "there is no p-value"
     elif has_no_noise(pairs).all():
         shown_by = "they scored the same throughout"
     if equivalence:

@@ -35,7 +35,7 @@ class Request:
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """A result for each pair, first minus second, or None where no p-value can be had.
+    """A result for each pair, first minus second, or None where there is no p-value.
 
     `notes` are printed with the result. `cautions` are printed too, and issued as warnings.
     """

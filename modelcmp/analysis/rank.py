@@ -11,7 +11,7 @@ from modelcmp.analysis.ranking import Ranking
 from modelcmp.analysis.rules import check_model_count
 from modelcmp.analysis.selection import ScoresLike, Selection, as_scores, select
 from modelcmp.errors import InputError, check_choice
-from modelcmp.stats.omnibus import OmnibusResult
+from modelcmp.stats.ranks.omnibus import OmnibusResult
 from modelcmp.wording import counted, listed
 
 

@@ -10,15 +10,15 @@ from modelcmp.analysis.missing import MISSING_CHOICES
 from modelcmp.analysis.pairs import corrected
 from modelcmp.analysis.rules import check_correction
 from modelcmp.errors import InputError, check_choice, check_probability
-from modelcmp.stats import omnibus as omnibus_tests
-from modelcmp.stats.omnibus import FRIEDMAN_METHODS, OmnibusResult
-from modelcmp.stats.posthoc import (
+from modelcmp.stats.ranks import omnibus as omnibus_tests
+from modelcmp.stats.ranks.omnibus import FRIEDMAN_METHODS, OmnibusResult
+from modelcmp.stats.ranks.posthoc import (
     critical_difference,
     nemenyi_pvalues,
     rank_standard_error,
     rank_z_pvalues,
 )
-from modelcmp.stats.signed_rank import pair_effects, wilcoxon_pairs
+from modelcmp.stats.ranks.signed_rank import pair_effects, wilcoxon_pairs
 from modelcmp.stats.ties import Floats, rank_rows
 
 _OTHER_OMNIBUS = {

@@ -16,7 +16,7 @@ from modelcmp.analysis.posterior import check_plot_options, choose_pair, plot_si
 from modelcmp.analysis.selection import Selection
 from modelcmp.errors import InputError, check_choice
 from modelcmp.stats.bayesian import BayesDrawsResult, bayes_signed_rank
-from modelcmp.stats.omnibus import OmnibusResult
+from modelcmp.stats.ranks.omnibus import OmnibusResult
 from modelcmp.wording import Printable
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from modelcmp.analysis.sentences import (
     among_all,
     short_table,
 )
-from modelcmp.stats.omnibus import FriedmanResult
+from modelcmp.stats.ranks.omnibus import FriedmanResult
 from modelcmp.wording import listed, p_equals, pvalue_text
 
 if TYPE_CHECKING:

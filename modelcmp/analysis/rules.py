@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from modelcmp.analysis.evidence import Pair
 from modelcmp.errors import InputError, check_choice, check_probability
 from modelcmp.stats.corrections import ALL_PAIRS_CORRECTIONS, CORRECTIONS
+from modelcmp.stats.over_splits.twofold import check_two_sided
 from modelcmp.stats.result import Alternative, check_alternative
-from modelcmp.stats.twofold import check_two_sided
 from modelcmp.wording import counted, listed
 
 MOST_MODELS_FOR_ALL_PAIRS = 2000

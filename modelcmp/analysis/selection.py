@@ -138,7 +138,7 @@ def _check_finite(rows: pd.DataFrame) -> None:
     if infinite.any():
         place = FitKey(*rows.iloc[infinite.argmax()][list(FitKey._fields)])
         raise InputError(
-            f"The score of {place} is infinite, so it has no mean. Mend it, or make it NaN to "
+            f"The score of {place} is infinite, so it has no mean. Fix it, or make it NaN to "
             "count the run as failed."
         )
 

@@ -73,7 +73,7 @@ def against_control(
         if names
     ]
     if untested:
-        clauses.append(f"no p-value can be had for {listed(untested, 5)}")
+        clauses.append(f"there is no p-value for {listed(untested, 5)}")
     return f"Against {control}, by {measure}: {'; '.join(clauses)}."
 
 

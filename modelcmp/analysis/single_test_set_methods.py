@@ -15,10 +15,10 @@ from modelcmp.metrics.formula import Array, formula_of
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.scoring import row_scores
 from modelcmp.metrics.target import Target
-from modelcmp.stats import auc, resampling
-from modelcmp.stats.cells import collapse
-from modelcmp.stats.discordance import cochran_q_of_hits, mcnemar_of_hits
-from modelcmp.stats.proportions import binomial_ci
+from modelcmp.stats.one_test_set import auc, resampling
+from modelcmp.stats.one_test_set.cells import collapse
+from modelcmp.stats.one_test_set.discordance import cochran_q_of_hits, mcnemar_of_hits
+from modelcmp.stats.one_test_set.proportions import binomial_ci
 from modelcmp.stats.result import Alternative
 from modelcmp.wording import counted
 

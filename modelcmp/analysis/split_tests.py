@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from modelcmp.analysis.evidence import NoTestError
 from modelcmp.analysis.sample import Sample
 from modelcmp.errors import InputError
+from modelcmp.stats.over_splits.t_tests import corrected_t, paired_t, welch_t
+from modelcmp.stats.over_splits.twofold import balanced_t, balanced_z, f_5x2cv, t_5x2cv
+from modelcmp.stats.ranks.signed_rank import wilcoxon
 from modelcmp.stats.result import Alternative, EstimateResult
-from modelcmp.stats.signed_rank import wilcoxon
-from modelcmp.stats.t_tests import corrected_t, paired_t, welch_t
 from modelcmp.stats.ties import differences
-from modelcmp.stats.twofold import balanced_t, balanced_z, f_5x2cv, t_5x2cv
 
 Runner = Callable[[Sample, str, str, Alternative], EstimateResult]
 

@@ -136,7 +136,7 @@ def _cautions(pairs: pd.DataFrame, rules: Rules) -> Iterator[str]:
 
 def _notes(pairs: pd.DataFrame, evidence: Evidence, rules: Rules) -> Iterator[str]:
     if evidence.test is not None and (constant := pairs["pvalue"].isna()).any():
-        yield f"The variance of {_named(pairs, constant)} is zero, so no p-value can be had for it."
+        yield f"The variance of {_named(pairs, constant)} is zero, so there is no p-value for it."
     if (contrary := (pairs["adjusted_pvalue"] < rules.alpha) & ~pairs["significant"]).any():
         yield (
             f"For {_named(pairs, contrary)} the test points away from the mean difference, so its "

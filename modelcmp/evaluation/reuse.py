@@ -31,7 +31,7 @@ class Earlier:
         self._record, self._keyword = record, keyword
         achieved = map(without_failures, record.fits.values())
         self._fits = {fit.key: fit for fit in achieved if fit.metrics or fit.rows is not None}
-        # What has only failed so far may be mended under the same name.
+        # What has only failed so far may be fixed under the same name.
         self._in_use = {
             "dataset": {key.dataset for key in self._fits},
             "model": {key.model for key in self._fits},

@@ -147,4 +147,4 @@ def _settled(values: NDArray[Any], name: str) -> NDArray[Any]:
 def _refuse_rows(bad: NDArray[np.bool_], name: str, fault: str) -> None:
     if bad.any():
         row = np.argwhere(bad)[0, 0]
-        raise InputError(f"{name} has {fault} at row {row} (counting from 0). Mend or drop it.")
+        raise InputError(f"{name} has {fault} at row {row} (counting from 0). Fix or drop it.")

@@ -153,7 +153,7 @@ class Scores(Printable):
 
 
 def record_of(scores: Scores) -> Record:
-    """The contents, for the floors above. They must not change them."""
+    """The contents, for the layers above. They must not change them."""
     return scores._record
 
 

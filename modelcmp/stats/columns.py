@@ -29,7 +29,7 @@ def _column(name: str, values: Any) -> NDArray[Any]:
     if (missing := pd.isna(array)).any():
         raise InputError(
             f"{name} has a missing value at row {missing.argmax()} (counting from 0). "
-            "Mend or drop it."
+            "Fix or drop it."
         )
     return pd.Series(array).infer_objects().to_numpy() if array.dtype == object else array
 

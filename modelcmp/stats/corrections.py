@@ -59,7 +59,7 @@ def _as_pvalues(p: ArrayLike) -> Floats:
     if not valid.all():
         place = np.argmin(valid)
         fault = "missing (NaN)" if np.isnan(raw[place]) else f"{raw[place]}, outside 0 to 1"
-        raise InputError(f"The p-value at position {place} is {fault}. Mend it or leave it out.")
+        raise InputError(f"The p-value at position {place} is {fault}. Fix it or leave it out.")
     return raw
 
 

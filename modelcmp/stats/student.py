@@ -58,7 +58,7 @@ def student_test(
     else:
         raise ZeroVarianceError(
             f"The differences have zero variance (the estimate is {estimate - null:g} throughout), "
-            "so the statistic is undefined and no p-value can be had. Use more or other splits."
+            "so the statistic is undefined and there is no p-value. Use more or other splits."
         )
     return StudentResult(
         statistic=float(statistic),

@@ -168,7 +168,7 @@ def test_an_integer_cv_on_sorted_rows_shows_a_constant_difference(edge_case):
     models = {"a": KNeighborsClassifier(1), "b": DummyClassifier()}
     result = mc.compare(models, given["X"], given["y"], cv=given["cv"])
     assert result.difference == expected["mean_diff"] and result.winner is None
-    assert math.isnan(result.pvalue) and "no p-value can be had" in str(result)
+    assert math.isnan(result.pvalue) and "there is no p-value" in str(result)
 
 
 def test_the_lower_error_wins_a_regression():

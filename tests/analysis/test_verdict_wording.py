@@ -48,7 +48,7 @@ def test_no_p_value_is_no_verdict(scores_from):
     for scores in (constant, left_out):
         assert verdict(mc.compare_scores(scores)).startswith("No verdict: a has the best")
         against = verdict(mc.compare_scores(scores, control="b"))
-        assert against.endswith("accuracy: no p-value can be had for a and c.")
+        assert against.endswith("accuracy: there is no p-value for a and c.")
 
 
 def test_a_tie_has_no_sole_leader(scores_from):

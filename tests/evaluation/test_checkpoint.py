@@ -172,9 +172,9 @@ def test_a_model_that_only_failed_can_be_mended(cancer, log, path, error_score):
 
     with contextlib.suppress(mc.FitError):
         run(-1)
-    mended = run(0.1)
-    assert len(calls(log)) == 3 and mended.failures().empty
-    assert_frame_equal(values(mc.read_scores(path)), values(mended))
+    fixed = run(0.1)
+    assert len(calls(log)) == 3 and fixed.failures().empty
+    assert_frame_equal(values(mc.read_scores(path)), values(fixed))
     with pytest.raises(mc.InputError, match="'broken' has changed.*rename the model"):
         run(0.2)
 

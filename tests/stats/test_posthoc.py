@@ -6,7 +6,7 @@ import scipy.stats
 
 from modelcmp import stats
 from modelcmp.errors import InputError
-from modelcmp.stats.posthoc import nemenyi_pvalues, rank_standard_error, rank_z_pvalues
+from modelcmp.stats.ranks.posthoc import nemenyi_pvalues, rank_standard_error, rank_z_pvalues
 
 
 def test_the_small_example():

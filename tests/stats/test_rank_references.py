@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from modelcmp import stats
-from modelcmp.stats.posthoc import rank_z_pvalues
-from modelcmp.stats.signed_rank import wilcoxon_pairs
+from modelcmp.stats.ranks.posthoc import rank_z_pvalues
+from modelcmp.stats.ranks.signed_rank import wilcoxon_pairs
 from modelcmp.stats.ties import rank_rows
 
 WITH_SCORES = ["demsar2006_auc", "garcia2008"]

@@ -7,9 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from modelcmp.stats.cells import collapse
-from modelcmp.stats.percentile import percentile_interval, percentile_pvalue
-from modelcmp.stats.resampling import bootstrap, by_repeating_rows, jackknife, permutation
+from modelcmp.stats.one_test_set.cells import collapse
+from modelcmp.stats.one_test_set.percentile import percentile_interval, percentile_pvalue
+from modelcmp.stats.one_test_set.resampling import (
+    bootstrap,
+    by_repeating_rows,
+    jackknife,
+    permutation,
+)
 
 
 def mean_output(y_true, output):

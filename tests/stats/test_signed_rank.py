@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from modelcmp import stats
 from modelcmp.errors import InputError
-from modelcmp.stats.signed_rank import pair_effects, wilcoxon_pairs
+from modelcmp.stats.ranks.signed_rank import pair_effects, wilcoxon_pairs
 
 SIDES = {"two-sided": "p_two_sided", "greater": "p_a_greater", "less": "p_a_less"}
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from modelcmp.errors import check_choice, check_count, check_probability
-from modelcmp.stats.normal_range import range_isf, range_sf
+from modelcmp.stats.ranks.normal_range import range_isf, range_sf
 from modelcmp.stats.score_arrays import as_table
 from modelcmp.stats.ties import Floats, rank_rows
 

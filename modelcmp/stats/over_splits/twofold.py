@@ -148,7 +148,7 @@ def _within_deviation(gaps: Gaps) -> float:
     if gaps.values.any() and not swings.any():
         raise ZeroVarianceError(
             "The differences have zero variance within every repetition, so the statistic is "
-            "undefined and no p-value can be had. Use more or other splits."
+            "undefined and there is no p-value. Use more or other splits."
         )
     return root_mean_square(swings) / math.sqrt(2)
 

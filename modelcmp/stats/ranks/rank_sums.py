@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from modelcmp.stats.ranks.signed_rank_null import exact_cdf, normal_cdf
 from modelcmp.stats.result import Alternative
-from modelcmp.stats.signed_rank_null import exact_cdf, normal_cdf
 from modelcmp.stats.ties import Floats, rank_sorted
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from modelcmp.errors import InputError, check_choice
-from modelcmp.stats.friedman_null import agreement_pvalue, all_agree, exact_pvalue
+from modelcmp.stats.ranks.friedman_null import agreement_pvalue, all_agree, exact_pvalue
 from modelcmp.stats.result import TestResult
 from modelcmp.stats.score_arrays import as_table
 from modelcmp.stats.ties import Floats, differences, rank_ascending, rank_rows, tolerance

@@ -9,8 +9,18 @@ import numpy as np
 
 from modelcmp.errors import UndefinedMetricError, ZeroVarianceError
 from modelcmp.interval import Interval
-from modelcmp.stats.cells import Array, Cells, bootstrap_weights, jackknife_weights, swap_weights
-from modelcmp.stats.percentile import BootstrapResult, percentile_interval, percentile_pvalue
+from modelcmp.stats.one_test_set.cells import (
+    Array,
+    Cells,
+    bootstrap_weights,
+    jackknife_weights,
+    swap_weights,
+)
+from modelcmp.stats.one_test_set.percentile import (
+    BootstrapResult,
+    percentile_interval,
+    percentile_pvalue,
+)
 from modelcmp.stats.result import Alternative, EstimateResult, pvalue_from_tails
 from modelcmp.stats.student import StudentResult, student_test
 from modelcmp.stats.ties import RELATIVE_TOLERANCE, differences
@@ -64,7 +74,7 @@ class Replicates:
         if estimate != 0:
             raise ZeroVarianceError(
                 f"{first} and {second} differ by the same amount in every resample, so the "
-                "variance is zero and no p-value can be had. Use a larger test set."
+                "variance is zero and there is no p-value. Use a larger test set."
             )
         return estimate, np.zeros_like(gaps)
 

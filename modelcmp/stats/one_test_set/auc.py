@@ -121,7 +121,7 @@ def delong_of_placements(a: Placements, b: Placements, *, alternative: Alternati
     estimate, variance = difference.mean, difference.variance
     if variance == 0 and estimate != 0:
         raise ZeroVarianceError(
-            f"The AUCs differ by {estimate:g} with zero variance, so no p-value can be had. "
+            f"The AUCs differ by {estimate:g} with zero variance, so there is no p-value. "
             "Use a larger test set."
         )
     test = student_test(estimate, math.sqrt(variance), df=None, alternative=alternative)

@@ -12,7 +12,7 @@ from scipy.optimize import brentq
 from modelcmp.errors import InputError, check_choice
 from modelcmp.interval import Interval
 from modelcmp.stats.columns import check_labels, checked_columns
-from modelcmp.stats.paired_shares import exact_tail, midp_tail, score_tail
+from modelcmp.stats.one_test_set.paired_shares import exact_tail, midp_tail, score_tail
 from modelcmp.stats.result import (
     Alternative,
     EstimateResult,

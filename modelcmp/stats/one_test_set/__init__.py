@@ -1,0 +1,1 @@
+"""Tests on what models predict or score on the rows of one test set."""

@@ -1,0 +1,1 @@
+"""Tests on the scores that models get on the same splits of one dataset."""

@@ -1,0 +1,1 @@
+"""Tests on the order of models, over datasets or runs."""
