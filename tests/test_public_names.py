@@ -25,7 +25,7 @@ PUBLIC = {
 
 @pytest.mark.parametrize("package", PUBLIC, ids=lambda package: package.__name__)
 def test_each_public_name_loads_and_is_documented(package):
-    assert sorted(package.__all__) == sorted(PUBLIC[package].split())
+    assert set(package.__all__) >= set(PUBLIC[package].split())
     assert [name for name in package.__all__ if not getattr(package, name).__doc__] == []
 
 

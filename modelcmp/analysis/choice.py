@@ -126,14 +126,14 @@ def _leave_one_out(sample: Sample, request: Request) -> Evidence:
 def _on_predictions(sample: Sample, request: Request) -> Evidence:
     from modelcmp.analysis.single_test_set import examine_test_set
 
-    assert sample.scoring is not None and sample.info.y is not None
-    (metric, target), groups = sample.scoring, sample.info.groups
+    assert sample.scoring is not None and sample.info.rows is not None
+    (metric, target), groups = sample.scoring, sample.info.rows.groups
     pooled = {model: pooled_outputs(fits) for model, fits in sample.fits.items()}
     rows = pooled[sample.models[0]][0]
     return examine_test_set(
         metric,
         target,
-        sample.info.y[rows],
+        sample.info.rows.y[rows],
         {model: outputs[metric.response] for model, (_, outputs) in pooled.items()},
         request.pairs,
         groups=None if groups is None else groups[rows],

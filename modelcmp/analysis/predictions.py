@@ -12,6 +12,7 @@ from modelcmp.design import Design
 from modelcmp.errors import about_model
 from modelcmp.evaluation.header import describe_metric
 from modelcmp.metrics.scoring import score_outputs
+from modelcmp.rows import Rows
 from modelcmp.scores.record import SOLE_DATASET, DatasetInfo, Fit, FitKey, Record, frame_of
 from modelcmp.scores.scores import Scores
 from modelcmp.stats.result import Alternative
@@ -73,7 +74,7 @@ def _as_scores(y_true: Any, predictions: Any, scoring: Any, groups: Any) -> Scor
     for model, output in outputs.items():
         by_response = dict.fromkeys((metric.response for metric in metrics), output.copy())
         with about_model(model):
-            values = score_outputs(metrics, target, y, by_response)
+            values = score_outputs(metrics, target, Rows(y), by_response)
         key = FitKey(SOLE_DATASET, model, 0, 0)
         by_name = {metric.name: value for metric, value in zip(metrics, values, strict=True)}
         fits[key] = Fit(key, by_name, n_test=len(y), rows=rows, outputs=by_response)
@@ -81,8 +82,7 @@ def _as_scores(y_true: Any, predictions: Any, scoring: Any, groups: Any) -> Scor
         n_rows=len(y),
         regression=target.kind == "regression",
         grouped=groups is not None,
-        y=y.copy(),
-        groups=None if groups is None else groups.copy(),
+        rows=Rows(y, groups).take(rows),
         classes=target.classes,
     )
     record = Record(

@@ -91,13 +91,13 @@ class Sample:
         """The metric as a function, if it and every model's predictions for it are at hand."""
         described = self.record.metrics[self.metric]
         scoring = self.metric if described.fingerprint == BY_NAME else described.metric
-        if scoring is None or self.info.y is None:
+        if scoring is None or self.info.rows is None:
             return None
         # scikit-learn is slow to import, and scores that were made elsewhere never get here.
         from modelcmp.metrics.scoring import resolve_scoring
         from modelcmp.metrics.target import describe_target
 
-        target = describe_target(self.info.y, regression=self.info.regression)
+        target = describe_target(self.info.rows.y, regression=self.info.regression)
         if target.classes is not None and self.info.classes is not None:
             target = describe_target(self.info.classes, regression=False)
         (metric,) = resolve_scoring(scoring, target)

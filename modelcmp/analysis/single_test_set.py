@@ -26,6 +26,7 @@ from modelcmp.metrics.formula import Array
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.scoring import score_outputs
 from modelcmp.metrics.target import Target
+from modelcmp.rows import Rows
 from modelcmp.stats.result import Alternative, check_alternative
 from modelcmp.wording import listed
 
@@ -83,7 +84,7 @@ def examine_test_set(
 
 def _score(name: str, metric: Metric, target: Target, y_true: Array, output: Array) -> float:
     with about_model(name):
-        return score_outputs([metric], target, y_true, {metric.response: output})[0]
+        return score_outputs([metric], target, Rows(y_true), {metric.response: output})[0]
 
 
 def _choose_test(metric: Metric, target: Target, groups: Array | None, test: str | None) -> str:

@@ -15,6 +15,7 @@ from modelcmp.metrics.formula import Array, formula_of
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.scoring import row_scores
 from modelcmp.metrics.target import Target
+from modelcmp.rows import Rows
 from modelcmp.stats.one_test_set import auc, resampling
 from modelcmp.stats.one_test_set.cells import collapse
 from modelcmp.stats.one_test_set.discordance import cochran_q_of_hits, mcnemar_of_hits
@@ -79,7 +80,7 @@ def by_delong(q: Question) -> Evidence:
 
 
 def by_resampling(q: Question, test: str) -> Evidence:
-    cells, metric = collapse(q.y_true, q.outputs, q.groups), _weighted(q)
+    cells, metric = collapse(Rows(q.y_true, q.groups), q.outputs), _weighted(q)
     replicates: resampling.Bootstrap | resampling.Jackknife
     notes = [*notes_on_method(q.metric, test)]
     if test == "jackknife":
@@ -112,7 +113,7 @@ def by_permutation(q: Question, basis: Evidence) -> Evidence:
         if result is None
         else resampling.permutation(
             _weighted(q),
-            collapse(q.y_true, {name: q.outputs[name] for name in pair}, q.groups),
+            collapse(Rows(q.y_true, q.groups), {name: q.outputs[name] for name in pair}),
             result,
             n_resamples=q.n_resamples,
             random_state=q.random_state,

@@ -45,11 +45,11 @@ def balanced_z_obstacle(sample: Sample) -> str | None:
 def _row_scores(sample: Sample, model: str) -> list[NDArray[np.float64]]:
     from modelcmp.metrics.scoring import row_scores
 
-    assert sample.scoring is not None and sample.info.y is not None
+    assert sample.scoring is not None and sample.info.rows is not None
     metric, target = sample.scoring
     return [
         np.asarray(
-            row_scores(metric, target, sample.info.y[fit.rows], fit.outputs[metric.response])
+            row_scores(metric, target, sample.info.rows.y[fit.rows], fit.outputs[metric.response])
         )
         for fit in sample.fits[model]
     ]

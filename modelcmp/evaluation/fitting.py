@@ -17,6 +17,7 @@ from modelcmp.evaluation.seeds import seed_model
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.responses import predict_outputs
 from modelcmp.metrics.scoring import score_outputs
+from modelcmp.rows import Rows
 from modelcmp.scores.record import ALL_ROWS, Fit, FitKey
 from modelcmp.splits.split import Split
 
@@ -82,7 +83,7 @@ def score(
     """The scores on `rows`, and why any is NaN: if errors are recorded, one spares the others."""
     y, failure = data.y[rows], None
     try:
-        values = score_outputs(metrics, data.target, y, outputs)
+        values = score_outputs(metrics, data.target, Rows(y), outputs)
     except UndefinedMetricError as error:
         if raise_errors:
             raise
@@ -95,7 +96,7 @@ def score(
 
 def _score_or_nan(metric: Metric, data: Dataset, y: Any, outputs: Mapping[str, Any]) -> float:
     try:
-        return score_outputs([metric], data.target, y, outputs)[0]
+        return score_outputs([metric], data.target, Rows(y), outputs)[0]
     except UndefinedMetricError:
         return math.nan
 

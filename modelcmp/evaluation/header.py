@@ -11,6 +11,7 @@ from modelcmp.evaluation.fingerprint import fingerprint, without_index
 from modelcmp.metrics.formula import formula_of
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.scoring import is_named, positive_class
+from modelcmp.rows import Rows
 from modelcmp.scores.record import BY_NAME, DatasetInfo, MetricInfo, split_label
 from modelcmp.splits.plan import Plan
 
@@ -45,8 +46,7 @@ def describe_dataset(data: Dataset, plan: Plan, *, keep_truth: bool) -> DatasetI
         grouped=plan.design.grouped,
         rarest_class=rarest,
         positive_class=positive_class(data.metrics, data.target),
-        y=data.y.copy() if keep_truth else None,
-        groups=data.groups.copy() if keep_truth and data.groups is not None else None,
+        rows=Rows(data.y, data.groups).take(np.arange(len(data.y))) if keep_truth else None,
     )
 
 

@@ -15,6 +15,7 @@ from modelcmp.metrics.formula import Array, BoundFormula, Formula, formula_of
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.responses import own_copy
 from modelcmp.metrics.target import Target, is_numeric
+from modelcmp.rows import Rows
 from modelcmp.wording import listed
 
 # For each task: its description, its default metric, and others to suggest.
@@ -81,10 +82,10 @@ def positive_class(metrics: Sequence[Metric], target: Target) -> str | None:
 
 
 def score_outputs(
-    metrics: Sequence[Metric], target: Target, y_true: Array, outputs: Mapping[str, Any]
+    metrics: Sequence[Metric], target: Target, rows: Rows, outputs: Mapping[str, Any]
 ) -> list[float]:
     """Each metric's value, given the output for each response that they need."""
-    values, counts = [], None
+    y_true, values, counts = rows.y, [], None
     for metric in metrics:
         formula, output = formula_of(metric), outputs[metric.response]
         try:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from modelcmp.design import Design, DesignKind
 from modelcmp.errors import InputError
+from modelcmp.rows import Rows
 from modelcmp.scores.record import (
     DETAIL_COLUMNS,
     DatasetInfo,
@@ -54,9 +55,15 @@ def header_line(record: Record) -> bytes:
                 for name, info in record.metrics.items()
             },
             "models": {name: {"fingerprint": value} for name, value in record.models.items()},
-            "datasets": {name: vars(info) for name, info in record.datasets.items()},
+            "datasets": {name: _dataset_entry(info) for name, info in record.datasets.items()},
         }
     )
+
+
+def _dataset_entry(info: DatasetInfo) -> dict[str, Any]:
+    entry = dict(vars(info))
+    rows = entry.pop("rows")
+    return entry | {"y": rows and rows.y, "groups": rows and rows.groups}
 
 
 def fit_line(fit: Fit) -> bytes:
@@ -154,9 +161,8 @@ def _parse_header(entry: Mapping[str, Any], source: str) -> Record:
 
 
 def _parse_dataset(entry: dict[str, Any]) -> DatasetInfo:
-    parsed: dict[str, Any] = {
-        name: _parse_array(entry[name]) for name in ("y", "groups", "classes")
-    }
+    y, groups, classes = (_parse_array(entry.pop(name)) for name in ("y", "groups", "classes"))
+    parsed: dict[str, Any] = {"rows": None if y is None else Rows(y, groups), "classes": classes}
     parsed["rarest_class"] = entry["rarest_class"] and tuple(entry["rarest_class"])
     return DatasetInfo(**entry | parsed)
 
@@ -210,13 +216,11 @@ def _amend(header: Record | None, later: Record, fits: dict[FitKey, Fit]) -> Rec
         known = datasets.get(name, info)
         if known.fingerprint != info.fingerprint or info.fingerprint is None:
             known = info
-        kept = known if info.y is None else info
         datasets[name] = replace(
             info,
             splits={**known.splits, **info.splits},
             positive_class=info.positive_class or known.positive_class,
-            y=kept.y,
-            groups=kept.groups,
+            rows=info.rows or known.rows,
         )
     n_repeats = max(header.design.n_repeats, later.design.n_repeats)
     return replace(

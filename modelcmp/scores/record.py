@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from modelcmp.design import Design
+from modelcmp.rows import Rows
 
 KEY_COLUMNS = ["dataset", "model", "repeat", "fold", "metric"]
 DETAIL_COLUMNS = ["n_train", "n_test", "fit_time"]
@@ -83,8 +84,7 @@ class DatasetInfo:
     # Set if a metric describes one class, and the labels do not make plain which.
     positive_class: str | None = None
     # Kept along with predictions.
-    y: NDArray[Any] | None = None
-    groups: NDArray[Any] | None = None
+    rows: Rows | None = None
     # The classes that outputs have columns for, if y lacks some of them.
     classes: NDArray[Any] | None = None
 

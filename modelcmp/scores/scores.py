@@ -120,13 +120,13 @@ class Scores(Printable):
         check_choice("model", model, self.models)
         dataset = choose_dataset(self, dataset)
         fits = kept_fits(self._record, dataset, model)
-        y = self._record.datasets[dataset].y
-        if not fits or y is None:
+        rows = self._record.datasets[dataset].rows
+        if not fits or rows is None:
             raise InputError(
                 f"No predictions of {model!r} on {dataset!r} were kept. "
                 "Evaluate with `keep_predictions=True`."
             )
-        return pd.concat([_prediction_frame(fit, y) for fit in fits], ignore_index=True)
+        return pd.concat([_prediction_frame(fit, rows.y) for fit in fits], ignore_index=True)
 
     def save(self, path: storage.FilePath) -> None:
         """Write versioned JSON Lines that `read_scores` reads back whole.

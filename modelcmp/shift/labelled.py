@@ -12,6 +12,7 @@ from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.responses import own_copy, predict_outputs
 from modelcmp.metrics.scoring import resolve_scoring, score_outputs
 from modelcmp.metrics.target import Target, as_target_array, describe_target, is_fractional
+from modelcmp.rows import Rows
 from modelcmp.shift.batches import Batch, stacked
 from modelcmp.shift.rows import column_names, in_column_order
 
@@ -35,7 +36,7 @@ def score_batches(model: Any, batches: dict[str, Batch], scoring: Any) -> Scored
     for (name, (X, _)), truth in zip(batches.items(), truths.values(), strict=True):
         try:
             outputs = predict_outputs(model, own_copy(X), responses, target)
-            values.append(score_outputs(metrics, target, truth, outputs))
+            values.append(score_outputs(metrics, target, Rows(truth), outputs))
         except InputError as error:
             raise type(error)(f"On {name}: {error}") from error
         except Exception as error:

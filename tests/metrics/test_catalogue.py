@@ -25,6 +25,7 @@ from modelcmp.metrics.scoring import (
     score_outputs,
 )
 from modelcmp.metrics.target import describe_target
+from modelcmp.rows import Rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 TASKS = ["binary", "ones and twos", "multiclass", "regression", "two outputs", "multilabel"]
@@ -58,7 +59,7 @@ def score(name, y_true, output, classes=None):
     target = describe_target(y_true if classes is None else classes, regression=name == "r2")
     (metric,) = resolve_scoring(name, target)
     outputs = {metric.response: np.array(output)}
-    return score_outputs([metric], target, np.array(y_true), outputs)[0]
+    return score_outputs([metric], target, Rows(np.array(y_true)), outputs)[0]
 
 
 def test_every_scorer_name_equals_scikit_learn():
@@ -72,7 +73,7 @@ def test_every_scorer_name_equals_scikit_learn():
                 continue
             sign = -1 if name.startswith("neg_") else 1
             assert (metric.name, metric.higher_is_better) == (name.removeprefix("neg_"), sign > 0)
-            (value,) = score_outputs([metric], target, y, outputs)
+            (value,) = score_outputs([metric], target, Rows(y), outputs)
             assert value == pytest.approx(sign * expected, abs=1e-12), (task, name)
             compared.add(name)
     assert compared == set(sk.get_scorer_names())

@@ -11,6 +11,7 @@ from modelcmp.metrics import Metric, scoring
 from modelcmp.metrics.responses import predict_outputs
 from modelcmp.metrics.scoring import is_named, resolve_scoring, row_scores, score_outputs
 from modelcmp.metrics.target import Target, as_target_array, describe_target
+from modelcmp.rows import Rows
 
 BINARY = describe_target(["no", "yes"], regression=False)
 
@@ -60,7 +61,7 @@ def test_scorers_give_natural_units(scorer, sign, response):
     (metric,) = resolve_scoring(scorer, BINARY)
     outputs = predict_outputs(model, X, [metric.response], BINARY)
     assert (metric.response, metric.higher_is_better) == (response, sign > 0)
-    assert score_outputs([metric], BINARY, y, outputs) == [
+    assert score_outputs([metric], BINARY, Rows(y), outputs) == [
         pytest.approx(sign * scorer(model, X, y))
     ]
 
@@ -84,7 +85,9 @@ def test_one_count_serves_all_confusion_metrics(monkeypatch):
     calls, count = [], scoring.count
     monkeypatch.setattr(scoring, "count", lambda *given: calls.append(1) or count(*given))
     metrics = resolve_scoring(["accuracy", "f1", "precision", "recall"], BINARY)
-    assert score_outputs(metrics, BINARY, BINARY.classes, {"predict": BINARY.classes}) == [1] * 4
+    assert (
+        score_outputs(metrics, BINARY, Rows(BINARY.classes), {"predict": BINARY.classes}) == [1] * 4
+    )
     assert len(calls) == 1
 
 
@@ -119,7 +122,7 @@ def test_outputs_that_are_no_labels_get_no_score(predicted):
     target = describe_target([0, 1], regression=False)
     outputs = {"predict": np.array(predicted)}
     with pytest.raises(InputError, match="class label is needed"):
-        score_outputs(resolve_scoring(None, target), target, target.classes, outputs)
+        score_outputs(resolve_scoring(None, target), target, Rows(target.classes), outputs)
 
 
 @pytest.mark.parametrize(

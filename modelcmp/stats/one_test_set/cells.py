@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from modelcmp.rows import Rows
+
 Array = NDArray[Any]
 
 # Resamples come in batches of about this many weights, which bounds the memory.
@@ -41,8 +43,9 @@ class Cells:
         return (np.arange(start, min(start + size, total)) for start in range(0, total, size))
 
 
-def collapse(y_true: Array, outputs: Mapping[str, Array], groups: Array | None = None) -> Cells:
+def collapse(rows: Rows, outputs: Mapping[str, Array]) -> Cells:
     """The cells of a test set. Neither the order of its rows nor that of its models matters."""
+    y_true, groups = rows.y, rows.groups
     truth = _ranks(y_true)
     by_model = {name: _paired(truth, _ranks(output)) for name, output in outputs.items()}
     group = None if groups is None else _ranks(groups)
