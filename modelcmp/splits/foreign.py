@@ -1,39 +1,15 @@
-"""Splits that were made elsewhere: checking them, and recognising their design."""
+"""Checks on splits that were made elsewhere."""
 
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 
-from modelcmp.design import Design, DesignKind
 from modelcmp.errors import InputError
+from modelcmp.splits.designs import splitter_name
 from modelcmp.splits.rows import count_rows, number_groups
 from modelcmp.splits.units import Indices
-
-# Kind and whether stratified, by exact class: a subclass may well split in some other way.
-KNOWN_SPLITTERS: dict[type, tuple[DesignKind, bool]] = {
-    model_selection.KFold: ("kfold", False),
-    model_selection.GroupKFold: ("kfold", False),
-    model_selection.RepeatedKFold: ("kfold", False),
-    model_selection.StratifiedKFold: ("kfold", True),
-    model_selection.StratifiedGroupKFold: ("kfold", True),
-    model_selection.RepeatedStratifiedKFold: ("kfold", True),
-    model_selection.ShuffleSplit: ("holdout", False),
-    model_selection.GroupShuffleSplit: ("holdout", False),
-    model_selection.StratifiedShuffleSplit: ("holdout", True),
-    model_selection.LeaveOneOut: ("loo", False),
-}
-
-
-def foreign_design(cv: Any, n_splits: int, *, grouped: bool) -> Design:
-    """The design of a splitter or a list that gave `n_splits` splits."""
-    kind, stratified = KNOWN_SPLITTERS.get(type(cv), ("other", False))
-    if kind == "other":
-        return Design(kind, n_folds=n_splits, grouped=grouped, splitter=_name(cv))
-    n_repeats = n_splits if kind == "holdout" else int(getattr(cv, "n_repeats", 1))
-    return Design(kind, n_repeats, n_splits // n_repeats, stratified, grouped)
 
 
 def foreign_pairs(cv: Any, X: Any, y: Any, groups: Any) -> Iterator[tuple[Indices, Indices]]:
@@ -47,7 +23,7 @@ def foreign_pairs(cv: Any, X: Any, y: Any, groups: Any) -> Iterator[tuple[Indice
     group_of = None if groups is None else number_groups(groups)
     pairs = _run_splitter(cv, X, y, groups) if hasattr(cv, "split") else cv
     for number, pair in enumerate(pairs):
-        place = f"Split {number} from {_name(cv)}"
+        place = f"Split {number} from {splitter_name(cv)}"
         train, test = _as_pair(pair, n_rows, place)
         if (row := _first_shared(train, test)) is not None:
             raise InputError(
@@ -66,10 +42,6 @@ def foreign_pairs(cv: Any, X: Any, y: Any, groups: Any) -> Iterator[tuple[Indice
         yield train, test
 
 
-def _name(cv: Any) -> str:
-    return type(cv).__name__ if hasattr(cv, "split") else "a list of index pairs"
-
-
 def _run_splitter(cv: Any, X: Any, y: Any, groups: Any) -> Iterator[Any]:
     try:
         with warnings.catch_warnings():
@@ -80,7 +52,7 @@ def _run_splitter(cv: Any, X: Any, y: Any, groups: Any) -> Iterator[Any]:
     except (TypeError, ValueError) as error:
         cause = " ".join(str(error).split()).rstrip(".")
         raise InputError(
-            f"{_name(cv)} cannot split this data: {cause}. Give it what it needs, or change `cv=`."
+            f"{splitter_name(cv)} cannot split this data: {cause}. Give it what it needs, or change `cv=`."
         ) from error
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from modelcmp.design import Design
 from modelcmp.errors import InputError, check_count
-from modelcmp.splits.foreign import foreign_design, foreign_pairs
+from modelcmp.splits.designs import design_of_splits
+from modelcmp.splits.foreign import foreign_pairs
 from modelcmp.splits.kfold import KFold
 from modelcmp.splits.split import Split
 from modelcmp.splits.splitter import Splitter
@@ -60,7 +61,9 @@ def _plan_foreign(cv: Any, X: Any, y: Any, groups: Any) -> Plan:
             "`cv=` gave no splits. A generator can be read only once: pass the splitter itself, "
             "or a list."
         )
-    design = foreign_design(cv, len(splits), grouped=groups is not None)
+    # The splits carry their own sizes, which are more exact than a splitter's settings.
+    design = design_of_splits(cv, len(splits))
+    design = replace(design, grouped=groups is not None, test_train_ratio=None)
     for number, split in enumerate(splits):
         split.repeat, split.fold = divmod(number, design.n_folds)
     return Plan(design, splits)
