@@ -1,0 +1,63 @@
+"""Cross-validation inside disjoint halves of the data, for the half-sample t-test."""
+
+from typing import Any
+
+import numpy as np
+
+from modelcmp.errors import InputError
+from modelcmp.splits.kfold import KFold
+from modelcmp.splits.split import Split
+from modelcmp.splits.splitter import fixed_seed
+from modelcmp.splits.units import Indices, find_units
+
+N_HALVINGS = 20
+N_FOLDS = 5
+FEWEST_UNITS = 2 * N_FOLDS
+
+# Seeding with a pair gives a stream unrelated to that of the k-fold design with the same seed.
+_STREAM = 1
+
+
+def half_sample_splits(y: Any, groups: Any, *, stratified: bool, random_state: int) -> list[Split]:
+    """Halve the rows, or the groups, 20 times, and make 5 folds inside each half.
+
+    A split's `repeat` is 2 × halving + half. Its training and test rows both lie in that half.
+
+    Args:
+        y: The target, whose values are read only if `stratified`.
+        groups: A label for each row, or None. Rows that share one stay together.
+        stratified: Whether the folds keep the class shares of their half.
+        random_state: The seed.
+    """
+    units = find_units(y, y, groups, stratify=stratified, test_share=1 / N_FOLDS)
+    if len(units) < FEWEST_UNITS:
+        raise InputError(
+            f"The half-sample t-test needs at least {FEWEST_UNITS} rows or groups, to make "
+            f"{N_FOLDS} folds in each half; got {units}. Use more data, or another `test=`."
+        )
+    classes = find_units(y, y, None, stratify=stratified, test_share=1 / N_FOLDS).strata
+    rng = np.random.RandomState([fixed_seed(random_state), _STREAM])
+    splits = []
+    for halving in range(N_HALVINGS):
+        half_of = draw_halves(units.strata, rng)
+        for half in range(2):
+            rows = np.flatnonzero((half_of if groups is None else half_of[units.of_row]) == half)
+            folds = KFold(N_FOLDS, stratify=stratified, random_state=fixed_seed(rng))
+            own_groups = None if units.of_row is None else units.of_row[rows]
+            for fold, (train, test) in enumerate(folds.split(rows, classes[rows], own_groups)):
+                splits.append(Split(2 * halving + half, fold, rows[train], rows[test]))
+    return splits
+
+
+def draw_halves(strata: Indices, rng: np.random.RandomState) -> Indices:
+    """Each unit's half, 0 or 1: a shuffle cut in two, changed only where a half lacks a stratum.
+
+    The class shares of the halves must vary as those of fresh samples do, so they are not evened.
+    """
+    place = rng.permutation(len(strata))
+    sizes = np.bincount(strata)
+    rank_in_stratum = np.argsort(np.lexsort((place, strata))) - (sizes.cumsum() - sizes)[strata]
+    kept = np.minimum(N_FOLDS, sizes // 2)[strata]
+    # A stratum's first few units go to the front of the shuffle, and its last few to the back.
+    end = (rank_in_stratum >= sizes[strata] - kept).astype(int) - (rank_in_stratum < kept)
+    return (np.argsort(np.lexsort((place, end))) >= len(strata) // 2).astype(np.intp)

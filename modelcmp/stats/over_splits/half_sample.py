@@ -1,0 +1,135 @@
+"""A t-test whose variance is measured between disjoint halves of the data."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from modelcmp.errors import InputError, check_count, check_probability
+from modelcmp.stats.moments import clean_mean, root_mean_square
+from modelcmp.stats.over_splits.t_tests import corrected_standard_error
+from modelcmp.stats.result import Alternative
+from modelcmp.stats.score_arrays import as_flat, as_floats, paired_gaps
+from modelcmp.stats.student import StudentResult, student_test
+from modelcmp.stats.ties import Floats, denoised, differences, tolerance
+
+# A corrected t this many times its critical value stands on a sixth of the true variance.
+BEYOND_DOUBT = 2.5
+
+
+def half_sample_t(
+    a: ArrayLike,
+    b: ArrayLike | None = None,
+    *,
+    halves_a: ArrayLike,
+    halves_b: ArrayLike | None = None,
+    n_units: int,
+    test_train_ratio: float,
+    alternative: Alternative = "two-sided",
+) -> StudentResult:
+    """Test the mean of `a - b` over k folds, with a variance from disjoint halves of the data.
+
+    The two halves of a halving are independent, so their disagreement holds every source of
+    variance, the luck of the training set included. With v the mean of (d_A − d_B)² / 4 over H
+    halvings, and c the corrected t-test's variance, t = d̄ / √max(v, 2(c − v)), with
+    1 / (1/H + 1/(`n_units` − 1)) degrees of freedom. The second term guards against learners
+    that collapse on few rows, so that the halves agree.
+
+    This is Nadeau and Bengio's conservative Z with its variance halved. Halving the variance,
+    the guard and the degrees of freedom are modelcmp's own, and rest on simulation.
+
+    Parameters
+    ----------
+    a : array_like
+        The first model's score on each fold of a k-fold design on all the data.
+    b : array_like, optional
+        The second model's, on the same folds. Without it, the estimate and its interval are
+        those of the first model's score.
+    halves_a : array_like of shape (halvings, 2) or (halvings, 2, folds)
+        The first model's cross-validated score inside each half, or the scores of those folds.
+    halves_b : array_like, optional
+        The second model's, on the same splits. Give it if and only if `b` is given.
+    n_units : int
+        The number of rows in the data or, if it has groups, of groups.
+    test_train_ratio : float
+        Test rows over training rows in the k-fold design: 1/(k − 1).
+    alternative : {"two-sided", "greater", "less"}
+        "greater" means that `a - b` is above zero.
+
+    Returns
+    -------
+    StudentResult
+        The statistic, p-value, estimate and standard error, with `confidence_interval()`.
+
+    Raises
+    ------
+    ZeroVarianceError
+        If the difference is constant and not zero, and the halves always agree.
+
+    See Also
+    --------
+    corrected_t : Needs no further fits, but misses the variance of unstable learners.
+
+    References
+    ----------
+    Nadeau, C. and Bengio, Y. (2003). Inference for the generalization error.
+    Machine Learning 52, 239–281.
+
+    Examples
+    --------
+    >>> scores = [0.91, 0.88, 0.93, 0.90, 0.92]
+    >>> halves = [[0.90, 0.84], [0.85, 0.89], [0.88, 0.86], [0.83, 0.91]]
+    >>> result = half_sample_t(scores, halves_a=halves, n_units=200, test_train_ratio=1 / 4)
+    >>> [round(end, 2) for end in result.confidence_interval()]
+    [0.83, 0.98]
+    """
+    if (b is None) != (halves_b is None):
+        raise InputError("Give both `b` and `halves_b=` for two models, or neither for one.")
+    check_count("n_units", n_units, minimum=2)
+    gaps = paired_gaps(a, np.zeros_like(as_flat(a, "a")) if b is None else b)
+    first = _as_halves(halves_a, "halves_a")
+    second = np.zeros_like(first) if halves_b is None else _as_halves(halves_b, "halves_b")
+    if first.shape != second.shape:
+        raise InputError(
+            "`halves_a=` and `halves_b=` must hold the scores of the same splits; their halvings, "
+            f"halves and folds number {first.shape} and {second.shape}."
+        )
+    in_halves = differences(first, second).mean(axis=2)
+    swings = denoised(in_halves[:, 0] - in_halves[:, 1], tolerance(first, second).max(axis=(1, 2)))
+    between = root_mean_square(swings) / 2
+    corrected = corrected_standard_error(gaps, test_train_ratio)
+    # √(2(c − v)), in factors: the square of a diverged model's loss would overflow.
+    guard = math.sqrt(2 * max(corrected - between, 0)) * math.sqrt(corrected + between)
+    return student_test(
+        clean_mean(*gaps),
+        max(between, guard),
+        df=1 / (1 / len(swings) + 1 / (n_units - 1)),
+        alternative=alternative,
+    )
+
+
+def is_beyond_doubt(result: StudentResult, alpha: float) -> bool:
+    """Whether a corrected t is so far past its critical value that it needs no confirming."""
+    check_probability("alpha", alpha)
+    tail = alpha / 2 if result.alternative == "two-sided" else alpha
+    quantile = special.ndtri(tail) if result.df is None else special.stdtrit(result.df, tail)
+    t = result.statistic
+    towards_claim = {"two-sided": abs(t), "greater": t, "less": -t}[result.alternative]
+    return bool(towards_claim > BEYOND_DOUBT * max(-quantile, 0))
+
+
+def _as_halves(values: ArrayLike, name: str) -> Floats:
+    """Finite scores of shape (halvings, 2, folds)."""
+    scores = as_floats(values, name)
+    if scores.ndim not in (2, 3) or scores.shape[1] != 2 or scores.size == 0:
+        raise InputError(
+            f"`{name}=` must have shape (halvings, 2) or (halvings, 2, folds); got {scores.shape}."
+        )
+    if not np.isfinite(scores).all():
+        halving, half = np.argwhere(~np.isfinite(scores))[0, :2]
+        raise InputError(
+            f"`{name}=` has a missing or infinite score in halving {halving}, half {half} "
+            "(counting from 0). Supply that score, or use `corrected_t`, which needs no halves."
+        )
+    return np.atleast_3d(scores)

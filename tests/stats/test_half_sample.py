@@ -1,0 +1,101 @@
+"""The half-sample t-test, against R and against a mean whose variance is known."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from modelcmp.errors import InputError, ZeroVarianceError
+from modelcmp.stats.over_splits.half_sample import half_sample_t, is_beyond_doubt
+from modelcmp.stats.student import student_test
+
+A, B = [0.91, 0.88, 0.93, 0.90, 0.92], [0.89, 0.88, 0.90, 0.86, 0.91]
+HALVES = np.array([[0.90, 0.84], [0.85, 0.89], [0.88, 0.86], [0.83, 0.91]])
+
+
+def run(a=A, b=B, halves_a=HALVES, halves_b=0 * HALVES, **options):
+    options = {"n_units": 30, "test_train_ratio": 1 / 4} | options
+    return half_sample_t(a, b, halves_a=halves_a, halves_b=halves_b, **options)
+
+
+# d <- A - B; v <- mean(swings^2) / 4; t <- mean(d) / sqrt(max(v, 2 * (var(d) * 0.45 - v)))
+# c(t, 2 * pt(-t, 1 / (1/4 + 1/29)))
+@pytest.mark.parametrize(
+    ("swings", "expected"),
+    [
+        ([0.06, -0.04, 0.02, -0.08], (0.7302967433, 0.5108763496)),
+        ([0.01, 0, -0.01, 0.005], (1.4253932902, 0.2364602974)),
+    ],
+    ids=["halves", "guard"],
+)
+def test_it_gives_what_r_gives(swings, expected):
+    result = run(halves_a=np.c_[swings, np.zeros(4)] + 0.8)
+    assert (result.statistic, result.pvalue) == pytest.approx(expected, rel=1e-8)
+
+
+def test_the_interval_of_a_plain_mean_covers_it():
+    rng, errors, covered = np.random.default_rng(0), [], []
+    for rows in rng.normal(size=(600, 100)):
+        halves = rng.permuted(np.tile(rows, (20, 1)), axis=1).reshape(20, 2, 50)
+        # A ratio of 0 is exact here, as nothing is trained.
+        result = run(rows, None, halves, None, n_units=100, test_train_ratio=0)
+        errors.append(result.standard_error)
+        covered.append(result.pvalue > 0.05)
+    assert np.median(errors) == pytest.approx(0.1, rel=0.1)
+    assert 0.93 < np.mean(covered) < 0.98
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(st.integers(0, 10**6), st.sampled_from([1e-200, 1.0, 1e200]))
+def test_swapping_mirrors_it_and_order_scale_and_averaging_change_nothing(seed, scale):
+    rng = np.random.default_rng(seed)
+    (a, b), (ha, hb) = rng.random((2, 10)), rng.random((2, 6, 2, 5))
+    result = run(a, b, ha, hb, alternative="greater")
+    assert run(b, a, hb, ha, alternative="less").pvalue == pytest.approx(result.pvalue)
+    for same in (
+        (a[::-1], b[::-1], ha[::-1, ::-1], hb[::-1, ::-1]),
+        (a * scale, b * scale, ha * scale, hb * scale),
+        (a, b, ha.mean(axis=2), hb.mean(axis=2)),
+        (a - b, None, ha - hb, None),
+    ):
+        assert run(*same).statistic == pytest.approx(result.statistic)
+
+
+def test_rounding_noise_is_no_variance():
+    assert run(A, A, HALVES, HALVES).pvalue == 1
+    with pytest.raises(ZeroVarianceError):
+        run(np.add(A, 0.1), A, HALVES + 0.1, HALVES)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"b": None}, "both"),
+        ({"halves_b": None}, "both"),
+        ({"halves_a": HALVES.T}, "must have shape"),
+        ({"halves_a": HALVES[:3]}, "same splits"),
+        ({"halves_a": np.where(HALVES == 0.89, np.nan, HALVES)}, "halving 1, half 1"),
+        ({"n_units": 1}, "n_units"),
+    ],
+)
+def test_bad_input_is_refused(change, message):
+    with pytest.raises(InputError, match=message):
+        run(**change)
+
+
+# From a t table: 2.262 and 1.833 at 9 degrees of freedom; 1.960 for the normal.
+@pytest.mark.parametrize(
+    ("alternative", "df", "critical"),
+    [
+        ("two-sided", 9, -2.262),
+        ("greater", 9, 1.833),
+        ("less", 9, -1.833),
+        ("two-sided", None, 1.96),
+    ],
+)
+def test_doubt_ends_at_two_and_a_half_times_the_critical_value(alternative, df, critical):
+    found = [
+        is_beyond_doubt(student_test(times * critical, 1, df=df, alternative=alternative), 0.05)
+        for times in (2.49, 2.51, -2.51)
+    ]
+    assert found == [False, True, alternative == "two-sided"]
