@@ -6,9 +6,9 @@ import pandas as pd
 
 from modelcmp.cli.flags import keywords
 from modelcmp.errors import InputError, check_choice
-from modelcmp.scores.foreign.data_file import read_data
-from modelcmp.scores.foreign.source import expanded
-from modelcmp.scores.foreign.spellings import as_spelled
+from modelcmp.readers.data import read_data
+from modelcmp.readers.files.source import expanded
+from modelcmp.readers.layouts.spellings import as_spelled
 from modelcmp.scores.storage import is_saved_file
 
 

@@ -10,7 +10,7 @@ from sklearn import datasets
 from modelcmp.cli.data import read_rows, take_column
 from modelcmp.cli.flags import refuse_flags
 from modelcmp.errors import InputError
-from modelcmp.scores.foreign.names import is_id
+from modelcmp.readers.layouts.names import is_id
 from modelcmp.wording import counted, listed
 
 # A target of whole numbers with more distinct values than this is taken to be an amount.

@@ -50,8 +50,8 @@ def run(args: argparse.Namespace) -> str:
 
 
 def _model_names(offered: list[str], wanted: list[str] | None, notes: list[str]) -> list[str]:
-    from modelcmp.scores.foreign.names import is_id
-    from modelcmp.scores.foreign.spellings import as_spelled
+    from modelcmp.readers.layouts.names import is_id
+    from modelcmp.readers.layouts.spellings import as_spelled
 
     if wanted is None:
         if ids := list(filter(is_id, offered)):

@@ -1,12 +1,12 @@
 """The one door for files of scores, ours and other people's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from modelcmp.errors import InputError
+from modelcmp.readers.files.source import expanded
 from modelcmp.scores import storage
-from modelcmp.scores.foreign.importing import import_file
-from modelcmp.scores.foreign.source import expanded
+from modelcmp.scores.importing import import_file
 from modelcmp.scores.scores import Scores
 
 
@@ -16,6 +16,8 @@ def read_scores(
     columns: Mapping[str, Any] | None = None,
     higher_is_better: bool | Mapping[str, bool] | None = None,
     design: Any = None,
+    rows: str | None = None,
+    drop: str | Sequence[str] | None = None,
     sheet: str | int | None = None,
     encoding: str = "utf-8",
 ) -> Scores:
@@ -39,6 +41,8 @@ def read_scores(
         "columns": columns,
         "higher_is_better": higher_is_better,
         "design": design,
+        "rows": rows,
+        "drop": drop,
         "sheet": sheet,
     }
     if not (file.is_file() and (file.suffix == ".jsonl" or storage.is_saved_file(file))):

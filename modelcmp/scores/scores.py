@@ -1,6 +1,6 @@
 """`Scores`: what the evaluator and the readers return, and what every analysis takes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from modelcmp.design import Design
 from modelcmp.errors import InputError, check_choice
 from modelcmp.scores import storage
-from modelcmp.scores.foreign.importing import import_frame, import_search
+from modelcmp.scores.importing import import_frame, import_search
 from modelcmp.scores.record import (
     ALL_ROWS,
     DETAIL_COLUMNS,
@@ -49,15 +49,56 @@ class Scores(Printable):
         columns: Mapping[str, Any] | None = None,
         higher_is_better: bool | Mapping[str, bool] | None = None,
         design: Any = None,
+        rows: str | None = None,
+        drop: str | Sequence[str] | None = None,
     ) -> "Scores":
-        """Scores from a wide or long DataFrame. The options are those of `read_scores`."""
-        return cls(
-            import_frame(frame, columns=columns, higher_is_better=higher_is_better, design=design)
-        )
+        """Read the scores in a wide or long DataFrame, whose index may hold keys.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            The scores, in any layout that `read_scores` takes.
+        columns, higher_is_better, design, rows, drop
+            As for `read_scores`.
+
+        Returns
+        -------
+        Scores
+
+        Examples
+        --------
+        >>> wide = pd.DataFrame({"svm": [0.9, 0.7], "knn": [0.8, 0.6]}, index=["iris", "wine"])
+        >>> Scores.from_frame(wide).models
+        ('svm', 'knn')
+        """
+        options = {"higher_is_better": higher_is_better, "design": design}
+        return cls(import_frame(frame, columns=columns, rows=rows, drop=drop, **options))
 
     @classmethod
     def from_search(cls, fitted_search: Any, *, design: Any = None) -> "Scores":
-        """The candidates of a fitted `GridSearchCV` or `RandomizedSearchCV`, split by split."""
+        """Read the scores of a search's candidates, split by split.
+
+        Parameters
+        ----------
+        fitted_search : GridSearchCV, RandomizedSearchCV or the like
+            A search after `fit`. The default metric is the one that it refits on.
+        design : splitter or str, optional
+            What made the splits. By default, the search's `cv`.
+
+        Returns
+        -------
+        Scores
+            A model for each candidate. Losses have no minus sign.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.model_selection import GridSearchCV
+        >>> from sklearn.neighbors import KNeighborsClassifier
+        >>> search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 9]})
+        >>> Scores.from_search(search.fit(*load_iris(return_X_y=True))).models
+        ('n_neighbors=1', 'n_neighbors=9')
+        """
         return cls(import_search(fitted_search, design=design))
 
     @property

@@ -1,0 +1,26 @@
+"""Where a table keeps its scores and their keys."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from modelcmp.readers.files.cells import Cells
+from modelcmp.readers.layouts.roles import Roles
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Each key of a score comes from its row, from its column's name, or from nowhere.
+
+    Attributes:
+        table: The cells, without the rows that hold no scores.
+        roles: The columns of the keys and sizes that each row gives.
+        scores: The columns of scores, in order, each with the keys that its name gives.
+        notes: Sentences on what was assumed or left out.
+        has_folds: Whether the source of the `fold` key is evidence of k-fold cross-validation.
+    """
+
+    table: Cells
+    roles: Roles
+    scores: Mapping[int, Mapping[str, str]]
+    notes: tuple[str, ...] = ()
+    has_folds: bool = False

@@ -1,0 +1,113 @@
+"""Settles the design of imported scores from their repeats and folds."""
+
+from dataclasses import replace
+from typing import Literal, Protocol
+
+import numpy as np
+import pandas as pd
+
+from modelcmp.design import Design
+from modelcmp.errors import InputError
+from modelcmp.readers.layouts.roles import SIZES
+from modelcmp.wording import counted
+
+_HALVINGS = ("random-mx2", "balanced-mx2")
+_ONE_SPLIT_EACH = ("holdout", "bootstrap")
+_USUAL_MOST_FOLDS = 10
+
+
+class HasDesign(Protocol):
+    """One of our splitters."""
+
+    @property
+    def design(self) -> Design: ...
+
+
+DesignLike = Literal["runs"] | Design | HasDesign
+Settled = tuple[pd.DataFrame, Design, tuple[str, ...]]
+
+
+def settle_design(frame: pd.DataFrame, design: DesignLike | None, *, has_folds: bool) -> Settled:
+    """The frame with its splits laid out as the design has them, the design, and notes."""
+    n_repeats = _most(frame, "repeat", within=["dataset", "model"])
+    n_folds = _most(frame, "fold", within=["dataset", "repeat"])
+    if design is not None:
+        frame, stated, notes = _fitted(frame, _as_design(design), n_repeats, n_folds)
+        return frame, _with_ratio(frame, stated), notes
+    if not has_folds or n_folds == 1:
+        return frame, _with_ratio(frame, Design("unknown", n_repeats, n_folds)), ()
+    assumed = Design("kfold", n_repeats, n_folds)
+    note = f"The folds were assumed to come from {assumed}; `design=` overrides this."
+    if n_repeats == 1 and n_folds > _USUAL_MOST_FOLDS and not set(SIZES) <= set(frame):
+        note += " If they come from several repetitions, p-values within a dataset are too small."
+    return frame, _with_ratio(frame, assumed), (note,)
+
+
+def _most(frame: pd.DataFrame, key: str, *, within: list[str]) -> int:
+    """The most values that a key takes in any one group."""
+    if frame[key].min() == frame[key].max():
+        return 1
+    return int(frame.groupby(within, sort=False)[key].nunique().max())
+
+
+def _as_design(design: object) -> Design:
+    if isinstance(design, str) and design == "runs":
+        return Design("runs")
+    found = getattr(design, "design", design)
+    if not isinstance(found, Design):
+        shown = repr(design) if isinstance(design, str | int) else type(design).__name__
+        raise InputError(
+            f'`design=` takes "runs" or a splitter from modelcmp.splits, such as KFold(10); '
+            f"got {shown}."
+        )
+    return found
+
+
+def _fitted(frame: pd.DataFrame, design: Design, n_repeats: int, n_folds: int) -> Settled:
+    """Check a stated design against the scores. Where it has a count of 1, they give the count."""
+    shape = _shape(design, n_repeats, n_folds)
+    is_free = design.kind in ("runs", "other", "unknown")
+    if shape is None or (not is_free and design.n_repeats not in (1, shape[0])):
+        raise InputError(
+            f"`design=` says {design}, which does not fit the scores: they have "
+            f"{counted(n_repeats, 'repeat')} of {counted(n_folds, 'fold')}. State the design that "
+            "made them, or name the repeat and fold columns with `columns=`."
+        )
+    design = replace(design, n_repeats=shape[0], n_folds=shape[1])
+    if shape == (n_repeats, n_folds):
+        return frame, design, ()
+    key = "fold" if n_folds > 1 else "repeat"
+    labels, position = np.unique(frame[key], return_inverse=True)
+    if len(labels) != n_repeats * n_folds:
+        raise InputError(
+            f"`design=` says {design}, but the scores have {len(labels)} different {key}s. "
+            "Number the splits alike for every model and dataset."
+        )
+    repeat, fold = np.divmod(position, shape[1])
+    note = f"The {len(labels)} {key}s were taken, in order, as the splits of {design}."
+    return frame.assign(repeat=repeat, fold=fold), design, (note,) if shape[1] > 1 else ()
+
+
+def _shape(design: Design, n_repeats: int, n_folds: int) -> tuple[int, int] | None:
+    """The repeats and folds that the scores have under the design; None if they cannot."""
+    n_splits, is_one_column = n_repeats * n_folds, 1 in (n_repeats, n_folds)
+    if design.kind in _ONE_SPLIT_EACH:
+        return (n_splits, 1) if is_one_column else None
+    if design.kind == "loo":
+        return (1, n_splits) if is_one_column and n_splits > 1 else None
+    if design.kind in _HALVINGS:
+        fits = n_folds == 2 or (is_one_column and n_splits % 2 == 0)
+        return (n_splits // 2, 2) if fits else None
+    if design.kind != "kfold" or (n_folds > 1 and design.n_folds in (1, n_folds)):
+        return n_repeats, n_folds
+    fits = is_one_column and design.n_folds > 1 and n_splits == design.n_repeats * design.n_folds
+    return (design.n_repeats, design.n_folds) if fits else None
+
+
+def _with_ratio(frame: pd.DataFrame, design: Design) -> Design:
+    ratio = design.test_train_ratio
+    if set(SIZES) <= set(frame) and len(sizes := frame[list(SIZES)].dropna()):
+        ratio = float(sizes["n_test"].sum() / sizes["n_train"].sum())
+    elif design.kind in ("kfold", "loo", *_HALVINGS):
+        ratio = 1 / (design.n_folds - 1)
+    return replace(design, test_train_ratio=ratio)

@@ -1,1 +1,0 @@
-"""Readers of other programs' files: bytes, then a table of cells, then its layout, then scores."""

@@ -1,0 +1,130 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import model_selection as selection
+from sklearn.datasets import load_iris
+from sklearn.linear_model import Ridge
+from sklearn.tree import DecisionTreeClassifier
+
+from modelcmp.design import Design
+from modelcmp.scores.importing import import_file, import_frame, import_search
+
+X, y = load_iris(return_X_y=True)
+
+
+def tree_search(**options):
+    tree = DecisionTreeClassifier(random_state=0)
+    return selection.GridSearchCV(tree, {"max_depth": [1, None]}, **options).fit(X, y)
+
+
+def test_every_reference_table_equals_what_pandas_reads(reference_data):
+    paths = sorted((reference_data / "tables").glob("*.csv"))
+    assert len(paths) >= 10
+    for path in paths:
+        record, plain = import_file(path), pd.read_csv(path, dtype=object)
+        values = plain.drop(columns=["dataset", "model", "run", "fold", "metric"], errors="ignore")
+        np.testing.assert_array_equal(
+            record.frame["value"], values.to_numpy().astype(float).T.ravel()
+        )
+        assert len(record.notes) == ("fold" in plain), path.name
+
+
+def test_the_weka_export(reference_data):
+    record = import_file(reference_data / "exports" / "weka_experimenter.csv")
+    first = ["patient_data_labels", "ZeroR", 1, 1, "Percent_correct", 75, 175, 20]
+    assert record.frame.iloc[0].tolist() == first
+    assert list(record.frame["model"].unique()) == ["ZeroR", "OneR", "J48", "IBk", "NaiveBayes"]
+    assert str(record.design) == "10x10 cross-validation"
+    assert record.metrics["Percent_incorrect"].higher_is_better is False
+    assert "Date_time" not in record.metrics
+
+
+def test_a_weka_scheme_with_other_options_is_another_model(read, cells):
+    record = read(
+        "Key_Dataset,Key_Run,Key_Scheme,Key_Scheme_options,Root_mean_squared_error / "
+        "'a,b',1,weka.trees.M5P,'-R 1,2 -F \\'x\\'  -M',.5 / 'a,b',1,weka.trees.M5P,'',.6"
+    )
+    assert cells(record) == {("a,b", "M5P -R 1,2 -F 'x'  -M"): 0.5, ("a,b", "M5P"): 0.6}
+
+
+def test_the_wandb_export(reference_data, refusal):
+    path = reference_data / "exports" / "wandb_export.csv"
+    assert "'aggr'" in refusal(import_file, path)
+    record = import_file(path, columns={"model": ["model", "bn", "aggr", "conv_layers"]})
+    assert record.frame[["dataset", "model", "metric"]].nunique().tolist() == [3, 18, 4]
+    assert record.frame.loc[0, ["metric", "value"]].tolist() == [
+        "best_test_acc",
+        0.7509999871253967,
+    ]
+
+
+@pytest.mark.parametrize(("name", "separator"), [("", ","), ("_semicolon", ";")])
+def test_the_search_exports(reference_data, name, separator):
+    path = reference_data / "exports" / f"gridsearch_cv_results{name}.csv"
+    record = import_file(path)
+    means = record.frame.groupby("model", sort=False)["value"].mean()
+    # Old versions of scikit-learn weighted the mean by each fold's size.
+    np.testing.assert_allclose(means, pd.read_csv(path, sep=separator)["mean_test_score"], 1e-6)
+    assert record.metrics["score"].higher_is_better is True
+
+
+def test_a_search_names_its_candidates_and_metric():
+    search = tree_search(cv=3, return_train_score=True)
+    record = import_search(search)
+    means = record.frame.groupby("model", sort=False)["value"].mean()
+    assert list(means.index) == ["max_depth=1", "max_depth=None"]
+    np.testing.assert_allclose(means, search.cv_results_["mean_test_score"])
+    assert list(record.metrics) == ["accuracy"]
+    assert ["best of many" in note for note in record.notes] == [True]
+    as_frame = import_frame(pd.DataFrame(search.cv_results_)).frame
+    pd.testing.assert_frame_equal(as_frame.assign(metric="accuracy"), record.frame)
+
+
+@pytest.mark.parametrize(
+    ("cv", "expected"),
+    [
+        (None, Design("kfold", 1, 5, stratified=True, test_train_ratio=0.25)),
+        (
+            selection.RepeatedKFold(n_splits=3, n_repeats=2),
+            Design("kfold", 2, 3, test_train_ratio=0.5),
+        ),
+        (
+            selection.StratifiedShuffleSplit(3, test_size=0.2),
+            Design("holdout", 3, stratified=True, test_train_ratio=0.25),
+        ),
+        (selection.TimeSeriesSplit(3), Design("other", 1, 3, splitter="TimeSeriesSplit")),
+    ],
+)
+def test_the_design_of_a_search(cv, expected):
+    record = import_search(tree_search(cv=cv))
+    assert record.design == expected
+    assert record.frame[["repeat", "fold"]].nunique().tolist() == [
+        expected.n_repeats,
+        expected.n_folds,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("scoring", "refit", "expected"),
+    [
+        ("neg_mean_absolute_error", True, {"mean_absolute_error": False}),
+        ({"r2": "r2", "off": "neg_mean_absolute_error"}, "off", {"off": False, "r2": True}),
+    ],
+)
+def test_losses_come_in_natural_units(scoring, refit, expected):
+    cv = selection.KFold(3, shuffle=True, random_state=0)
+    search = selection.GridSearchCV(Ridge(), {"alpha": np.array([1.0, 1.0])}, cv=cv)
+    record = import_search(search.set_params(scoring=scoring, refit=refit).fit(X, y))
+    assert [(name, m.higher_is_better) for name, m in record.metrics.items()] == [*expected.items()]
+    losses = -selection.cross_val_score(Ridge(), X, y, cv=cv, scoring="neg_mean_absolute_error")
+    first = record.frame.query("model == 'alpha=1.0 (2)'")["value"][:3]
+    np.testing.assert_allclose(first, losses)
+
+
+def test_searches_that_are_refused(refusal):
+    from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+
+    grid = (DecisionTreeClassifier(), {"max_depth": [1, 2, 3]})
+    assert "fitted search" in refusal(import_search, selection.GridSearchCV(*grid))
+    halving = selection.HalvingGridSearchCV(*grid, cv=2).fit(X, y)
+    assert "Successive halving" in refusal(import_search, halving)
