@@ -4,22 +4,26 @@ from . import plots as plots
 from . import shift as shift
 from . import splits as splits
 from . import stats as stats
-from .analysis.compare import compare as compare
-from .analysis.comparison import Comparison as Comparison
-from .analysis.predictions import compare_predictions as compare_predictions
-from .analysis.rank import rank as rank
-from .analysis.ranking import Ranking as Ranking
-from .analysis.report import report as report
-from .analysis.significance import significance_table as significance_table
-from .analysis.table import Table as Table
-from .analysis.verdict import compare_scores as compare_scores
+from .analysis.comparing.compare import compare as compare
+from .analysis.comparing.comparison import Comparison as Comparison
+from .analysis.comparing.predictions import compare_predictions as compare_predictions
+from .analysis.comparing.verdict import compare_scores as compare_scores
+from .analysis.ranking.rank import rank as rank
+from .analysis.ranking.ranking import Ranking as Ranking
+from .analysis.reporting.report import report as report
+from .analysis.reporting.significance import significance_table as significance_table
+from .analysis.reporting.table import Table as Table
 from .design import Design as Design
 from .errors import FitError as FitError
 from .errors import InputError as InputError
 from .errors import ModelcmpWarning as ModelcmpWarning
+from .errors import ZeroVarianceError as ZeroVarianceError
+from .evaluation.decomposition import BiasVariance as BiasVariance
 from .evaluation.decomposition import bias_variance as bias_variance
 from .evaluation.evaluate import benchmark as benchmark
 from .evaluation.evaluate import evaluate as evaluate
 from .interval import Interval as Interval
 from .scores.read import read_scores as read_scores
 from .scores.scores import Scores as Scores
+
+__version__: str

@@ -1,6 +1,6 @@
 """How a set of scores was resampled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 DesignKind = Literal[
@@ -14,16 +14,33 @@ RUN_KINDS = ("runs", "unknown")
 class Design:
     """The resampling behind a set of scores, which decides the tests that are valid for them.
 
-    Attributes:
-        kind: The family. `"runs"` are independent runs on one fixed split, `"other"` is a
-            splitter that no test was derived for, and `"unknown"` is a file that does not say.
-        n_repeats: The number of repetitions; m, in an m×2 design.
-        n_folds: The number of splits in a repetition.
-        stratified: Whether the splits hold the class shares fixed.
-        grouped: Whether each group of rows was kept on one side.
-        test_train_ratio: Test rows over training rows, for scores that carry no sizes.
-        looks: The numbers of repetitions at which a sequential run could stop.
-        splitter: The splitter's name, if the kind is `"other"`.
+    Parameters
+    ----------
+    kind : str
+        The family: `"kfold"`, `"holdout"`, `"loo"`, `"bootstrap"`, `"random-mx2"` or
+        `"balanced-mx2"`. Besides, `"runs"` are independent runs on one fixed split, `"other"` is
+        a splitter that no test was derived for, and `"unknown"` is a file that does not say.
+    n_repeats : int
+        The number of repetitions; m, in an m×2 design.
+    n_folds : int
+        The number of splits in a repetition.
+    stratified : bool
+        Whether the splits hold the class shares fixed.
+    grouped : bool
+        Whether each group of rows was kept on one side.
+    test_train_ratio : float, optional
+        Test rows over training rows, for scores that carry no sizes.
+    looks : tuple of int
+        The numbers of repetitions at which a sequential run could stop.
+    splitter : str
+        The splitter's name, if the kind is `"other"`.
+    searched : bool
+        Whether the models are the candidates of a search, whose best was picked on these splits.
+
+    Examples
+    --------
+    >>> print(Design("kfold", n_repeats=10, n_folds=10))
+    10x10 cross-validation
     """
 
     kind: DesignKind
@@ -34,6 +51,52 @@ class Design:
     test_train_ratio: float | None = None
     looks: tuple[int, ...] = ()
     splitter: str = ""
+    searched: bool = field(default=False, compare=False)
+
+    @property
+    def is_kfold(self) -> bool:
+        """Whether each repetition tests every row once, in folds."""
+        return self.kind == "kfold"
+
+    @property
+    def is_twofold(self) -> bool:
+        """Whether this is an m×2 design, random or balanced."""
+        return self.kind in ("random-mx2", "balanced-mx2")
+
+    @property
+    def is_leave_one_out(self) -> bool:
+        """Whether each split tests a single row or group."""
+        return self.kind == "loo"
+
+    @property
+    def is_bootstrap(self) -> bool:
+        """Whether training rows were drawn with replacement."""
+        return self.kind == "bootstrap"
+
+    @property
+    def is_runs(self) -> bool:
+        """Whether the scores are independent runs on one fixed split."""
+        return self.kind == "runs"
+
+    @property
+    def is_stated(self) -> bool:
+        """Whether it is known how the scores were made."""
+        return self.kind != "unknown"
+
+    @property
+    def is_paired(self) -> bool:
+        """Whether every model was scored on the same splits, and so needs a score on each."""
+        return self.kind not in RUN_KINDS
+
+    @property
+    def has_one_split(self) -> bool:
+        """Whether there is a single test set."""
+        return self.n_repeats * self.n_folds == 1 and self.is_paired and not self.is_leave_one_out
+
+    @property
+    def keeps_time_order(self) -> bool:
+        """Whether each split tests the rows that follow its training rows."""
+        return self.splitter == "TimeSeriesSplit"
 
     def __str__(self) -> str:
         repeats, folds = self.n_repeats, self.n_folds

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from modelcmp import stats
-from modelcmp.analysis.choice import TESTS_BY_DESIGN
-from modelcmp.analysis.compare import LOOKS
-from modelcmp.analysis.single_test_set import examine_test_set
+from modelcmp.analysis.comparing.compare import LOOKS
+from modelcmp.analysis.methods.choice import TESTS_BY_DESIGN
+from modelcmp.analysis.samples.predictions import examine_test_set
 from modelcmp.errors import ZeroVarianceError
 from modelcmp.metrics.scoring import resolve_scoring
 from modelcmp.metrics.target import describe_target

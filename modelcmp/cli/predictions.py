@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> str:
-    from modelcmp.analysis.predictions import compare_predictions
+    from modelcmp.analysis.comparing.predictions import compare_predictions
     from modelcmp.cli.data import read_rows, take_column, without_gaps
 
     table, notes = read_rows(args.file, args)

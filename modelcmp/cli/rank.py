@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> str:
-    from modelcmp.analysis.rank import rank
+    from modelcmp.analysis.ranking.rank import rank
 
     if args.plot is None:
         refuse_flags(args, ("kind", "pair", "rope"), "without `plot=`")

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> str:
-    from modelcmp.analysis.report import report
+    from modelcmp.analysis.reporting.report import report
 
     report(read_results(args.file, args), args.output, **keywords(args, *_REPORT_FLAGS))
     return f"Wrote {args.output}."

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> str:
-    from modelcmp.analysis.significance import significance_table
+    from modelcmp.analysis.reporting.significance import significance_table
 
     table = significance_table(read_results(args.file, args), **keywords(args, *_TABLE_FLAGS))
     if args.json:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from modelcmp.analysis.prediction_inputs import prepare_predictions
+from modelcmp.analysis.samples.prediction_inputs import prepare_predictions
 from modelcmp.errors import InputError
 from modelcmp.metrics import Metric
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
-from modelcmp.analysis.prediction_inputs import prepare_predictions
-from modelcmp.analysis.single_test_set import examine_test_set
+from modelcmp.analysis.samples.prediction_inputs import prepare_predictions
+from modelcmp.analysis.samples.predictions import examine_test_set
 from modelcmp.errors import InputError, UndefinedMetricError
 from modelcmp.metrics import Metric
 

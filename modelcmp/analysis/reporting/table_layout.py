@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from modelcmp.analysis.rank_tests import mean_ranks
-from modelcmp.analysis.rules import Rules
-from modelcmp.analysis.selection import Selection
-from modelcmp.analysis.sentences import (
+from modelcmp.analysis.methods.rules import Rules
+from modelcmp.analysis.ranking.procedure import mean_ranks
+from modelcmp.analysis.samples.selection import Selection
+from modelcmp.analysis.verdicts.sentences import (
     CORRECTION_TITLES,
     capitalized,
     decimals_for,

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from modelcmp.analysis.pairs import has_no_noise
-from modelcmp.analysis.sentences import (
+from modelcmp.analysis.verdicts.pairs import has_no_noise
+from modelcmp.analysis.verdicts.sentences import (
     CORRECTION_TITLES,
     MOST_PRINTED_ROWS,
     against_control,
@@ -20,7 +20,7 @@ from modelcmp.stats.ties import differences
 from modelcmp.wording import counted, p_equals, pvalue_text
 
 if TYPE_CHECKING:
-    from modelcmp.analysis.comparison import Comparison
+    from modelcmp.analysis.comparing.comparison import Comparison
 
 
 def full_text(result: "Comparison") -> str:

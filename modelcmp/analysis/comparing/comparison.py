@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from modelcmp.analysis import comparison_text
-from modelcmp.analysis.evidence import Evidence, Pair
-from modelcmp.analysis.pairs import beaten_by, sole_winner
-from modelcmp.analysis.plain import attributes, plain
-from modelcmp.analysis.posterior import check_plot_options, choose_pair, plot_posterior
-from modelcmp.analysis.sample import Sample
-from modelcmp.analysis.selection import Selection
+from modelcmp.analysis.comparing import text as comparison_text
+from modelcmp.analysis.methods.evidence import Evidence, Pair
+from modelcmp.analysis.samples.selection import Selection
+from modelcmp.analysis.samples.split_scores import Sample
+from modelcmp.analysis.verdicts.pairs import beaten_by, sole_winner
+from modelcmp.analysis.verdicts.plain import attributes, plain
+from modelcmp.analysis.verdicts.posterior import check_plot_options, choose_pair, plot_posterior
 from modelcmp.design import Design
 from modelcmp.errors import InputError, check_choice
 from modelcmp.interval import Interval

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from modelcmp.analysis.evidence import Evidence
-from modelcmp.analysis.single_test_set_methods import (
+from modelcmp.analysis.methods.evidence import Evidence
+from modelcmp.analysis.methods.one_test_set import (
     Question,
     by_delong,
     by_mcnemar,
@@ -14,7 +14,7 @@ from modelcmp.analysis.single_test_set_methods import (
     by_resampling,
     computes,
 )
-from modelcmp.analysis.single_test_set_notes import (
+from modelcmp.analysis.samples.prediction_checks import (
     ENOUGH_FOR_BOOTSTRAP,
     cautions_on_classes,
     cautions_on_size,

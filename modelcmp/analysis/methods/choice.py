@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from modelcmp.analysis.evidence import RARE_CLASS, Evidence, NoTestError, Request, each_pair
-from modelcmp.analysis.sample import Sample
-from modelcmp.analysis.split_tests import SPLIT_TESTS, balanced_z_obstacle
+from modelcmp.analysis.methods.evidence import RARE_CLASS, Evidence, NoTestError, Request, each_pair
+from modelcmp.analysis.methods.over_splits import SPLIT_TESTS, balanced_z_obstacle
+from modelcmp.analysis.samples.split_scores import Sample
 from modelcmp.design import Design
 from modelcmp.errors import InputError
 from modelcmp.scores.record import pooled_outputs
@@ -124,7 +124,7 @@ def _leave_one_out(sample: Sample, request: Request) -> Evidence:
 
 
 def _on_predictions(sample: Sample, request: Request) -> Evidence:
-    from modelcmp.analysis.single_test_set import examine_test_set
+    from modelcmp.analysis.samples.predictions import examine_test_set
 
     assert sample.scoring is not None and sample.info.rows is not None
     (metric, target), groups = sample.scoring, sample.info.rows.groups

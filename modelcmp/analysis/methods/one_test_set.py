@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from modelcmp.analysis.evidence import Evidence, each_pair
-from modelcmp.analysis.single_test_set_notes import notes_on_method, notes_on_resamples
+from modelcmp.analysis.methods.evidence import Evidence, each_pair
+from modelcmp.analysis.samples.prediction_checks import notes_on_method, notes_on_resamples
 from modelcmp.errors import check_probability
 from modelcmp.interval import Interval
 from modelcmp.metrics.catalogue import FORMULAS

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from modelcmp.analysis.choice import check_test_before_fitting
-from modelcmp.analysis.comparison import Comparison
-from modelcmp.analysis.rules import Rules
-from modelcmp.analysis.verdict import judge, with_warnings
+from modelcmp.analysis.comparing.comparison import Comparison
+from modelcmp.analysis.comparing.verdict import judge, with_warnings
+from modelcmp.analysis.methods.choice import check_test_before_fitting
+from modelcmp.analysis.methods.rules import Rules
 from modelcmp.errors import InputError, check_count
 from modelcmp.evaluation.candidates import named_models
 from modelcmp.evaluation.options import Options

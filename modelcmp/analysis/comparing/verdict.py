@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from modelcmp.analysis.choice import gather_evidence
-from modelcmp.analysis.comparison import Comparison
-from modelcmp.analysis.evidence import Evidence, Request
-from modelcmp.analysis.pairs import has_no_noise, judge_pairs
-from modelcmp.analysis.rules import Rules
-from modelcmp.analysis.sample import make_sample
-from modelcmp.analysis.selection import ScoresLike, as_scores, select
+from modelcmp.analysis.comparing.comparison import Comparison
+from modelcmp.analysis.methods.choice import gather_evidence
+from modelcmp.analysis.methods.evidence import Evidence, Request
+from modelcmp.analysis.methods.rules import Rules
+from modelcmp.analysis.samples.selection import ScoresLike, as_scores, select
+from modelcmp.analysis.samples.split_scores import make_sample
+from modelcmp.analysis.verdicts.pairs import has_no_noise, judge_pairs
 from modelcmp.errors import warn
 from modelcmp.scores.scores import Scores, choose_dataset
 from modelcmp.stats.result import Alternative

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from modelcmp.analysis.evidence import NoTestError
-from modelcmp.analysis.sample import Sample
+from modelcmp.analysis.methods.evidence import NoTestError
+from modelcmp.analysis.samples.split_scores import Sample
 from modelcmp.errors import InputError
 from modelcmp.stats.over_splits.t_tests import corrected_t, paired_t, welch_t
 from modelcmp.stats.over_splits.twofold import balanced_t, balanced_z, f_5x2cv, t_5x2cv

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from modelcmp.analysis.plain import attributes
+from modelcmp.analysis.verdicts.plain import attributes
 from modelcmp.tables import formats, latex, markup
 from modelcmp.tables.grid import Grid
 from modelcmp.wording import Printable

@@ -5,19 +5,20 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from modelcmp.analysis import comparison_text, ranking_text
-from modelcmp.analysis.comparison import Comparison
-from modelcmp.analysis.rank import rank
-from modelcmp.analysis.rank_tests import choose_procedure
-from modelcmp.analysis.ranking import Ranking
-from modelcmp.analysis.references import Bibliography
-from modelcmp.analysis.rules import Rules
-from modelcmp.analysis.selection import ScoresLike, as_scores, select
-from modelcmp.analysis.sentences import CORRECTION_TITLES
-from modelcmp.analysis.significance import significance_table
-from modelcmp.analysis.split_tests import SPLIT_TESTS
-from modelcmp.analysis.table import Table
-from modelcmp.analysis.verdict import judge
+from modelcmp.analysis.comparing import text as comparison_text
+from modelcmp.analysis.comparing.comparison import Comparison
+from modelcmp.analysis.comparing.verdict import judge
+from modelcmp.analysis.methods.over_splits import SPLIT_TESTS
+from modelcmp.analysis.methods.references import Bibliography
+from modelcmp.analysis.methods.rules import Rules
+from modelcmp.analysis.ranking import text as ranking_text
+from modelcmp.analysis.ranking.procedure import choose_procedure
+from modelcmp.analysis.ranking.rank import rank
+from modelcmp.analysis.ranking.ranking import Ranking
+from modelcmp.analysis.reporting.significance import significance_table
+from modelcmp.analysis.reporting.table import Table
+from modelcmp.analysis.samples.selection import ScoresLike, as_scores, select
+from modelcmp.analysis.verdicts.sentences import CORRECTION_TITLES
 from modelcmp.design import Design
 from modelcmp.errors import InputError
 from modelcmp.plots.export import svg_of

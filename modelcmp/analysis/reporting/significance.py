@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from modelcmp.analysis.choice import gather_evidence
-from modelcmp.analysis.evidence import NoTestError, Request
-from modelcmp.analysis.pairs import judge_pairs
-from modelcmp.analysis.rules import Rules
-from modelcmp.analysis.sample import make_sample, rows_by_dataset
-from modelcmp.analysis.selection import ScoresLike, Selection, as_scores, select
-from modelcmp.analysis.table import Table
-from modelcmp.analysis.table_layout import lay_out
+from modelcmp.analysis.methods.choice import gather_evidence
+from modelcmp.analysis.methods.evidence import NoTestError, Request
+from modelcmp.analysis.methods.rules import Rules
+from modelcmp.analysis.reporting.table import Table
+from modelcmp.analysis.reporting.table_layout import lay_out
+from modelcmp.analysis.samples.selection import ScoresLike, Selection, as_scores, select
+from modelcmp.analysis.samples.split_scores import make_sample, rows_by_dataset
+from modelcmp.analysis.verdicts.pairs import judge_pairs
 from modelcmp.errors import InputError, check_count, warn
 from modelcmp.stats.ties import differences
 from modelcmp.wording import listed

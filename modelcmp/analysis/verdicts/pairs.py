@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from modelcmp.analysis.evidence import Evidence, Pair
-from modelcmp.analysis.rules import Rules
+from modelcmp.analysis.methods.evidence import Evidence, Pair
+from modelcmp.analysis.methods.rules import Rules
 from modelcmp.stats.corrections import ALL_PAIRS_CORRECTIONS, adjust_pvalues
 from modelcmp.stats.result import EstimateResult
 from modelcmp.stats.ties import differences

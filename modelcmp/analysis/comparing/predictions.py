@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from modelcmp.analysis.comparison import Comparison
-from modelcmp.analysis.prediction_inputs import prepare_predictions
-from modelcmp.analysis.verdict import compare_scores
+from modelcmp.analysis.comparing.comparison import Comparison
+from modelcmp.analysis.comparing.verdict import compare_scores
+from modelcmp.analysis.samples.prediction_inputs import prepare_predictions
 from modelcmp.design import Design
 from modelcmp.errors import about_model
 from modelcmp.evaluation.header import describe_metric

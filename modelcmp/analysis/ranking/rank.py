@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from modelcmp.analysis.missing import settle_missing
-from modelcmp.analysis.rank_tests import Procedure, choose_procedure, mean_ranks
-from modelcmp.analysis.ranking import Ranking
-from modelcmp.analysis.rules import check_model_count
-from modelcmp.analysis.selection import ScoresLike, Selection, as_scores, select
+from modelcmp.analysis.methods.rules import check_model_count
+from modelcmp.analysis.ranking.procedure import Procedure, choose_procedure, mean_ranks
+from modelcmp.analysis.ranking.ranking import Ranking
+from modelcmp.analysis.samples.missing import settle_missing
+from modelcmp.analysis.samples.selection import ScoresLike, Selection, as_scores, select
 from modelcmp.errors import InputError, check_choice
 from modelcmp.stats.ranks.omnibus import OmnibusResult
 from modelcmp.wording import counted, listed

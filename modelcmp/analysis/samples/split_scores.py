@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from modelcmp.analysis.selection import Selection
+from modelcmp.analysis.samples.selection import Selection
 from modelcmp.design import RUN_KINDS, Design
 from modelcmp.errors import InputError
 from modelcmp.scores.record import BY_NAME, DatasetInfo, Fit, FitKey, Record

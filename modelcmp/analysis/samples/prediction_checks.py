@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from modelcmp.analysis.evidence import RARE_CLASS
+from modelcmp.analysis.methods.evidence import RARE_CLASS
 from modelcmp.metrics.catalogue import find_formula
 from modelcmp.metrics.formula import Array, formula_of
 from modelcmp.metrics.metric import Metric

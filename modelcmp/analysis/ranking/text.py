@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
-from modelcmp.analysis.sentences import (
+from modelcmp.analysis.verdicts.sentences import (
     CORRECTION_TITLES,
     MOST_PRINTED_ROWS,
     against_control,
@@ -14,7 +14,7 @@ from modelcmp.stats.ranks.omnibus import FriedmanResult
 from modelcmp.wording import listed, p_equals, pvalue_text
 
 if TYPE_CHECKING:
-    from modelcmp.analysis.ranking import Ranking
+    from modelcmp.analysis.ranking.ranking import Ranking
 
 OMNIBUS_TITLES = {
     "chi2": "Friedman test",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modelcmp.analysis.prediction_columns import check_lone_column, column_order
+from modelcmp.analysis.samples.prediction_columns import check_lone_column, column_order
 from modelcmp.errors import InputError
 from modelcmp.metrics.formula import Array, formula_of
 from modelcmp.metrics.metric import Metric

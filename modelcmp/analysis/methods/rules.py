@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from modelcmp.analysis.evidence import Pair
+from modelcmp.analysis.methods.evidence import Pair
 from modelcmp.errors import InputError, check_choice, check_probability
 from modelcmp.stats.corrections import ALL_PAIRS_CORRECTIONS, CORRECTIONS
 from modelcmp.stats.over_splits.twofold import check_two_sided

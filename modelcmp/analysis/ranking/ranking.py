@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from modelcmp.analysis import ranking_text
-from modelcmp.analysis.evidence import Pair
-from modelcmp.analysis.pairs import beaten_by, sole_winner
-from modelcmp.analysis.plain import attributes, plain
-from modelcmp.analysis.posterior import check_plot_options, choose_pair, plot_simplex
-from modelcmp.analysis.selection import Selection
+from modelcmp.analysis.methods.evidence import Pair
+from modelcmp.analysis.ranking import text as ranking_text
+from modelcmp.analysis.samples.selection import Selection
+from modelcmp.analysis.verdicts.pairs import beaten_by, sole_winner
+from modelcmp.analysis.verdicts.plain import attributes, plain
+from modelcmp.analysis.verdicts.posterior import check_plot_options, choose_pair, plot_simplex
 from modelcmp.errors import InputError, check_choice
 from modelcmp.stats.bayesian import BayesDrawsResult, bayes_signed_rank
 from modelcmp.stats.ranks.omnibus import OmnibusResult

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from modelcmp.analysis.missing import MISSING_CHOICES
-from modelcmp.analysis.pairs import corrected
-from modelcmp.analysis.rules import check_correction
+from modelcmp.analysis.methods.rules import check_correction
+from modelcmp.analysis.samples.missing import MISSING_CHOICES
+from modelcmp.analysis.verdicts.pairs import corrected
 from modelcmp.errors import InputError, check_choice, check_probability
 from modelcmp.stats.ranks import omnibus as omnibus_tests
 from modelcmp.stats.ranks.omnibus import FRIEDMAN_METHODS, OmnibusResult

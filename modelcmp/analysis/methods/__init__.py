@@ -1,0 +1,1 @@
+"""One record for each test and correction, and the choice among them."""

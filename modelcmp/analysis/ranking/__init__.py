@@ -1,0 +1,1 @@
+"""Models ranked over many datasets."""

@@ -1,0 +1,1 @@
+"""Significance tables and the HTML report."""

@@ -1,0 +1,1 @@
+"""Scores and predictions, checked and laid out for a test."""

@@ -1,0 +1,1 @@
+"""What comparisons, rankings and tables share in judging pairs and wording the outcome."""
