@@ -1,14 +1,16 @@
 """Cross-validation inside disjoint halves of the data, for the half-sample t-test."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from modelcmp.errors import InputError
-from modelcmp.splits.kfold import KFold
+from modelcmp.splits.kfold import draw_folds
 from modelcmp.splits.split import Split
-from modelcmp.splits.splitter import fixed_seed
-from modelcmp.splits.units import Indices, find_units
+from modelcmp.splits.splitter import Draw, fixed_seed
+from modelcmp.splits.units import Indices, Units, find_units
 
 N_HALVINGS = 20
 N_FOLDS = 5
@@ -29,24 +31,35 @@ def half_sample_splits(y: Any, groups: Any, *, stratified: bool, random_state: i
         stratified: Whether the folds keep the class shares of their half.
         random_state: The seed.
     """
-    units = find_units(y, y, groups, stratify=stratified, test_share=1 / N_FOLDS)
+    pairs = half_sample_pairs(y, groups, stratified=stratified, random_state=random_state)
+    return [Split(*divmod(number, N_FOLDS), *pair) for number, pair in enumerate(pairs)]
+
+
+def half_sample_pairs(
+    y: Any, groups: Any, *, stratified: bool, random_state: int
+) -> Iterator[tuple[Indices, Indices]]:
+    """The training and test rows of each of `half_sample_splits`, in order."""
+    find = partial(find_units, stratify=stratified, test_share=1 / N_FOLDS)
+    units = find(y, y, groups)
     if len(units) < FEWEST_UNITS:
         raise InputError(
             f"The half-sample t-test needs at least {FEWEST_UNITS} rows or groups, to make "
             f"{N_FOLDS} folds in each half; got {units}. Use more data, or another `test=`."
         )
-    classes = find_units(y, y, None, stratify=stratified, test_share=1 / N_FOLDS).strata
+    classes = find(y, y, None).strata
     rng = np.random.RandomState([fixed_seed(random_state), _STREAM])
-    splits = []
-    for halving in range(N_HALVINGS):
-        half_of = draw_halves(units.strata, rng)
+    for _ in range(N_HALVINGS):
+        half_of = _by_row(draw_halves(units.strata, rng), units)
         for half in range(2):
-            rows = np.flatnonzero((half_of if groups is None else half_of[units.of_row]) == half)
-            folds = KFold(N_FOLDS, stratify=stratified, random_state=fixed_seed(rng))
-            own_groups = None if units.of_row is None else units.of_row[rows]
-            for fold, (train, test) in enumerate(folds.split(rows, classes[rows], own_groups)):
-                splits.append(Split(2 * halving + half, fold, rows[train], rows[test]))
-    return splits
+            rows = np.flatnonzero(half_of == half)
+            inside = find(rows, classes[rows], None if units.of_row is None else units.of_row[rows])
+            for draw in draw_folds(inside, rng, N_FOLDS, 1):
+                trains = _by_row(draw, inside)
+                yield rows[trains], rows[~trains]
+
+
+def _by_row(values: Draw, units: Units) -> Draw:
+    return values if units.of_row is None else values[units.of_row]
 
 
 def draw_halves(strata: Indices, rng: np.random.RandomState) -> Indices:
