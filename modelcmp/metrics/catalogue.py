@@ -4,7 +4,14 @@ import math
 import re
 
 from modelcmp.metrics import confusion, losses, multilabel, ranking, scorers
-from modelcmp.metrics.confusion import Averaged, CountFormula, LikelihoodRatio, PerRow
+from modelcmp.metrics.calibration import CalibrationError
+from modelcmp.metrics.confusion import (
+    Averaged,
+    CountFormula,
+    LikelihoodRatio,
+    OfNegativeClass,
+    PerRow,
+)
 from modelcmp.metrics.costs import expected_cost
 from modelcmp.metrics.formula import (
     BINARY,
@@ -24,6 +31,7 @@ _AVERAGED = re.compile(
     rf"(?P<share>precision|recall|jaccard|f(?P<beta>[1-9]\d*|\d+\.\d+))"
     rf"(?:_(?P<average>{'|'.join(_AVERAGES)}))?"
 )
+_PINBALL = re.compile(r"pinball(?:_(?P<quantile>0\.\d*[1-9]\d*))?")
 
 
 def _loss(
@@ -50,6 +58,12 @@ FORMULAS: dict[str, Formula] = {
     "balanced_accuracy": CountFormula(of_counts=confusion.balanced_accuracy, kinds=SINGLE_LABEL),
     "f1_of_macro": CountFormula(of_counts=confusion.f1_of_macro, kinds=CLASSIFICATION),
     "mcc": CountFormula(of_counts=confusion.matthews, kinds=SINGLE_LABEL, bounds=(-1.0, 1.0)),
+    "specificity": CountFormula(
+        of_counts=OfNegativeClass("recall"), kinds=BINARY, uses_positive_class=True
+    ),
+    "npv": CountFormula(
+        of_counts=OfNegativeClass("precision"), kinds=BINARY, uses_positive_class=True
+    ),
     "positive_likelihood_ratio": CountFormula(
         of_counts=LikelihoodRatio(1), kinds=BINARY, bounds=_NOT_NEGATIVE
     ),
@@ -58,6 +72,7 @@ FORMULAS: dict[str, Formula] = {
     ),
     "log_loss": _loss(losses.log_losses, SINGLE_LABEL, "predict_proba", _NOT_NEGATIVE),
     "brier": _loss(losses.brier_scores, SINGLE_LABEL, "predict_proba", (0.0, 2.0)),
+    "ece": CalibrationError(kinds=BINARY, response="predict_proba", higher_is_better=False),
     "roc_auc": RankFormula(of_levels=ranking.auc, kinds=(*BINARY, *MULTILABEL)),
     "roc_auc_ovr": RankFormula(
         of_levels=ranking.auc, kinds=CLASSIFICATION, response="predict_proba"
@@ -74,6 +89,8 @@ FORMULAS: dict[str, Formula] = {
     ),
     "mse": _loss(losses.squared_errors, NUMERIC, bounds=_NOT_NEGATIVE),
     "mae": _loss(losses.absolute_errors, NUMERIC, bounds=_NOT_NEGATIVE),
+    "mape": _loss(losses.percentage_errors, NUMERIC, bounds=_NOT_NEGATIVE),
+    "smape": _loss(losses.symmetric_percentage_errors, NUMERIC, bounds=(0.0, 2.0)),
     "rmse": losses.RootMeanSquare(kinds=NUMERIC, bounds=_NOT_NEGATIVE, higher_is_better=False),
     "r2": losses.RSquared(kinds=NUMERIC, bounds=(-math.inf, 1.0)),
     "hamming_loss": _loss(multilabel.hamming_losses, CLASSIFICATION),
@@ -92,16 +109,22 @@ _SYNONYMS = {
     "matthews_corrcoef": "mcc",
     "mean_absolute_error": "mae",
     "mean_squared_error": "mse",
+    "ppv": "precision",
+    "pr_auc": "average_precision",
     "root_mean_squared_error": "rmse",
+    "sensitivity": "recall",
 }
 
 
 def find_formula(name: str) -> Formula | None:
     """The formula of one of our names, or else of scikit-learn's (without `neg_`)."""
+    name = _SYNONYMS.get(name, name)
+    if match := _PINBALL.fullmatch(name):
+        return _loss(losses.Pinball(float(match["quantile"] or 0.5)), NUMERIC, bounds=_NOT_NEGATIVE)
     if match := _AVERAGED.fullmatch(name):
         share = "f" if match["beta"] else match["share"]
         return _averaged(Averaged(share, match["average"] or "binary", float(match["beta"] or 1)))
-    return FORMULAS.get(_SYNONYMS.get(name, name)) or scorers.named_formula(name)
+    return FORMULAS.get(name) or scorers.named_formula(name)
 
 
 def _averaged(share: Averaged) -> Formula:
@@ -113,6 +136,6 @@ def _averaged(share: Averaged) -> Formula:
 
 
 def metric_names() -> list[str]:
-    """Every name, with F2 standing for any Fβ."""
+    """Every name, with F2 standing for any Fβ, and 0.9 for any quantile."""
     f2 = ["f2", *(f"f2_{average}" for average in _AVERAGES)]
-    return sorted({*FORMULAS, *_SYNONYMS, *scorers.scorer_names(), *f2})
+    return sorted({*FORMULAS, *_SYNONYMS, *scorers.scorer_names(), *f2, "pinball", "pinball_0.9"})

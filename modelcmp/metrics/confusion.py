@@ -116,7 +116,7 @@ class Averaged:
 
     def __call__(self, counts: Counts, target: Target) -> Any:
         if self.average == "binary":
-            return self._of_positive_class(counts, target)
+            return self.of_class(target.positive, counts, target)
         if self.average == "micro":
             return ratio(*self.fraction(*(part.sum(axis=0) for part in counts)))
         if self.average == "weighted":
@@ -127,12 +127,11 @@ class Averaged:
         shares = ratio(*self.fraction(*counts))
         return ratio((shares * weights).sum(axis=0), weights.sum(axis=0))
 
-    def _of_positive_class(self, counts: Counts, target: Target) -> Any:
+    def of_class(self, at: int, counts: Counts, target: Target) -> Any:
         hits, actual, predicted = counts
         _check_two_classes(counts, target)
         if len(target.labels) < 2:
             return hits[0] * np.nan
-        at = target.positive
         part, whole = self.fraction(hits[at], actual[at], predicted[at])
         if hits.ndim == 1 and whole:
             return part / whole
@@ -146,6 +145,16 @@ class Averaged:
         if self.share == "jaccard":
             return hits, actual + predicted - hits
         return hits * (1 + self.beta**2), actual * self.beta**2 + predicted
+
+
+@dataclass(frozen=True)
+class OfNegativeClass:
+    """A share of the class that is not positive: its recall is the specificity."""
+
+    share: str
+
+    def __call__(self, counts: Counts, target: Target) -> Any:
+        return Averaged(self.share, "binary").of_class(1 - target.positive, counts, target)
 
 
 @dataclass(frozen=True)
@@ -202,19 +211,25 @@ def matthews(counts: Counts, target: Target) -> Any:
     hits, actual, predicted = (part.astype(float) for part in counts)
     n = actual.sum(axis=0)
     covariance = n * hits.sum(axis=0) - (actual * predicted).sum(axis=0)
-    variances = (n**2 - (actual**2).sum(axis=0)) * (n**2 - (predicted**2).sum(axis=0))
-    return ratio(covariance, np.sqrt(variances))
+    spread = np.sqrt(_unlike_pairs(actual) * _unlike_pairs(predicted))
+    return ratio(covariance, spread) * (spread > 0)
+
+
+def _unlike_pairs(rows: Array) -> Any:
+    """n² − Σ rows², in a form that is exactly 0 for one class even if weights are fractions."""
+    return (rows * (rows.sum(axis=0) - rows)).sum(axis=0)
 
 
 @dataclass(frozen=True)
 class LikelihoodRatio:
-    """How much likelier the prediction `classes[predicted]` is in the last class than the first."""
+    """How much likelier a positive (1) or negative (0) prediction is in `Target.scored`."""
 
     predicted: int
 
     def __call__(self, counts: Counts, target: Target) -> Any:
         _check_two_classes(counts, target)
-        specificity, sensitivity = ratio_or_nan(counts.hits, counts.actual)
+        recalls = ratio_or_nan(counts.hits, counts.actual)
+        sensitivity, specificity = recalls[target.scored], recalls[1 - target.scored]
         if self.predicted == 1:
             return ratio_or_nan(sensitivity, 1 - specificity)
         return ratio_or_nan(1 - sensitivity, specificity)

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modelcmp.errors import InputError
+from modelcmp.errors import InputError, UndefinedMetricError
 from modelcmp.metrics.metric import Metric
-from modelcmp.metrics.target import Target, as_target_array
+from modelcmp.metrics.target import Target, as_target_array, as_weights
 
 Array = NDArray[Any]
 RowScores = Callable[[Target, Array, Array], Array]
-# Takes how often each row counts, a column per resample; gives a value per column, NaN if none.
+# Takes each row's weight, whole or not, a column per resample; gives a value each, NaN if none.
 Weighted = Callable[[Array], Array]
 
 BINARY = ("binary",)
@@ -49,6 +49,17 @@ class Formula(ABC):
         scores = self.per_row(target, y_true, output).astype(float)
         return lambda weights: scores @ weights / weights.sum(axis=0)
 
+    def weighted_value(self, target: Target, y_true: Array, output: Array, weights: Array) -> float:
+        """`value` with sampling weights. A row of weight 0 is as good as absent."""
+        y_true, output, weights = (part[weights > 0] for part in (y_true, output, weights))
+        score = self.weighted(target, y_true, output)
+        assert score is not None
+        value = float(score(weights[:, None] / weights.max())[0])
+        if np.isnan(value):
+            self.value(target, y_true, output)  # raises with the cause
+            raise UndefinedMetricError("the weights leave nothing to divide by")
+        return value
+
 
 @dataclass(frozen=True, kw_only=True)
 class MeanFormula(Formula):
@@ -65,9 +76,15 @@ class BoundFormula:
 
     formula: Formula
     target: Target = field(compare=False)
+    # The named metric's stand-in on a target whose `pos_label` is not its scorer's own.
+    pinned: Formula | None = field(default=None, compare=False)
 
-    def __call__(self, y_true: Any, output: Any) -> float:
-        return self.formula.value(self.target, *paired_arrays(y_true, output))
+    def __call__(self, y_true: Any, output: Any, sample_weight: Any = None) -> float:
+        truth, values = paired_arrays(y_true, output)
+        if sample_weight is None:
+            return self.formula.value(self.target, truth, values)
+        weights = as_weights(sample_weight, len(truth))
+        return self.formula.weighted_value(self.target, truth, values, weights)
 
 
 def formula_of(metric: Metric) -> Formula | None:

@@ -28,7 +28,7 @@ def _by_class(target: Target, probabilities: Array) -> Array:
         raise UndefinedMetricError(f"the only class is {target.labels[0]!r}")
     table = probabilities if probabilities.dtype.kind == "f" else probabilities.astype(float)
     if table.ndim == 1:
-        table = np.column_stack([1 - table, table])
+        table = np.column_stack([1 - table, table] if target.scored else [table, 1 - table])
     if table.shape[1] != len(target.labels):
         raise InputError(f"Probabilities need a column for each of {len(target.labels)} classes.")
     return table
@@ -40,6 +40,36 @@ def squared_errors(target: Target, y_true: Array, predicted: Array) -> Array:
 
 def absolute_errors(target: Target, y_true: Array, predicted: Array) -> Array:
     return np.abs(_residuals(y_true, predicted)).mean(axis=1)
+
+
+def percentage_errors(target: Target, y_true: Array, predicted: Array) -> Array:
+    """|error| / |truth|, as a fraction."""
+    if not y_true.all():
+        raise UndefinedMetricError(
+            "it divides by the truth, which holds a 0 (smape and mae allow it)"
+        )
+    return (np.abs(_residuals(y_true, predicted)) / _sizes(y_true)).mean(axis=1)
+
+
+def symmetric_percentage_errors(target: Target, y_true: Array, predicted: Array) -> Array:
+    """2·|error| / (|truth| + |prediction|), from 0 to 2; 0 where both are 0."""
+    errors = np.abs(_residuals(y_true, predicted))
+    return ratio(2 * errors, _sizes(y_true) + _sizes(predicted)).mean(axis=1)
+
+
+@dataclass(frozen=True)
+class Pinball:
+    """The loss that the true `quantile` minimises."""
+
+    quantile: float
+
+    def __call__(self, target: Target, y_true: Array, predicted: Array) -> Array:
+        residuals = _residuals(y_true, predicted)
+        return (residuals * (self.quantile - (residuals < 0))).mean(axis=1)
+
+
+def _sizes(values: Array) -> Array:
+    return np.abs(values.astype(float)).reshape(len(values), -1)
 
 
 def _residuals(y_true: Array, predicted: Array) -> Array:
@@ -81,6 +111,8 @@ class RSquared(Formula):
             # On a constant truth, scikit-learn gives 1 to a perfect prediction and 0 to any other.
             varies = total > 1e-12 * raw
             values = np.where(varies, 1 - ratio(residual, total), residual == 0).mean(axis=0)
-            return np.where(n < 2, np.nan, values)
+            constant = np.flatnonzero(~varies.any(axis=0))
+            values[constant[np.count_nonzero(weights[:, constant], axis=0) < 2]] = np.nan
+            return values
 
         return score

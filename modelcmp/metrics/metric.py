@@ -14,31 +14,37 @@ RESPONSES = ("predict", "predict_proba", "decision_function", "estimator")
 class Metric:
     """A metric of your own, for `scoring=`.
 
-    Args:
-        name: What results call it.
-        function: `function(y_true, output)`, giving one number. It sees your own labels. On two
-            classes, scores and probabilities are one column: that of the last class in sorted
-            order.
-        higher_is_better: May be left out only if the name tells, as "squared_error" does.
-        response: The output that the function needs: "predict", "predict_proba", or
-            "decision_function" for any ranking score (probabilities, if a model has no other).
+    Parameters
+    ----------
+    name : str
+        What results call it.
+    function : callable
+        `function(y_true, output)`, giving one number. It sees your own labels. On two classes,
+        scores and probabilities are one column: that of `pos_label`, or else of the last class in
+        sorted order. To be weighted, it needs a parameter named `sample_weight`.
+    higher_is_better : bool, optional
+        May be left out only if the name tells, as "squared_error" does.
+    response : str, default "predict"
+        The output that the function needs: "predict", "predict_proba", or "decision_function" for
+        any ranking score (probabilities, if a model has no other).
 
-    Examples:
-        >>> worst = Metric("worst", lambda y, p: max(abs(a - b) for a, b in zip(y, p)),
-        ...                higher_is_better=False)
-        >>> worst([1, 2], [1, 5])
-        3.0
+    Examples
+    --------
+    >>> worst = Metric("worst", lambda y, p: max(abs(a - b) for a, b in zip(y, p)),
+    ...                higher_is_better=False)
+    >>> worst([1, 2], [1, 5])
+    3.0
     """
 
     name: str
-    function: Callable[[Any, Any], Any]
+    function: Callable[..., Any]
     higher_is_better: bool
     response: str
 
     def __init__(
         self,
         name: str,
-        function: Callable[[Any, Any], Any],
+        function: Callable[..., Any],
         *,
         higher_is_better: bool | None = None,
         response: str = "predict",
@@ -57,8 +63,24 @@ class Metric:
             name=name, function=function, higher_is_better=bool(higher_is_better), response=response
         )
 
-    def __call__(self, y_true: Any, output: Any) -> float:
-        value = self.function(y_true, output)
+    def __call__(self, y_true: Any, output: Any, sample_weight: Any = None) -> float:
+        """Score one model's output.
+
+        Parameters
+        ----------
+        y_true : array-like
+            The truth.
+        output : array-like
+            What the model's `response` gave.
+        sample_weight : array-like, optional
+            A weight for each row.
+
+        Returns
+        -------
+        float
+        """
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        value = self.function(y_true, output, **weights)
         try:
             return float(value)
         except (TypeError, ValueError):

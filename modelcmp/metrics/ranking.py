@@ -17,8 +17,7 @@ from modelcmp.metrics.formula import (
     ratio,
     ratio_or_nan,
 )
-from modelcmp.metrics.target import Target, describe_target, is_numeric
-from modelcmp.wording import listed
+from modelcmp.metrics.target import Target, describe_target, is_numeric, with_pos_label
 
 
 def break_even_point(y_true: ArrayLike, scores: ArrayLike, *, pos_label: Any = None) -> float:
@@ -49,18 +48,14 @@ def positives_and_scores(y_true: Any, scores: Any, pos_label: Any) -> tuple[Arra
         )
     if target.kind != "binary":
         raise InputError("y_true must be one column with two classes. Set one against the rest.")
-    if pos_label is not None and pos_label not in target.labels:
-        raise InputError(
-            f"`pos_label=` is {pos_label!r}; choose from {listed(map(repr, target.labels))}."
-        )
-    at = 1 if pos_label is None else target.labels.index(pos_label)
+    at = with_pos_label(target, pos_label).scored
     if values.shape[1:] == (2,):
         values = values[:, at]
-    _check_one_score(values)
+    check_one_score(values)
     return target.encode(truth) == at, values
 
 
-def _check_one_score(scores: Array) -> None:
+def check_one_score(scores: Array) -> None:
     if scores.ndim != 1 or not is_numeric(scores):
         raise InputError("Scores must be one number for each row, higher for the positive class.")
 
@@ -123,9 +118,10 @@ class RankFormula(Formula):
     ) -> list[tuple[int, Array, Array]]:
         """Each two-class ranking: the position of its class or label, its positives, its scores."""
         if target.kind == "binary":
-            _check_one_score(output)
-            at = target.positive if self.uses_positive_class else 1
-            return [(at, target.encode(y_true) == at, output if at else -output.astype(float))]
+            check_one_score(output)
+            at = target.positive if self.uses_positive_class else target.scored
+            scores = output if at == target.scored else -output.astype(float)
+            return [(at, target.encode(y_true) == at, scores)]
         if target.kind == "multilabel":
             truth = y_true != 0
         else:

@@ -21,7 +21,7 @@ def predict_outputs(
     """The output for each response, calling each of the model's methods at most once.
 
     Scores and probabilities have a column for each of `target.classes`, or for each label. On two
-    classes they are the last one's column alone. The response "estimator" gives `(fitted, X)`.
+    classes they are the column of `target.scored` alone. "estimator" gives `(fitted, X)`.
     """
     by_method: dict[str, Any] = {"estimator": (fitted, X)}
     methods = {response: _method(fitted, response) for response in dict.fromkeys(responses)}
@@ -76,7 +76,7 @@ def _shaped(output: Any, method: str, fitted: Any, target: Target) -> Array:
     values = np.asarray(output.toarray() if sparse.issparse(output) else output)
     if method != "predict" and target.classes is not None:
         table = _by_class(values, method, getattr(fitted, "classes_", target.classes), target)
-        return table[:, -1] if target.kind == "binary" else table
+        return table[:, -1 if target.scored else 0] if target.kind == "binary" else table
     return values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
 
 

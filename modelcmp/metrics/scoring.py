@@ -2,8 +2,9 @@
 
 import inspect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from modelcmp import direction
@@ -36,6 +37,12 @@ def resolve_scoring(scoring: Any, target: Target) -> list[Metric]:
             raise InputError(
                 f"The metric {metric.name!r} does not fit this task ({task}). "
                 f"Choices for `scoring=` that do include {listed(suggested)}."
+            )
+        if target.scored == 0 and _may_expect_last_class(metric):
+            warn(
+                f"{metric.name} is given the scores of {target.pos_label!r}, as `pos_label=` says, "
+                f"where scikit-learn gives those of {target.labels[1]!r}. Make it a scorer whose "
+                "function takes pos_label, or check that it expects them."
             )
     return metrics
 
@@ -73,28 +80,81 @@ def is_named(metric: Metric) -> bool:
     return formula is not None and formula == find_formula(metric.name)
 
 
+def _may_expect_last_class(metric: Metric) -> bool:
+    """Whether the function was written for scikit-learn, and cannot be told the positive class."""
+    formula = formula_of(metric)
+    if metric.response in ("predict", "estimator"):
+        return False
+    if isinstance(formula, scorers.ScorerFormula):
+        function = formula.function
+        return not (scorers.is_standard(function) or scorers.takes(function, "pos_label"))
+    return scorers.is_standard(metric.function)
+
+
 def positive_class(metrics: Sequence[Metric], target: Target) -> str | None:
-    """The class that recall and its kin describe, if one is in use and is not the 1 of 0 and 1."""
+    """The positive class, if it was stated, or is in use and is not the 1 of 0 and 1."""
+    if target.pos_label is not None:
+        return repr(target.pos_label)
     if target.kind != "binary" or target.labels[-1] == 1:
         return None
     is_used = any(formula.uses_positive_class for formula in filter(None, map(formula_of, metrics)))
     return repr(target.labels[target.positive]) if is_used and len(target.labels) == 2 else None
 
 
+def check_weighable(metrics: Sequence[Metric]) -> None:
+    """Refuse a metric that cannot take `sample_weight=`."""
+    for metric in metrics:
+        if obstacle := _obstacle_to_weights(metric.function):
+            raise InputError(
+                f"The metric {metric.name!r} cannot be weighted: {obstacle}. "
+                "Choose another `scoring=`, or leave out `sample_weight=`."
+            )
+
+
+def _obstacle_to_weights(function: Any) -> str | None:
+    keywords: Mapping[str, Any] = {}
+    if isinstance(function, scorers.EstimatorScorer):
+        parts = scorers.parts_of(function.scorer)
+        function, keywords = (parts.function, parts.keywords) if parts else (function.scorer, {})
+    elif isinstance(function, BoundFormula) and isinstance(function.formula, scorers.ScorerFormula):
+        keywords = function.formula.keywords
+        if keywords.get("multi_class") == "ovo" and function.target.kind == "multiclass":
+            return "scikit-learn has no weighted one-against-one AUC"
+        function = function.formula.function
+    if keywords.get("sample_weight") is not None:
+        return "its scorer has weights of its own"
+    if not scorers.takes(function, "sample_weight"):
+        return "its function has no parameter named sample_weight"
+    return None
+
+
 def score_outputs(
-    metrics: Sequence[Metric], target: Target, rows: Rows, outputs: Mapping[str, Any]
+    metrics: Sequence[Metric],
+    target: Target,
+    rows: Rows,
+    outputs: Mapping[str, Any],
+    y_as_given: Callable[[], Any] | None = None,
 ) -> list[float]:
-    """Each metric's value, given the output for each response that they need."""
-    y_true, values, counts = rows.y, [], None
+    """Each metric's value, given the output for each response that they need.
+
+    `y_as_given` makes a fresh `rows.y` in the user's form, such as a Series with its index. As in
+    scikit-learn, that is what a scorer's function gets.
+    """
+    y_true, weights, values, counts = rows.y, rows.weights, [], None
+    if weights is not None:
+        check_weighable(metrics)
     for metric in metrics:
         formula, output = formula_of(metric), outputs[metric.response]
         try:
-            if isinstance(formula, CountFormula):
+            if weights is not None and not weights.any():
+                raise UndefinedMetricError("every row has the weight 0")
+            if formula is None or isinstance(formula, scorers.ScorerFormula):
+                value = _outside_value(metric, target, rows, output, y_as_given)
+            elif weights is not None:
+                value = formula.weighted_value(target, y_true, output, weights)
+            elif isinstance(formula, CountFormula):
                 counts = counts or count(target, y_true, output)
                 value = formula.value_from(counts, target, y_true, output)
-            elif formula is None or isinstance(formula, scorers.ScorerFormula):
-                # Outside code may change its arguments, which the next metric reads too.
-                value = _rebound(metric, target)(own_copy(y_true), own_copy(output))
             else:
                 value = formula.value(target, y_true, output)
             if not math.isfinite(value):
@@ -106,6 +166,20 @@ def score_outputs(
             ) from error
         values.append(value)
     return values
+
+
+def _outside_value(
+    metric: Metric, target: Target, rows: Rows, output: Any, y_as_given: Callable[[], Any] | None
+) -> float:
+    """Outside code gets copies: it may change its arguments, which the next metric reads too."""
+    formula, y_true, output = formula_of(metric), own_copy(rows.y), own_copy(output)
+    if isinstance(formula, scorers.ScorerFormula):
+        if y_as_given and not scorers.is_standard(formula.function):
+            y_true = y_as_given()
+        metric = Metric(metric.name, partial(formula.call, target), higher_is_better=True)
+    elif y_as_given and isinstance(metric.function, scorers.EstimatorScorer):
+        y_true = y_as_given()
+    return metric(y_true, output, own_copy(rows.weights))
 
 
 def row_scores(metric: Metric, target: Target, y_true: Array, output: Any) -> Array | None:
@@ -121,8 +195,8 @@ def _as_metric(entry: Any, target: Target, name: str | None = None) -> Metric:
         return _rebound(entry, target, name)
     if isinstance(entry, str):
         return _from_name(entry, target, name)
-    if scorers.is_scorer(entry):
-        return _from_scorer(entry, target, name)
+    if parts := scorers.parts_of(entry):
+        return _from_scorer(entry, parts, target, name)
     if not callable(entry):
         raise InputError(f"`scoring=` takes names, scorers and Metric objects; got {entry!r}.")
     name = name or _function_name(entry)
@@ -145,29 +219,34 @@ def _from_name(text: str, target: Target, name: str | None) -> Metric:
     return _from_formula(name or natural, formula, target)
 
 
-def _from_scorer(scorer: Any, target: Target, name: str | None) -> Metric:
+def _from_scorer(scorer: Any, parts: scorers.Parts, target: Target, name: str | None) -> Metric:
     if scorers.asks_for_metadata(scorer):
         raise InputError(
-            f"The scorer of {_function_name(scorer._score_func)} asks for metadata such as "
-            "sample_weight, but scores are never weighted. Leave out set_score_request."
+            f"The scorer of {_function_name(parts.function)} asks for metadata, but scores are "
+            "never weighted by routing. Leave out set_score_request, and pass `sample_weight=`."
         )
-    higher_is_better = _direction_of(scorer)
-    if standard := scorers.standard_name(scorer):
-        return _from_name(standard, target, name)
-    name = name or _function_name(scorer._score_func)
-    if formula := scorers.scorer_formula(scorer):
-        return _from_formula(name, replace(formula, higher_is_better=higher_is_better), target)
-    function = scorers.EstimatorScorer(scorer, scorer._sign)
+    higher_is_better = _direction_of(parts)
+    if formula := scorers.scorer_formula(parts, target):
+        formula = replace(formula, higher_is_better=higher_is_better)
+    if standard := scorers.standard_name(parts):
+        metric = _from_name(standard, target, name)
+        if parts.keywords.get("pos_label") is None:
+            return metric
+        return _rebound(_with_function(metric, replace(metric.function, pinned=formula)), target)
+    name = name or _function_name(parts.function)
+    if formula:
+        return _from_formula(name, formula, target)
+    function = scorers.estimator_scorer(scorer, parts, target)
     return Metric(name, function, higher_is_better=higher_is_better, response="estimator")
 
 
-def _direction_of(scorer: Any) -> bool:
+def _direction_of(parts: scorers.Parts) -> bool:
     """The scorer's own word, unless it wraps a function of scikit-learn's that is known better.
 
     `make_scorer(mean_squared_error)` is common, and would otherwise crown the worst model.
     """
-    name, stated = _function_name(scorer._score_func), scorer._sign > 0
-    is_standard = str(getattr(scorer._score_func, "__module__", "")).startswith("sklearn.metrics")
+    name, stated = _function_name(parts.function), parts.sign > 0
+    is_standard = scorers.is_standard(parts.function)
     if direction.higher_is_better(name) in (None, stated):
         return stated
     taken = not stated if is_standard else stated
@@ -189,10 +268,21 @@ def _from_formula(name: str, formula: Formula, target: Target) -> Metric:
 def _rebound(metric: Metric, target: Target, name: str | None = None) -> Metric:
     """The metric for this target, and under this name if one is given."""
     function = metric.function
-    if isinstance(function, BoundFormula) and function.target is not target:
-        function = BoundFormula(function.formula, target)
+    if isinstance(function, BoundFormula):
+        pinned = function.pinned
+        if isinstance(pinned, scorers.ScorerFormula) and target.pos_label not in (
+            None,
+            pinned.pos_label,
+        ):
+            function = BoundFormula(pinned, target)
+        elif function.target is not target:
+            function = replace(function, target=target)
     if function is metric.function and name is None:
         return metric
+    return _with_function(metric, function, name)
+
+
+def _with_function(metric: Metric, function: Any, name: str | None = None) -> Metric:
     return Metric(
         name or metric.name,
         function,

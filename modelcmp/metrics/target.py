@@ -1,6 +1,6 @@
 """What is being predicted: the kind of task, and its classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -19,11 +19,13 @@ Kind = Literal["binary", "multiclass", "regression", "multilabel"]
 class Target:
     """A task, as the whole dataset shows it, so that a fold may lack a class.
 
-    `classes` are the sorted labels; None for regression and multi-label tasks.
+    `classes` are the sorted labels; None for regression and multi-label tasks. `pos_label` is
+    the one of two classes that the user called positive, if any.
     """
 
     kind: Kind
     classes: NDArray[Any] | None = None
+    pos_label: Any = None
 
     @cached_property
     def labels(self) -> list[Any]:
@@ -32,8 +34,14 @@ class Target:
 
     @cached_property
     def positive(self) -> int:
-        """The position of the positive class: the label 1, as in scikit-learn, or else the last."""
-        return 0 if len(self.labels) == 2 and self.labels[0] == 1 else 1
+        """The positive class's position: `pos_label`, else 1 as in scikit-learn, else the last."""
+        is_one_first = self.pos_label is None and len(self.labels) == 2 and self.labels[0] == 1
+        return 0 if is_one_first else self.scored
+
+    @cached_property
+    def scored(self) -> int:
+        """The position of the class that one column of scores is for: `pos_label`, or the last."""
+        return 1 if self.pos_label is None else self.labels.index(self.pos_label)
 
     @cached_property
     def _positions(self) -> dict[Any, int]:
@@ -67,9 +75,42 @@ class Target:
         return {label: position for position, label in enumerate(self.labels + sorted(new))}
 
 
-def describe_target(y: Any, *, regression: bool) -> Target:
+def describe_target(y: Any, *, regression: bool, pos_label: Any = None) -> Target:
     """The task that `y` poses. Values alone cannot tell counts from classes, hence `regression`."""
-    values = as_target_array(y)
+    return with_pos_label(_task_of(as_target_array(y), regression), pos_label)
+
+
+def with_pos_label(target: Target, pos_label: Any) -> Target:
+    """The target with this positive class, which may be spelled as text: "1" finds the label 1."""
+    if pos_label is None:
+        return target
+    if target.kind != "binary":
+        task = {"multiclass": f"has {len(target.labels)}", "regression": "is regression"}
+        raise InputError(
+            "`pos_label=` is for two classes, but this task "
+            f"{task.get(target.kind, 'has several labels per row')}. Leave it out, or make the "
+            "target one class against the rest."
+        )
+    if np.ndim(pos_label) == 0 and not pd.isna(pos_label):
+        for read in (lambda label: label, _as_number):
+            found = [label for label in target.labels if read(label) == read(pos_label)]
+            if len(found) == 1:
+                return replace(target, pos_label=found[0])
+    raise InputError(
+        f"`pos_label=` is {pos_label!r}, which is not a class of the target. "
+        f"Choose from {listed(map(repr, target.labels))}."
+    )
+
+
+def _as_number(label: Any) -> float:
+    """The number that a label spells; otherwise NaN, which equals nothing."""
+    try:
+        return float({"true": 1, "false": 0}.get(str(label).lower(), label))
+    except (TypeError, ValueError):
+        return np.nan
+
+
+def _task_of(values: NDArray[Any], regression: bool) -> Target:
     if regression:
         if not is_numeric(values):
             raise InputError(
@@ -118,6 +159,23 @@ def as_target_array(y: Any, *, name: str = "The target") -> NDArray[Any]:
     if values.dtype.kind == "f":
         _refuse_rows(~np.isfinite(values), name, "a missing or infinite value")
     return values
+
+
+def as_weights(values: Any, n_rows: int) -> NDArray[np.float64]:
+    """A checked weight for each row."""
+    name = "`sample_weight=`"
+    weights = as_target_array(values, name=name)
+    if weights.shape != (n_rows,):
+        raise InputError(
+            f"{name} has shape {weights.shape}, but there are {n_rows:,} rows. "
+            "Give one weight for each row."
+        )
+    if not is_numeric(weights):
+        raise InputError(f"{name} holds {weights.item(0)!r}. Give a number for each row.")
+    _refuse_rows(weights < 0, name, "a negative value")
+    if not weights.any():
+        raise InputError(f"{name} is zero in every row. Give some rows a weight, or leave it out.")
+    return weights.astype(float)
 
 
 def is_numeric(values: NDArray[Any]) -> bool:

@@ -12,11 +12,12 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 from modelcmp import direction
-from modelcmp.errors import UndefinedMetricError
-from modelcmp.metrics.catalogue import metric_names
+from modelcmp.errors import InputError, UndefinedMetricError
+from modelcmp.metrics.catalogue import find_formula, metric_names
 from modelcmp.metrics.formula import formula_of
 from modelcmp.metrics.responses import predict_outputs
 from modelcmp.metrics.scoring import (
+    check_weighable,
     fits_task,
     is_named,
     parse_scoring,
@@ -48,10 +49,10 @@ def fitted_task(task):
 
 
 def fitting_metrics(names, task):
-    model, X, _, target = fitted_task(task)
+    model, X, y, target = fitted_task(task)
     for name in names:
         (metric,) = parse_scoring(name, target)
-        if fits_task(metric, target):
+        if fits_task(metric, target) and (name != "mape" or y.all()):
             yield name, metric, predict_outputs(model, X, [metric.response], target)
 
 
@@ -157,3 +158,61 @@ def test_an_undefined_metric_names_its_cause(name, y, output, classes, cause):
 def test_r2_on_a_constant_truth_follows_scikit_learn():
     for predicted in ([0.1] * 3, [0.1, 0.2, 0.3]):
         assert score("r2", [0.1] * 3, predicted) == float(predicted == [0.1] * 3)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_weighted_scorer_names_equal_scikit_learn(task):
+    model, X, y, target = fitted_task(task)
+    weights = np.random.default_rng(2).lognormal(size=len(y)) * (np.arange(len(y)) % 9 > 0)
+    compared = 0
+    for name, metric, outputs in fitting_metrics(sk.get_scorer_names(), task):
+        try:
+            sk.get_scorer(name)(model, X, y)
+        except ValueError:
+            continue
+        try:
+            expected = sk.get_scorer(name)(model, X, y, sample_weight=weights)
+        except (TypeError, ValueError):
+            if "likelihood" not in name:
+                with pytest.raises(InputError, match="cannot be weighted"):
+                    check_weighable([metric])
+                continue
+            ratios = sk.class_likelihood_ratios(y, model.predict(X), sample_weight=weights)
+            expected = -ratios[1] if "negative" in name else ratios[0]
+        expected = pytest.approx(expected if metric.higher_is_better else -expected)
+        for scale in (1, 1e-9, 1e9):
+            rows = Rows(y, weights=weights * scale)
+            assert score_outputs([metric], target, rows, outputs)[0] == expected, (name, scale)
+        assert metric(y, outputs[metric.response], weights) == expected
+        compared += 1
+    assert compared >= 5
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "two outputs", "multilabel"])
+def test_fractional_weights_equal_repeated_rows(task):
+    _, _, y, target = fitted_task(task)
+    times = np.random.default_rng(3).poisson(1, size=len(y))
+    for name, metric, outputs in fitting_metrics(metric_names(), task):
+        output = outputs[metric.response]
+        if weighted := formula_of(metric).weighted(target, y, output):
+            expected = pytest.approx(metric(y.repeat(times, axis=0), output.repeat(times, axis=0)))
+            assert weighted(times[:, None] / 7000)[0] == expected, name
+            assert metric(y, output, times / 7) == expected, name
+
+
+def test_weighted_mcc_of_a_constant_prediction_is_zero():
+    _, _, y, target = fitted_task("multiclass")
+    weighted = find_formula("mcc").weighted(target, y, np.full_like(y, "a"))
+    assert not weighted(np.random.default_rng(0).random((len(y), 50))).any()
+
+
+@pytest.mark.parametrize(
+    ("name", "weights", "cause"),
+    [("roc_auc", [0, 1.0], "class 0"), ("r2", [0, 5.0], "one row"), ("mae", [0, 0], "weight 0")],
+)
+def test_rows_without_weight_are_absent(name, weights, cause):
+    y = np.array([0, 1])
+    target = describe_target(y, regression=False)
+    (metric,) = resolve_scoring(name, target)
+    with pytest.raises(UndefinedMetricError, match=cause):
+        score_outputs([metric], target, Rows(y, weights=np.array(weights)), {metric.response: y})
