@@ -39,7 +39,7 @@ def aligned_text(
 
 
 def to_text(grid: Grid) -> str:
-    """The grid for a terminal, with a star for the best of a row."""
+    """The grid for a terminal, with a star for a bold cell."""
     room = [max(len(_signs(cell)) for cell in column) for column in zip(*grid.rows, strict=True)]
     rows = [
         [
@@ -48,11 +48,12 @@ def to_text(grid: Grid) -> str:
         ]
         for row in grid.rows
     ]
-    lines = [
-        line.rstrip() for line in aligned_text(grid.header, rows).replace(_PAD, " ").split("\n")
-    ]
+    table = aligned_text(grid.header, rows, text_columns=grid.text_columns)
+    if grid.spans:
+        table = _under_titles(grid, rows, table)
+    lines = [line.rstrip() for line in table.replace(_PAD, " ").split("\n")]
     if grid.footer:
-        lines.insert(-len(grid.footer), lines[1])
+        lines.insert(-len(grid.footer), lines[-len(rows) - 1])
     notes = [
         textwrap.fill(one_line(note), 100, break_long_words=False, break_on_hyphens=False)
         for note in ("  ".join(grid.key(BEST)), *grid.notes)
@@ -63,8 +64,9 @@ def to_text(grid: Grid) -> str:
 
 def to_markdown(grid: Grid) -> str:
     """The grid as a pipe table, as GitHub and Pandoc read it."""
-    header = [_markdown(name) for name in grid.header]
-    table = _tabulate(header, [list(map(_markdown_cell, row)) for row in grid.rows], "pipe", 1)
+    header = [_markdown(name) for name in grid.flat_header]
+    rows = [list(map(_markdown_cell, row)) for row in grid.rows]
+    table = _tabulate(header, rows, "pipe", grid.text_columns)
     notes = [*map(_markdown, grid.key("Bold")), *map(_markdown_note, grid.notes)]
     # A paragraph that began with "- " or "1. " would become a list.
     footnote = re.sub(r"^(\d*)([-+.)])", r"\1\\\2", " ".join(notes).strip())
@@ -72,7 +74,7 @@ def to_markdown(grid: Grid) -> str:
 
 
 def to_csv(grid: Grid) -> str:
-    """The grid for a spreadsheet, with a star for the best of a row.
+    """The grid for a spreadsheet, with a star for a bold cell.
 
     All rows are equally long. A missing value is empty, and each sentence of the footnote is in
     the first column of a row of its own. An apostrophe leads whatever a spreadsheet would turn
@@ -81,7 +83,7 @@ def to_csv(grid: Grid) -> str:
     blanks = [""] * (len(grid.header) - 1)
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
-    writer.writerow(map(_csv_text, grid.header))
+    writer.writerow(map(_csv_text, grid.flat_header))
     writer.writerows(map(_csv_row, grid.rows))
     writer.writerows([_csv_text(note), *blanks] for note in (*grid.key(BEST), *grid.notes))
     return output.getvalue()
@@ -89,6 +91,31 @@ def to_csv(grid: Grid) -> str:
 
 def _signs(cell: Cell) -> str:
     return f" {BEST if cell.bold else ''}{SIGNS[cell.mark]}".rstrip()
+
+
+def _under_titles(grid: Grid, rows: list[list[str]], table: str) -> str:
+    """The table below the titles of its spans, with wider columns where a title needs them."""
+    widths = [len(rule) for rule in table.split("\n")[1].split()]
+    header = list(grid.header)
+    titles = [" " * width for width in widths[: grid.text_columns]]
+    rules = titles.copy()
+    for title, columns in grid.groups:
+        room = sum(widths[column] + 2 for column in columns) - 2
+        lacking = _width(title) - room
+        if lacking > 0:  # tabulate makes a column two wider than its name.
+            name = header[columns[0]]
+            header[columns[0]] = _PAD * (widths[columns[0]] + lacking - 2 - _width(name)) + name
+        spare = max(-lacking, 0)
+        titles.append(" " * (spare // 2) + one_line(title) + " " * (spare - spare // 2))
+        rules.append("-" * max(room, _width(title)))
+    if header != list(grid.header):
+        table = aligned_text(header, rows, text_columns=grid.text_columns)
+    return "\n".join(["  ".join(titles), "  ".join(rules), table])
+
+
+def _width(text: str) -> int:
+    """The places that the text takes in a terminal, which is the length of a rule over it."""
+    return len(tabulate([[one_line(text)]], disable_numparse=True).partition("\n")[0])
 
 
 def _tabulate(
@@ -121,7 +148,7 @@ def _markdown_note(note: str) -> str:
 
 def _csv_row(row: Row) -> list[str]:
     name, *cells = row
-    return [_csv_text(name.text), *map(_csv_value, cells)]
+    return [_csv_text(name.text + _signs(name)), *map(_csv_value, cells)]
 
 
 def _csv_value(cell: Cell) -> str:

@@ -1,7 +1,12 @@
-"""Any text as LaTeX that pdflatex compiles with no package."""
+"""Any text as LaTeX that pdflatex compiles with no package.
+
+pylatexenc's encoder cannot serve: nearly half of its spellings need some package, and it leaves
+`|`, a leading `[` and `--` to be misread.
+"""
 
 import re
 import unicodedata
+from functools import cache
 from itertools import groupby
 
 from modelcmp.tables.grid import one_line
@@ -80,6 +85,7 @@ def _characters(text: str) -> str:
     return unicodedata.normalize("NFC", one_line(text))
 
 
+@cache
 def _spell(character: str) -> str:
     """One character in LaTeX, or "" if pdflatex has no way to print it."""
     if character in _SPELLINGS or character.isascii():

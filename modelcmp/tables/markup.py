@@ -9,8 +9,10 @@ def to_html(grid: Grid) -> str:
     """The grid as a table and a footnote, for a notebook or any page; a wide one scrolls."""
     has_marks = any(cell.mark for row in grid.rows for cell in row)
     names = "".join(
-        f'<th scope="col" style="text-align:{"right" if column else "left"}">'
-        f"{_escape(name)}{_mark(Cell(name), grid) if has_marks and column else ''}</th>"
+        f'<th scope="col" style="text-align:left">{_escape(name)}</th>'
+        if column < grid.text_columns
+        else f'<th scope="col" style="text-align:right">'
+        f"{_escape(name)}{_mark(Cell(name), grid) if has_marks else ''}</th>"
         for column, name in enumerate(grid.header)
     )
     # The "ignore" classes stop a notebook from reading the text between dollars as a formula.
@@ -18,7 +20,7 @@ def to_html(grid: Grid) -> str:
         '<div class="modelcmp-table tex2jax_ignore mathjax_ignore">',
         '<div class="scroll" style="overflow-x:auto">',
         '<table style="white-space:nowrap">',
-        f"<thead><tr>{names}</tr></thead>",
+        f"<thead>{_titles(grid)}<tr>{names}</tr></thead>",
     ]
     for tag, rows in (("tbody", grid.body), ("tfoot", grid.footer)):
         if rows:
@@ -41,13 +43,28 @@ def _escape(text: str) -> str:
     return escape(one_line(text), quote=False)
 
 
+def _titles(grid: Grid) -> str:
+    if not grid.spans:
+        return ""
+    # The rule under a title stops short of the next one.
+    style = "text-align:center;background:linear-gradient(gray,gray) bottom/94% 1px no-repeat"
+    titles = "".join(
+        f'<th scope="colgroup" colspan="{count}" style="{style}">{_escape(title)}</th>'
+        for title, count in grid.spans
+    )
+    return f'<tr><th colspan="{grid.text_columns}"></th>{titles}</tr>'
+
+
 def _row(row: Row, grid: Grid, has_marks: bool) -> str:
-    name, *cells = row
+    names = "".join(
+        f'<th scope="row" style="text-align:left">{_value(cell)}</th>'
+        for cell in row[: grid.text_columns]
+    )
     values = "".join(
         f'<td style="text-align:right">{_value(cell)}{_mark(cell, grid) if has_marks else ""}</td>'
-        for cell in cells
+        for cell in row[grid.text_columns :]
     )
-    return f'<tr><th scope="row" style="text-align:left">{_value(name)}</th>{values}</tr>'
+    return f"<tr>{names}{values}</tr>"
 
 
 def _value(cell: Cell) -> str:

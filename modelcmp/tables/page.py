@@ -14,13 +14,20 @@ from modelcmp.tables.markup import html_sentence, to_html
 class Section:
     """A part of a page, shown in the order of these attributes.
 
-    Attributes:
-        heading: Its title.
-        lead: A sentence that stands out, such as a verdict.
-        paragraphs: Plain text; words in backticks are set as code.
-        grid: A table.
-        figures: Each figure's SVG, which is trusted, and a description for those who cannot see it.
-        items: The entries of a list, such as references.
+    Attributes
+    ----------
+    heading
+        Its title.
+    lead
+        A sentence that stands out, such as a verdict.
+    paragraphs
+        Plain text; words in backticks are set as code.
+    grid
+        A table.
+    figures
+        Each figure's SVG, which is trusted, and a description for those who cannot see it.
+    items
+        The entries of a list, such as references.
     """
 
     heading: str

@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from modelcmp.tables.grid import Cell, Grid
+from modelcmp.tables.grid import Cell, Grid, listing, side_by_side
 
 
 @pytest.fixture
@@ -20,6 +22,22 @@ def grid():
         legend={"worse": "significantly worse than forest"},
         notes=("Mean ± sd; α = 0.05. Set `design=` to test.",),
     )
+
+
+@pytest.fixture
+def two_metrics(grid):
+    other = replace(grid, body=grid.body[:1], notes=(*grid.notes, "Lower is better."))
+    return side_by_side({"accuracy": grid, "log_loss": other})
+
+
+@pytest.fixture
+def leaderboard():
+    rows = [
+        ["$k$-NN", "lazy", Cell("0.93", bold=True), "0.91 to 0.95", "1–3"],
+        ["tree", "eager", "-0.10", "-0.20 to -0.05", "2–3"],
+    ]
+    header = ["model", "kind", "score", "95% interval", "rank"]
+    return listing(header, rows, text_columns=2, notes=["$k$-NN leads by 5%."])
 
 
 @pytest.fixture(scope="session")

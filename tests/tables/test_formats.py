@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modelcmp.tables.formats import aligned_text, to_csv, to_markdown, to_text
-from modelcmp.tables.grid import Cell, Grid, one_line
+from modelcmp.tables.grid import Cell, Grid, one_line, side_by_side
 from modelcmp.tables.latex import to_latex
 from modelcmp.tables.markup import to_html
 
@@ -123,3 +123,48 @@ def test_any_name_stays_text_in_html_and_in_one_csv_row(grid_of_names, name):
     root = ElementTree.fromstring(to_html(grid_of_names(name)))
     assert [cell.text for cell in root.iter("th")] == ["dataset", one_line(name), one_line(name)]
     assert [len(row) for row in read_csv(grid_of_names(name))] == [2] * 4
+
+
+def test_grids_side_by_side_are_matched_by_row_name(grid, two_metrics):
+    header, iris, wine, ranks, *notes = read_csv(two_metrics)
+    assert header[2:4] == ["logistic (accuracy)", "forest (log_loss)"]
+    assert iris[1:3] == iris[3:]
+    assert wine == ["wine", "-0.100 ± 0.300", "", "", ""]
+    assert ranks == ["mean rank", "1.00", "2.00", "1.00", "2.00"]
+    assert [note[0] for note in notes[2:]] == ["For log_loss: Lower is better.", *grid.notes]
+    assert r" forest (log\_loss) |" in to_markdown(two_metrics)
+
+
+def test_titles_stand_over_their_columns_in_text():
+    part = Grid(("data", "a", "b"), ((Cell("x"), Cell("1"), Cell("2")),))
+    assert to_text(side_by_side({"森林 is a long title": part, "f1": part})).splitlines() == [
+        "        森林 is a long title     f1",
+        "        --------------------  --------",
+        "data                  a    b    a    b",
+        "------  ---------------  ---  ---  ---",
+        "x                     1    2    1    2",
+    ]
+
+
+def test_titles_span_columns_in_html(two_metrics):
+    titles, names = ElementTree.fromstring(to_html(two_metrics)).find(".//thead")
+    spans = [(cell.text, cell.get("colspan")) for cell in titles]
+    assert spans == [(None, "1"), ("accuracy", "2"), ("log_loss", "2")]
+    assert len(names) == 5
+
+
+def test_spans_must_cover_the_columns():
+    with pytest.raises(ValueError, match="cover"):
+        Grid(("dataset", "a", "b"), (), spans=(("accuracy", 1),))
+
+
+@pytest.mark.parametrize("typeset", [to_text, to_markdown, to_latex, to_html, to_csv])
+def test_a_listing_has_its_own_key(typeset, leaderboard):
+    assert ": best." in typeset(leaderboard)
+    assert "its row" not in typeset(leaderboard)
+
+
+def test_text_columns_are_flush_left(leaderboard):
+    assert re.fullmatch(r"(\|:-+){2}(\|-+:){3}\|", to_markdown(leaderboard).splitlines()[1])
+    assert to_text(leaderboard).splitlines()[2].startswith("$k$-NN   lazy ")
+    assert "{llrrr}" in to_latex(leaderboard)

@@ -1,11 +1,12 @@
 import shutil
 import string
 import subprocess
+from dataclasses import replace
 
 import pytest
 
-from modelcmp.errors import ModelcmpWarning
-from modelcmp.tables.grid import Cell, Grid
+from modelcmp.errors import InputError, ModelcmpWarning
+from modelcmp.tables.grid import Cell, Grid, side_by_side
 from modelcmp.tables.latex import to_latex
 from modelcmp.tables.latex_text import beyond_pdflatex, latex_text
 
@@ -96,3 +97,60 @@ def test_a_table_that_no_page_holds_is_cut_and_loses_nothing(pdflatex):
     assert table.count("model39.") == 3
     # The printed area of a paper with margins of one inch.
     assert "Overfull" not in pdflatex(rf"\setlength{{\hsize}}{{6.5in}}{table}")
+
+
+def test_a_caption_and_a_label_make_a_float(pdflatex, grid, tmp_path):
+    table = to_latex(grid, caption="5% of $x", label="tab:my_scores")
+    assert r"\caption{5\% of \$x}" in table
+    pdflatex(rf"\setcounter{{table}}{{6}}{table}{to_latex(grid, label='bare')}")
+    labels = (tmp_path / "table.aux").read_text()
+    assert r"\newlabel{tab:my_scores}{{7}" in labels
+    assert r"\newlabel{bare}{{8}" in labels
+
+
+def test_the_parts_of_a_cut_table_are_floats_under_one_number(pdflatex):
+    table = to_latex(large_grid(40, 60), caption="All", label="all", split=1)
+    assert table.count(r"\begin{table}") == 60
+    assert table.count(r"\caption") == table.count(r"\label") == 1
+    pdflatex(table)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"label": label} for label in ("", "a}b", "a%", r"\x", "a,b", "é", "a\n", 1)]
+    + [{"caption": 1}, {"split": 0}, {"split": -1}, {"split": "no"}],
+)
+def test_bad_options_are_refused(grid, options):
+    with pytest.raises(InputError, match=f"`{next(iter(options))}=`"):
+        to_latex(grid, **options)
+
+
+def test_without_spreads_the_footnote_does_not_speak_of_them(grid):
+    grid = replace(grid, notes_without_spreads=("Means.",))
+    for table in (grid, side_by_side({"a": grid, "b": grid})):
+        text = to_latex(table, sd=False)
+        assert r"\pm" not in text
+        assert r"\textbf{0.950} & 0.900\rlap" in text
+        assert "Means." in text
+
+
+@pytest.mark.parametrize(("split", "count"), [(False, 1), (20, 6), (40, 3)])
+def test_split(split, count):
+    assert to_latex(large_grid(112, 40), split=split).count(r"\begin{tabular}") == count
+
+
+def test_spans_stay_whole_where_they_can(pdflatex, two_metrics):
+    assert r"\cmidrule(lr){2-3}\cmidrule(lr){4-5}" in to_latex(two_metrics, split=False)
+    assert to_latex(two_metrics, split=3).count(r"\multicolumn{2}") == 2
+    assert to_latex(two_metrics, split=1).count(r"\multicolumn{1}{c}{log\_loss}") == 2
+    pdflatex("".join(to_latex(two_metrics, split=split) for split in (False, 3, 1)))
+
+
+def test_without_escaping_only_the_users_text_is_latex(pdflatex, leaderboard):
+    table = to_latex(leaderboard, caption=r"\emph{All}", escape=False)
+    assert r"\caption{\emph{All}}" in table
+    assert r"{$k$-NN} & lazy & \textbf{0.93}" in table
+    assert r"{$k$-NN} leads by 5\%." in table
+    assert r"95\% interval" in table
+    assert "$-$0.20 to $-$0.05" in table
+    pdflatex(table)
