@@ -16,6 +16,7 @@ from modelcmp.evaluation.candidates import Candidate, is_regression
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.scoring import resolve_scoring
 from modelcmp.metrics.target import Target, as_target_array, describe_target
+from modelcmp.rows import Rows
 from modelcmp.splits.rows import count_rows, is_indexed, number_groups, warn_if_reordered
 
 
@@ -25,8 +26,7 @@ class Dataset:
 
     name: str
     X: Any
-    y: NDArray[Any]
-    groups: NDArray[Any] | None
+    rows: Rows
     target: Target
     metrics: list[Metric]
     # Fit parameters by model.
@@ -36,7 +36,7 @@ class Dataset:
 
     def __sizeof__(self) -> int:
         # joblib scatters an argument to Dask's workers, once, only if it claims over a kilobyte.
-        return 1024 + self.y.nbytes + getattr(self.X, "nbytes", 0)
+        return 1024 + self.rows.y.nbytes + getattr(self.X, "nbytes", 0)
 
     def features(self, model: Candidate, rows: NDArray[Any], train: NDArray[Any]) -> Any:
         chosen = take_rows(self.X, rows)
@@ -47,15 +47,15 @@ class Dataset:
     def targets(self, train: NDArray[Any], X_train: Any) -> Any:
         """The training targets in the form given, indexed as X is so that pandas pairs them."""
         if self.as_pandas is None:
-            return self.y[train]
-        return self.as_pandas(self.y[train], X_train.index if is_indexed(X_train) else None)
+            return self.rows.y[train]
+        return self.as_pandas(self.rows.y[train], X_train.index if is_indexed(X_train) else None)
 
     def fit_params(self, model: Candidate, train: NDArray[Any]) -> dict[str, Any]:
         params = dict(self.params[model.name])
-        if self.groups is not None:
-            params = dict.fromkeys(model.group_keywords, self.groups) | params
+        if self.rows.groups is not None:
+            params = dict.fromkeys(model.group_keywords, self.rows.groups) | params
         return {
-            name: take_rows(value, train) if _row_count(value) == len(self.y) else value
+            name: take_rows(value, train) if _row_count(value) == len(self.rows) else value
             for name, value in params.items()
         }
 
@@ -114,7 +114,18 @@ def prepare_dataset(
                 "scores inliers highest. Code y in the same way, or the metrics will mislead."
             )
     metrics = resolve_scoring(scoring, target)
-    return Dataset(name, X, y, groups, target, metrics, params, _pandas_form(labels, y))
+    rows = Rows(y, groups, ordered=_is_dated(X) or _is_dated(labels))
+    return Dataset(name, X, rows, target, metrics, params, _pandas_form(labels, y))
+
+
+def _is_dated(data: Any) -> bool:
+    """Whether the rows have an index of dates, sorted either way."""
+    index = getattr(data, "index", None)
+    return (
+        isinstance(index, pd.DatetimeIndex | pd.PeriodIndex)
+        and (index.is_monotonic_increasing or index.is_monotonic_decreasing)
+        and index[0] != index[-1]
+    )
 
 
 def _as_groups(given: Any) -> NDArray[Any]:

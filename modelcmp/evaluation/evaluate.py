@@ -7,9 +7,9 @@ from modelcmp.errors import InputError
 from modelcmp.evaluation.candidates import by_text_name
 from modelcmp.evaluation.options import Options
 from modelcmp.evaluation.run import run
+from modelcmp.files import FilePath
 from modelcmp.scores.record import SOLE_DATASET
 from modelcmp.scores.scores import Scores
-from modelcmp.scores.storage import FilePath
 
 
 def evaluate(
@@ -28,6 +28,10 @@ def evaluate(
     checkpoint: FilePath | None = None,
     progress: bool | None = None,
     random_state: Any = 0,
+    confirm: bool | None = None,
+    verify: bool = True,
+    pos_label: Any = None,
+    sample_weight: Any = None,
 ) -> Scores:
     """Fit clones of every model on the same splits, and score them.
 
@@ -72,6 +76,10 @@ def evaluate(
         checkpoint=checkpoint,
         progress=progress,
         random_state=random_state,
+        confirm=confirm,
+        verify=verify,
+        pos_label=pos_label,
+        sample_weight=sample_weight,
     )
 
 
@@ -90,6 +98,10 @@ def benchmark(
     checkpoint: FilePath | None = None,
     progress: bool | None = None,
     random_state: Any = 0,
+    confirm: bool | None = None,
+    verify: bool = True,
+    pos_label: Any = None,
+    sample_weight: Any = None,
 ) -> Scores:
     """Evaluate every model on every dataset, with one pool of workers.
 
@@ -112,5 +124,9 @@ def benchmark(
         checkpoint=checkpoint,
         progress=progress,
         random_state=random_state,
+        confirm=confirm,
+        verify=verify,
+        pos_label=pos_label,
+        sample_weight=sample_weight,
     )
     return run(models, by_text_name(list(datasets.items()), "dataset"), options)

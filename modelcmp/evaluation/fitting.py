@@ -18,7 +18,7 @@ from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.responses import predict_outputs
 from modelcmp.metrics.scoring import score_outputs
 from modelcmp.rows import Rows
-from modelcmp.scores.record import ALL_ROWS, Fit, FitKey
+from modelcmp.scores.record import ALL_ROWS, Fit, HalfKey, Key
 from modelcmp.splits.split import Split
 
 # The most output values that the score of shuffled predictions is computed from.
@@ -29,7 +29,7 @@ _CHANCE_BUDGET = 1_000_000
 class Job:
     """One fit to be done, without its data, which travels apart."""
 
-    key: FitKey
+    key: Key
     model: Candidate
     split: Split
     # The metrics to score on this split alone; leave-one-out pools the others later.
@@ -42,6 +42,10 @@ class Job:
     def metrics(self, data: Dataset) -> list[Metric]:
         return [metric for metric in data.metrics if metric.name in self.metric_names]
 
+    def failed(self, cause: str, **details: Any) -> Fit:
+        names = () if self.key.fold == ALL_ROWS else self.metric_names
+        return Fit(self.key, dict.fromkeys(names, math.nan), error=cause, **details)
+
 
 def run_job(data: Dataset, job: Job) -> Fit:
     split = job.split
@@ -52,7 +56,10 @@ def run_job(data: Dataset, job: Job) -> Fit:
             estimator, details["fit_time"] = _train(data, job, train)
             X_test = data.features(job.model, test, train)
             responses = [metric.response for metric in data.metrics]
+            started = time.perf_counter()
             outputs = predict_outputs(estimator, X_test, responses, data.target)
+            if set(responses) != {"estimator"}:  # such a scorer predicts for itself
+                details["predict_time"] = time.perf_counter() - started
             if job.key.fold == ALL_ROWS:
                 return Fit(job.key, **details, **_training_scores(data, outputs))
             if job.keep_predictions:
@@ -64,8 +71,7 @@ def run_job(data: Dataset, job: Job) -> Fit:
         if not isinstance(error, InputError):
             cause = f"{type(error).__name__}: {cause}"
         if not job.raise_errors:
-            names = () if job.key.fold == ALL_ROWS else job.metric_names
-            return Fit(job.key, dict.fromkeys(names, math.nan), error=cause, **details)
+            return job.failed(cause, **details)
         kind = UndefinedMetricError if isinstance(error, UndefinedMetricError) else FitError
         raise kind(
             f"The fit of {job.key} failed. {cause.rstrip('.')}. "
@@ -81,22 +87,22 @@ def score(
     raise_errors: bool,
 ) -> tuple[dict[str, float], str | None]:
     """The scores on `rows`, and why any is NaN: if errors are recorded, one spares the others."""
-    y, failure = data.y[rows], None
+    truth, failure = data.rows.take(rows), None
     try:
-        values = score_outputs(metrics, data.target, Rows(y), outputs)
+        values = score_outputs(metrics, data.target, truth, outputs)
     except UndefinedMetricError as error:
         if raise_errors:
             raise
         values, failure = (
-            [_score_or_nan(metric, data, y, outputs) for metric in metrics],
+            [_score_or_nan(metric, data, truth, outputs) for metric in metrics],
             str(error),
         )
     return {metric.name: value for metric, value in zip(metrics, values, strict=True)}, failure
 
 
-def _score_or_nan(metric: Metric, data: Dataset, y: Any, outputs: Mapping[str, Any]) -> float:
+def _score_or_nan(metric: Metric, data: Dataset, truth: Rows, outputs: Mapping[str, Any]) -> float:
     try:
-        return score_outputs([metric], data.target, Rows(y), outputs)[0]
+        return score_outputs([metric], data.target, truth, outputs)[0]
     except UndefinedMetricError:
         return math.nan
 
@@ -106,7 +112,9 @@ def _train(data: Dataset, job: Job, train: NDArray[Any]) -> tuple[Any, float]:
     model = job.model
     estimator = model.fresh()
     if model.needs_seed:
-        seed_model(estimator, job.seed, job.key.repeat, job.key.fold)
+        seed_model(
+            estimator, job.seed, job.key.repeat, job.key.fold, on_half=isinstance(job.key, HalfKey)
+        )
     X_train, params = data.features(model, train, train), data.fit_params(model, train)
     y_train = data.targets(train, X_train)
     started = time.perf_counter()
@@ -120,16 +128,18 @@ def _arrays(outputs: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
 
 def _training_scores(data: Dataset, outputs: Mapping[str, Any]) -> dict[str, Any]:
     """Score a fit on its own rows, and on pairings of each truth with other rows' predictions."""
-    n, arrays = len(data.y), _arrays(outputs)
+    n, arrays = len(data.rows), _arrays(outputs)
     size = max((output.size for output in arrays.values()), default=n)
     # All n cyclic shifts are all n² pairings; past the budget, a random choice of them.
     rng = np.random.default_rng(0)
     order, shifts = rng.permutation(n), rng.permutation(n)[: max(1, _CHANCE_BUDGET // size)]
-    truth = data.y[np.tile(order, len(shifts))]
+    truth = data.rows.take(np.tile(order, len(shifts)))
     partners = order[(np.arange(n) + shifts[:, None]) % n].ravel()
     shuffled = {name: output[partners] for name, output in arrays.items()}
     return {
-        "training_values": {m.name: _score_or_nan(m, data, data.y, outputs) for m in data.metrics},
+        "training_values": {
+            metric.name: _score_or_nan(metric, data, data.rows, outputs) for metric in data.metrics
+        },
         "chance_values": {
             metric.name: _score_or_nan(metric, data, truth, shuffled)
             for metric in data.metrics

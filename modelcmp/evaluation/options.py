@@ -2,14 +2,14 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 from modelcmp.errors import InputError
 from modelcmp.evaluation.pool import check_n_jobs
+from modelcmp.files import FilePath
 from modelcmp.scores.scores import Scores
-from modelcmp.scores.storage import FilePath
 from modelcmp.splits.plan import Plan
 
 
@@ -29,12 +29,20 @@ class Options:
     checkpoint: FilePath | None
     progress: bool | None
     random_state: Any
+    confirm: bool | None = None
+    verify: bool = True
+    pos_label: Any = None
+    sample_weight: Any = None
+    # The models whose half-sample fits are made, given the splits. None if claims go unchecked.
+    halves_for: Callable[[Plan], Collection[str] | None] = lambda _plan: None
     # Whether predictions are worth repeating a fit for, given the splits. It may refuse them.
     needs_predictions: Callable[[Plan], bool] = lambda _plan: True
     looks: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         check_n_jobs(self.n_jobs)
+        if self.confirm not in (True, False, None):
+            raise InputError(f"`confirm=` must be True, False or None; got {self.confirm!r}.")
         if not isinstance(self.reuse, Scores | str | os.PathLike | None):
             raise InputError(
                 f"`reuse=` takes Scores or their file; got a {type(self.reuse).__name__}. "

@@ -1,16 +1,30 @@
 """Jobs run through joblib, on whichever backend is active."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from itertools import islice
+from typing import Any
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 
 from modelcmp.errors import FitError, InputError
 from modelcmp.evaluation.dataset import Dataset
 from modelcmp.evaluation.fitting import Job, run_job
-from modelcmp.scores.record import Fit
+from modelcmp.scores.record import Fit, Key
 
-MOST_ATTEMPTS = 4
+# After each loss of workers, the fits left are tried in the groups that the next of these makes:
+# all together, in case it was an accident, then ever more apart, to find the one that kills.
+_GROUPINGS: tuple[Callable[[Key], Any], ...] = (
+    lambda key: None,
+    lambda key: None,
+    lambda key: key.model,
+    lambda key: key,
+)
+MOST_ATTEMPTS = len(_GROUPINGS)
+# A model is given up on a dataset once this many of its fits have killed a worker on their own.
+_MOST_KILLS = 2
+_KILLED = "Its worker process died, as one does when it crashes or runs out of memory"
 
 
 def check_n_jobs(n_jobs: object) -> None:
@@ -19,28 +33,69 @@ def check_n_jobs(n_jobs: object) -> None:
 
 
 def run_jobs(
-    jobs: Sequence[tuple[Dataset, Job]], *, n_jobs: int | None, one_by_one: bool
+    jobs: Sequence[tuple[Dataset, Job]],
+    *,
+    n_jobs: int | None,
+    one_by_one: bool,
+    skip: Callable[[Key], bool] = lambda _key: False,
 ) -> Iterator[Fit]:
-    """Yield each fit as it finishes; `one_by_one` keeps joblib from holding any back in a batch."""
+    """Yield each fit as it finishes, but for those that `skip` names when their turn comes.
+
+    `one_by_one` keeps joblib from holding any back in a batch.
+    """
     waiting = {job.key: (data, job) for data, job in jobs}
-    attempts = 0
-    while waiting:
-        attempts += 1
+    kills: Counter[tuple[str, str]] = Counter()
+
+    def attempt(keys: list[Key], number: int) -> Iterator[Fit]:
+        for group in _grouped(keys, _GROUPINGS[number]):
+            if kills[group[0][:2]] >= _MOST_KILLS and len(group) == 1:
+                yield waiting[group[0]][1].failed("Not tried, as other fits killed their workers")
+                continue
+            calls = (delayed(run_job)(*waiting[key]) for key in group if not skip(key))
+            done = set()
+            try:
+                for fit in _results(calls, n_jobs, one_by_one):
+                    done.add(fit.key)
+                    yield fit
+            except Exception as error:
+                if not _is_lost_worker(error):
+                    raise
+                if number + 1 < MOST_ATTEMPTS:
+                    yield from attempt([key for key in group if key not in done], number + 1)
+                else:
+                    kills[group[0][:2]] += 1
+                    yield _killer(waiting[group[0]][1], error)
+
+    return attempt(list(waiting), 0)
+
+
+def _grouped(keys: list[Key], label: Callable[[Key], Any]) -> Iterable[list[Key]]:
+    groups: dict[Any, list[Key]] = {}
+    for key in keys:
+        groups.setdefault(label(key), []).append(key)
+    return groups.values()
+
+
+def _results(calls: Iterator[Any], n_jobs: int | None, one_by_one: bool) -> Iterator[Fit]:
+    try:
         batch_size = 1 if one_by_one else "auto"
         pool = Parallel(n_jobs, return_as="generator_unordered", batch_size=batch_size)
-        try:
-            for fit in pool([delayed(run_job)(*arguments) for arguments in waiting.values()]):
-                del waiting[fit.key]
-                yield fit
-        except Exception as error:
-            if not _is_lost_worker(error):
-                raise
-            if attempts == MOST_ATTEMPTS:
-                raise FitError(
-                    f"Workers were lost {attempts} times, with {len(waiting)} fits to go, the "
-                    f"first of them {next(iter(waiting))}. Check their memory and logs; "
-                    "`checkpoint=` keeps finished fits."
-                ) from error
+    except ValueError:  # the backend returns only whole lists, as "multiprocessing" does
+        with Parallel(n_jobs) as pool:
+            while few := list(islice(calls, 4 * effective_n_jobs(n_jobs))):
+                yield from pool(few)
+    else:
+        yield from pool(calls)
+
+
+def _killer(job: Job, error: Exception) -> Fit:
+    if job.raise_errors:
+        raise FitError(
+            f"Workers were lost {MOST_ATTEMPTS} times, the last time with only the fit of "
+            f"{job.key} running. Check their memory and logs. `checkpoint=` keeps finished fits; "
+            "to record failures and go on, pass `error_score=nan`."
+        ) from error
+    return job.failed(_KILLED)
 
 
 def _is_lost_worker(error: Exception) -> bool:

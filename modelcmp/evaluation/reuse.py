@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 
 from modelcmp.errors import InputError, warn
+from modelcmp.scores.joining import same_design, same_splits
 from modelcmp.scores.record import (
     Fit,
-    FitKey,
+    HalfKey,
+    Key,
     Record,
     fingerprints_of,
     keeping_metrics,
+    rests_on,
     without_failures,
 )
 
@@ -29,38 +32,39 @@ class Earlier:
                 f"nothing proves that they fit these data and models. {_from_scratch(keyword)}"
             )
         self._record, self._keyword = record, keyword
-        achieved = map(without_failures, record.fits.values())
-        self._fits = {fit.key: fit for fit in achieved if fit.metrics or fit.rows is not None}
-        # What has only failed so far may be fixed under the same name.
-        self._in_use = {
-            "dataset": {key.dataset for key in self._fits},
-            "model": {key.model for key in self._fits},
-            "metric": {name for fit in self._fits.values() for name in fit.metrics},
+        self._fingerprints = fingerprints_of(record)
+        # A failure on half of the data is an answer. Any other is tried again.
+        self._fits = {
+            fit.key: fit if isinstance(fit.key, HalfKey) else without_failures(fit)
+            for fit in record.all_fits
+            if isinstance(fit.key, HalfKey) or rests_on(fit)
         }
+        # What has only failed so far may be fixed under the same name.
+        self._in_use = {thing for fit in self._fits.values() for thing in rests_on(fit)}
         self._proven: dict[str, set[str]] = {}
 
     def check(self, header: Record) -> None:
         """Refuse a run that changes what the results rest on, or else get ready to serve it."""
-        before, keyword = fingerprints_of(self._record), self._keyword
-        for noun, fingerprints in fingerprints_of(header).items():
-            self._proven[noun] = set()
-            for name, now in fingerprints.items():
-                if now is None or before[noun].get(name) is None:
-                    continue
-                if now == before[noun][name]:
-                    self._proven[noun].add(name)
-                elif name in self._in_use[noun]:
-                    raise InputError(
-                        f"{_CHANGES[noun].format(name)} since the scores in `{keyword}=` were "
-                        f"made. {_from_scratch(keyword)}"
-                        + ("" if noun == "dataset" else f" To keep the rest, rename the {noun}.")
-                    )
+        keyword = self._keyword
+        self._proven = {noun: set() for noun in _CHANGES}
+        for (noun, name), now in fingerprints_of(header).items():
+            before = self._fingerprints.get((noun, name))
+            if now is None or before is None:
+                continue
+            if now == before:
+                self._proven[noun].add(name)
+            elif (noun, name) in self._in_use:
+                raise InputError(
+                    f"{_CHANGES[noun].format(name)} since the scores in `{keyword}=` were "
+                    f"made. {_from_scratch(keyword)}"
+                    + ("" if noun == "dataset" else f" To keep the rest, rename the {noun}.")
+                )
         if change := next(self._design_changes(header), None):
             raise InputError(
                 f"{change} since the scores in `{keyword}=` were made. {_from_scratch(keyword)}"
             )
 
-    def fit(self, key: FitKey) -> Fit | None:
+    def fit(self, key: Key) -> Fit | None:
         """What is proven to hold of a fit of the run that was checked last."""
         fit, proven = self._fits.get(key), self._proven
         if fit is None or key.model not in proven["model"] or key.dataset not in proven["dataset"]:
@@ -78,21 +82,17 @@ class Earlier:
     def _design_changes(self, header: Record) -> Iterator[str]:
         earlier = self._record
         for name in sorted(self._proven["dataset"]):
-            before, now = earlier.datasets[name].splits, header.datasets[name].splits
-            if any(before[label] != now[label] for label in before.keys() & now.keys()):
+            if not same_splits(earlier.datasets[name], header.datasets[name]):
                 yield f"The splits of dataset {name!r} have changed (`cv=` or its `random_state=`)"
-        if earlier.design.kind != header.design.kind or (
-            earlier.design.n_folds != header.design.n_folds
-            and header.design.kind not in ("loo", "other")
-        ):
+        if not same_design(earlier.design, header.design):
             yield f"The splits have changed, from {earlier.design} to {header.design},"
         if earlier.seed != header.seed:
             yield f"`random_state=`, which seeds the models, has changed from {earlier.seed}"
 
 
 def warn_of_unverifiable(header: Record) -> None:
-    for noun, fingerprints in fingerprints_of(header).items():
-        for name in (name for name, value in fingerprints.items() if value is None):
+    for (noun, name), value in fingerprints_of(header).items():
+        if value is None:
             warn(
                 f"The {noun} {name!r} holds something that cannot be fingerprinted, such as a "
                 "lock or an open file, so its scores are never reused."

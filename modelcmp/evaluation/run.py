@@ -1,5 +1,7 @@
 """A run from start to end: find the fits that are missing, do them, and keep each at once."""
 
+import math
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -7,7 +9,7 @@ from typing import Any
 
 from joblib import effective_n_jobs
 
-from modelcmp.errors import InputError, warn
+from modelcmp.errors import InputError, ModelcmpWarning, warn
 from modelcmp.evaluation import header
 from modelcmp.evaluation.candidates import prepare_candidates
 from modelcmp.evaluation.dataset import Dataset, params_by_model, prepare_dataset
@@ -17,8 +19,9 @@ from modelcmp.evaluation.pool import run_jobs
 from modelcmp.evaluation.progress import progress_bar
 from modelcmp.evaluation.reuse import Earlier, warn_of_unverifiable
 from modelcmp.evaluation.work import Work
+from modelcmp.scores.journal import Header
 from modelcmp.scores.read import read_scores
-from modelcmp.scores.record import Fit, FitKey, Record, frame_of, overall_design
+from modelcmp.scores.record import Fit, HalfKey, Key, Record, frame_of, with_fits
 from modelcmp.scores.scores import Scores, record_of
 from modelcmp.scores.storage import Checkpoint, open_checkpoint
 from modelcmp.splits.plan import plan_splits
@@ -32,152 +35,168 @@ _FITS_PER_WORKER = 4
 def run(
     models: Any, datasets: Mapping[str, Any], options: Options, *, so_far: Sequence[Scores] = ()
 ) -> Scores:
-    """Evaluate the models on the datasets. `so_far` are the earlier stages of this same call."""
-    path = options.checkpoint
+    """Evaluate the models on the datasets.
+
+    `so_far` are the earlier stages of this same call, each holding all that those before it hold.
+    Their fits are taken unchecked, failures included, and their warnings are not repeated.
+    """
+    path, stage = options.checkpoint, record_of(so_far[-1]) if so_far else None
     with nullcontext() if path is None else open_checkpoint(path) as checkpoint:
-        scores = _Run(models, options, checkpoint, so_far).complete(datasets)
-    if failed := [fit for fit in record_of(scores).fits.values() if fit.error]:
+        record = _Run(models, datasets, options, checkpoint, stage).complete()
+    known = stage.fits if stage else {}
+    if failed := [fit for key, fit in record.fits.items() if fit.error and key not in known]:
         warn(
             f"{counted(len(failed), 'fit')} failed and scored NaN. The first was "
             f"{failed[0].key}. {failed[0].error}"
         )
-    return scores
+    return Scores(record)
 
 
 class _Run:
     def __init__(
-        self, models: Any, options: Options, checkpoint: Checkpoint | None, so_far: Sequence[Scores]
+        self,
+        models: Any,
+        datasets: Mapping[str, Any],
+        options: Options,
+        checkpoint: Checkpoint | None,
+        stage: Record | None,
     ) -> None:
-        self.options, self.checkpoint = options, checkpoint
+        self.datasets, self.options = datasets, options
+        self.checkpoint, self.stage = checkpoint, stage
         self.models = prepare_candidates(models)
         self.params = params_by_model(options.params, self.models)
-        self.fingerprints = header.describe_models(self.models, self.params)
-        self.seed = fixed_seed(options.random_state)
-        self.earlier = [Earlier(record_of(scores), "reuse") for scores in so_far]
+        if stage is None or stage.seed is None:
+            self.fingerprints = header.describe_models(self.models, self.params)
+            self.seed = fixed_seed(options.random_state)
+        else:
+            self.fingerprints, self.seed = dict(stage.models), stage.seed
+        self.trusted = {fit.key: fit for fit in stage.all_fits} if stage else {}
         self.saved = None
         if checkpoint is not None and checkpoint.record is not None:
             self.saved = Earlier(checkpoint.record, "checkpoint")
-            self.earlier.append(self.saved)
+        self.earlier = [self.saved] if self.saved else []
         if (given := options.reuse) is not None:
             scores = given if isinstance(given, Scores) else read_scores(given)
             self.earlier.append(Earlier(record_of(scores), "reuse"))
         self.headers: list[Record] = []
-        self.fits: dict[FitKey, Fit] = {}
-        self.order: list[FitKey] = []
+        self.fits: dict[Key, Fit] = {}
+        self.order: list[Key] = []
+        # The datasets and models on which a half-sample fit gave no score at all.
+        self.unhalvable: set[tuple[str, str]] = set()
 
-    def complete(self, datasets: Mapping[str, Any]) -> Scores:
+    def complete(self) -> Record:
         enough = _FITS_PER_WORKER * effective_n_jobs(self.options.n_jobs)
         wave: list[Work] = []
         with progress_bar(self.options.progress) as self.bar:
-            for name, source in datasets.items():
-                waiting = sum(len(work.plan.splits) for work in wave) * len(self.models)
-                if callable(source) and waiting >= enough:
+            for name, source in self.datasets.items():
+                if callable(source) and sum(work.n_fits for work in wave) >= enough:
                     self._do(wave)
                     wave.clear()
-                wave.append(self._prepare(name, source, say_which=len(datasets) > 1))
+                wave.append(self._load(name, source))
             self._do(wave)
-        return self._scores()
+        whole = replace(
+            self.headers[0],
+            metrics={name: info for part in self.headers for name, info in part.metrics.items()},
+            datasets={name: info for part in self.headers for name, info in part.datasets.items()},
+        )
+        return with_fits(whole, [self.fits[key] for key in self.order if key in self.fits])
 
-    def _prepare(self, name: str, source: Any, *, say_which: bool) -> Work:
-        options = self.options
+    def _load(self, name: str, source: Any) -> Work:
         try:
             loaded = source() if callable(source) else source
-            data = prepare_dataset(
-                name,
-                loaded,
-                self.models,
-                scoring=options.scoring,
-                groups=options.groups,
-                params=self.params,
-            )
-            regression = data.target.kind == "regression"
-            plan = plan_splits(
-                options.cv,
-                data.X,
-                data.y,
-                data.groups,
-                regression=regression,
-                random_state=options.random_state,
-            )
-            return Work(
-                data, plan, self.models, options, self.seed, options.needs_predictions(plan)
-            )
+            if self.stage is None:
+                return self._prepare(name, loaded)
+            with warnings.catch_warnings(action="ignore", category=ModelcmpWarning):
+                return self._prepare(name, loaded)
         except InputError as error:
-            if say_which:
+            if len(self.datasets) > 1:
                 raise InputError(f"Dataset {name!r}: {error}") from error
             raise
 
+    def _prepare(self, name: str, source: Any) -> Work:
+        options = self.options
+        data = prepare_dataset(
+            name,
+            source,
+            self.models,
+            scoring=options.scoring,
+            groups=options.groups,
+            params=self.params,
+        )
+        plan = plan_splits(
+            options.cv,
+            data.X,
+            data.rows.y,
+            data.rows.groups,
+            regression=data.target.kind == "regression",
+            random_state=options.random_state,
+        )
+        needs_predictions, halved = options.needs_predictions(plan), options.halves_for(plan)
+        if options.confirm:
+            halved = [model.name for model in self.models]
+        return Work(data, plan, self.models, options, self.seed, needs_predictions, halved)
+
     def _do(self, wave: Sequence[Work]) -> None:
         self._begin(wave)
-        jobs = [(work.data, job) for work in wave for job in self._jobs_left(work)]
-        self._fit(jobs)
+        self._fit([(work.data, job) for work in wave for job in self._jobs_left(work)])
         for work in wave:
             for fit in work.pooled_fits(self.fits):
                 self.order.append(fit.key)
                 self._keep(fit)
 
     def _begin(self, wave: Sequence[Work]) -> None:
-        datasets = {
-            work.data.name: header.describe_dataset(
-                work.data, work.plan, keep_truth=work.keeps_predictions
-            )
-            for work in wave
-        }
         metrics = {metric.name: metric for work in wave for metric in work.data.metrics}
         current = Record(
             frame=frame_of([]),
-            design=overall_design(replace(wave[0].plan.design, looks=self.options.looks), datasets),
+            design=replace(wave[0].plan.design, looks=self.options.looks),
             metrics={name: header.describe_metric(metric) for name, metric in metrics.items()},
             models=self.fingerprints,
-            datasets=datasets,
+            datasets={work.data.name: header.describe_dataset(work) for work in wave},
             seed=self.seed,
         )
+        if self.stage is not None:
+            current = header.continuing(self.stage, current)
         for earlier in self.earlier:
             earlier.check(current)
-        if self.earlier or self.checkpoint:
+        if self.stage is None and (self.earlier or self.checkpoint):
             warn_of_unverifiable(current)
-        if self.checkpoint:
-            self.checkpoint.add_header(current)
         self.headers.append(current)
+        if self.checkpoint:
+            self.checkpoint.add_header(Header(current), planned=self.datasets)
 
     def _jobs_left(self, work: Work) -> list[Job]:
         left = []
         for job in work.jobs():
             self.order.append(job.key)
-            for earlier in self.earlier:
-                known = earlier.fit(job.key)
-                if known is not None and (fit := work.finish_from(known, job)) is not None:
-                    self._keep(fit)
-                    break
-            else:
+            if (fit := self.trusted.get(job.key) or self._reused(work, job)) is None:
                 left.append(job)
+            else:
+                self._keep(fit)
         return left
+
+    def _reused(self, work: Work, job: Job) -> Fit | None:
+        for earlier in self.earlier:
+            known = earlier.fit(job.key)
+            if known is not None and (fit := work.finish_from(known, job)) is not None:
+                return fit
+        return None
 
     def _fit(self, jobs: Sequence[tuple[Dataset, Job]]) -> None:
         self.bar.total += len(jobs)
         if self.options.progress:
             self.bar.refresh()
         one_by_one = self.checkpoint is not None
-        for fit in run_jobs(jobs, n_jobs=self.options.n_jobs, one_by_one=one_by_one):
+        n_jobs = self.options.n_jobs
+        for fit in run_jobs(jobs, n_jobs=n_jobs, one_by_one=one_by_one, skip=self._is_in_vain):
             self._keep(fit)
             self.bar.update()
 
+    def _is_in_vain(self, key: Key) -> bool:
+        return isinstance(key, HalfKey) and key[:2] in self.unhalvable
+
     def _keep(self, fit: Fit) -> None:
         self.fits[fit.key] = fit
+        if fit.error and isinstance(fit.key, HalfKey) and all(map(math.isnan, fit.values.values())):
+            self.unhalvable.add(fit.key[:2])
         if self.checkpoint and not (self.saved and self.saved.holds(fit)):
             self.checkpoint.add_fit(fit)
-
-    def _scores(self) -> Scores:
-        fits = {key: self.fits[key] for key in self.order}
-        datasets = {name: info for part in self.headers for name, info in part.datasets.items()}
-        first = self.headers[0]
-        return Scores(
-            replace(
-                first,
-                frame=frame_of(fits.values()),
-                design=overall_design(first.design, datasets),
-                metrics={name: i for part in self.headers for name, i in part.metrics.items()},
-                datasets=datasets,
-                fits=fits,
-            )
-        )

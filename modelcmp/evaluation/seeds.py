@@ -7,10 +7,12 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 
-def seed_model(estimator: Any, seed: int, repeat: int, fold: int) -> None:
+def seed_model(estimator: Any, seed: int, repeat: int, fold: int, *, on_half: bool = False) -> None:
     """Seed each unseeded part of a clone. The name plays no part: equal models get equal seeds."""
     parts = list(unseeded_parts(estimator))
-    entropy = np.random.SeedSequence([seed, repeat + 1, fold + 1])
+    entropy = np.random.SeedSequence(
+        [seed, repeat + 1, fold + 1], spawn_key=(1,) if on_half else ()
+    )
     for part, state in zip(parts, entropy.generate_state(len(parts)), strict=True):
         if hasattr(part, "set_params"):
             part.set_params(random_state=int(state >> 1))

@@ -1,7 +1,9 @@
 """The fits that one dataset calls for, and how its design is scored."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 from sklearn import get_config
@@ -13,8 +15,18 @@ from modelcmp.evaluation.fitting import Job, score
 from modelcmp.evaluation.options import Options
 from modelcmp.metrics.formula import is_mean_over_rows
 from modelcmp.metrics.metric import Metric
-from modelcmp.scores.record import ALL_ROWS, Fit, FitKey, keeping_metrics, pooled_outputs
+from modelcmp.scores.record import (
+    ALL_ROWS,
+    Fit,
+    FitKey,
+    HalfKey,
+    Key,
+    keeping_metrics,
+    pooled_outputs,
+)
+from modelcmp.splits.half_samples import FEWEST_UNITS, half_sample_splits
 from modelcmp.splits.plan import Plan
+from modelcmp.splits.rows import number_groups
 from modelcmp.splits.split import Split
 from modelcmp.wording import listed
 
@@ -29,8 +41,15 @@ class Work:
     options: Options
     seed: int
     needs_predictions: bool
+    # The models that are also fitted on half samples; None if claims go unchecked.
+    halved: Collection[str] | None
 
     def __post_init__(self) -> None:
+        if self.options.confirm and self.plan.design.kind != "kfold":
+            raise InputError(
+                f"`confirm=True` checks k-fold cross-validation, not {self.plan.design}. "
+                "Leave it out, or give `cv=` a number of folds."
+            )
         for metric in self.pooled_metrics:
             if metric.response == "estimator":
                 raise InputError(
@@ -60,28 +79,54 @@ class Work:
             if self.plan.design.grouped or not is_mean_over_rows(metric)
         ]
 
+    @property
+    def n_fits(self) -> int:
+        return len(self.plan.splits) * len(self.models)
+
+    @cached_property
+    def n_units(self) -> int:
+        groups = self.data.rows.groups
+        return len(self.data.rows) if groups is None else int(number_groups(groups).max()) + 1
+
+    @cached_property
+    def half_splits(self) -> list[Split]:
+        if not self.halved or self.n_units < FEWEST_UNITS:
+            return []
+        rows, stratified = self.data.rows, self.plan.design.stratified
+        return half_sample_splits(
+            rows.y, rows.groups, stratified=stratified, random_state=self.seed
+        )
+
     def jobs(self) -> Iterator[Job]:
         """Split by split, so that an unfinished run holds pairs of scores."""
         splits = list(self.plan.splits)
         if self.plan.design.kind == "bootstrap":
-            rows = np.arange(len(self.data.y))
+            rows = np.arange(len(self.data.rows))
             splits.append(Split(ALL_ROWS, ALL_ROWS, rows, rows))
         pooled = self.pooled_metrics
         names = tuple(metric.name for metric in self.data.metrics if metric not in pooled)
         config = get_config()
         validated = config | {"skip_parameter_validation": True}
-        for split in splits:
-            for model in self.models:
-                yield Job(
-                    key=FitKey(self.data.name, model.name, split.repeat, split.fold),
-                    model=model,
-                    split=split,
-                    metric_names=names,
-                    keep_predictions=self.keeps_predictions,
-                    raise_errors=self.options.raise_errors,
-                    seed=self.seed,
-                    sklearn_config=validated if model.is_plain else config,
-                )
+
+        def job(key: Key, model: Candidate, split: Split) -> Job:
+            is_whole = isinstance(key, FitKey)
+            return Job(
+                key=key,
+                model=model,
+                split=split,
+                metric_names=names,
+                keep_predictions=is_whole and self.keeps_predictions,
+                raise_errors=is_whole and self.options.raise_errors,
+                seed=self.seed,
+                sklearn_config=validated if model.is_plain else config,
+            )
+
+        name = self.data.name
+        for split, model in product(splits, self.models):
+            yield job(FitKey(name, model.name, split.repeat, split.fold), model, split)
+        halved = [model for model in self.models if model.name in (self.halved or ())]
+        for split, model in product(self.half_splits, halved):
+            yield job(HalfKey(name, model.name, *divmod(split.repeat, 2), split.fold), model, split)
 
     def finish_from(self, earlier: Fit, job: Job) -> Fit | None:
         """The job's result, if an earlier fit has its scores or the predictions to compute them."""
@@ -106,13 +151,13 @@ class Work:
             return replace(fit, outputs={name: fit.outputs[name] for name in sorted(responses)})
         return replace(fit, rows=None, outputs={})
 
-    def pooled_fits(self, fits: Mapping[FitKey, Fit]) -> Iterator[Fit]:
+    def pooled_fits(self, fits: Mapping[Key, Fit]) -> Iterator[Fit]:
         """Each model's scores on its pooled predictions, once all of its fits are done."""
         metrics, raise_errors = self.pooled_metrics, self.options.raise_errors
         for model in self.models if metrics else ():
             name = self.data.name
             own = [fits[FitKey(name, model.name, s.repeat, s.fold)] for s in self.plan.splits]
-            fit = Fit(FitKey(name, model.name, ALL_ROWS, ALL_ROWS), n_test=len(self.data.y))
+            fit = Fit(FitKey(name, model.name, ALL_ROWS, ALL_ROWS), n_test=len(self.data.rows))
             if any(part.rows is None for part in own):
                 yield replace(fit, values={metric.name: np.nan for metric in metrics})
             else:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from modelcmp.design import Design
+from modelcmp.readers.tidy import KEY_COLUMNS, SOLE_DATASET, UNNAMED_METRIC  # noqa: F401
 from modelcmp.rows import Rows
+from modelcmp.splits.half_samples import FEWEST_UNITS, N_FOLDS, N_HALVINGS
 
-KEY_COLUMNS = ["dataset", "model", "repeat", "fold", "metric"]
-DETAIL_COLUMNS = ["n_train", "n_test", "fit_time"]
+DETAIL_COLUMNS = ["n_train", "n_test", "fit_time", "predict_time"]
 FRAME_COLUMNS = [*KEY_COLUMNS, "value", *DETAIL_COLUMNS]
-SOLE_DATASET = "data"
-UNNAMED_METRIC = "score"
+SCORE_FIELDS = ("values", "training_values", "chance_values")
 # The repeat and fold of an entry about all rows: pooled leave-one-out, or the bootstrap's own fit.
 ALL_ROWS = -1
 # The fingerprint of a metric that its name alone brings back.
@@ -36,11 +37,28 @@ class FitKey(NamedTuple):
         return f"model {self.model!r} on dataset {self.dataset!r}, split: {split}"
 
 
+class HalfKey(NamedTuple):
+    """One model on one fold inside a half of one dataset."""
+
+    dataset: str
+    model: str
+    halving: int
+    half: int
+    fold: int
+
+    @property
+    def repeat(self) -> int:
+        return 2 * self.halving + self.half
+
+
+Key = FitKey | HalfKey
+
+
 @dataclass(frozen=True)
 class Fit:
     """What one fit left behind. The three mappings of scores are by metric."""
 
-    key: FitKey
+    key: Key
     values: Mapping[str, float] = field(default_factory=dict)
     # On the training rows, and on them with the predictions shuffled: the inputs of .632+.
     training_values: Mapping[str, float] = field(default_factory=dict)
@@ -48,10 +66,15 @@ class Fit:
     n_train: float | None = None
     n_test: float | None = None
     fit_time: float | None = None
+    predict_time: float | None = None
     error: str | None = None
     # Kept predictions: the test rows' positions, and the model's output for them by method.
     rows: NDArray[Any] | None = None
     outputs: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    # What a nested search chose.
+    best_params: Mapping[str, Any] = field(default_factory=dict)
+    # For a model of the user's own code, a trace of each output, to check a repeated fit against.
+    sample: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def metrics(self) -> set[str]:
@@ -87,6 +110,16 @@ class DatasetInfo:
     rows: Rows | None = None
     # The classes that outputs have columns for, if y lacks some of them.
     classes: NDArray[Any] | None = None
+    # The positive class, if the user stated it.
+    pos_label: Any = None
+    weighted: bool = False
+    # Whether X or y came with a sorted index of dates.
+    dated: bool = False
+    # The number of groups, or else of rows.
+    n_units: int | None = None
+    # Whether claims are to be checked by half-sample fits, and the fingerprint of their splits.
+    confirms: bool = False
+    halves: str | None = None
 
 
 @dataclass(frozen=True)
@@ -98,6 +131,7 @@ class Record:
     Models, datasets and metrics keep the order of their mappings or, where those are empty, the
     order in which they first appear. `notes` are whole sentences, each an assumption that every
     result prints. `models` holds fingerprints, and `seed` is the source of the models' seeds.
+    `unreached` names the datasets that an interrupted run had yet to load.
     """
 
     frame: pd.DataFrame
@@ -108,6 +142,58 @@ class Record:
     datasets: Mapping[str, DatasetInfo] = field(default_factory=dict)
     fits: Mapping[FitKey, Fit] = field(default_factory=dict)
     seed: int | None = None
+    half_fits: Mapping[HalfKey, Fit] = field(default_factory=dict)
+    unreached: tuple[str, ...] = ()
+
+    @property
+    def all_fits(self) -> list[Fit]:
+        return [*self.fits.values(), *self.half_fits.values()]
+
+    @cached_property
+    def fits_by_cell(self) -> Mapping[tuple[str, str], list[Fit]]:
+        """The fits of each dataset and model, in the order of the splits."""
+        cells: dict[tuple[str, str], list[Fit]] = {}
+        for key in sorted(self.fits):
+            cells.setdefault((key.dataset, key.model), []).append(self.fits[key])
+        return cells
+
+
+def with_fits(header: Record, fits: Collection[Fit]) -> Record:
+    """The record of these fits. Those on half samples stay out of the frame."""
+    whole = {fit.key: fit for fit in fits if isinstance(fit.key, FitKey)}
+    return replace(
+        header,
+        frame=frame_of(whole.values()),
+        design=overall_design(header.design, header.datasets),
+        fits=whole,
+        half_fits={fit.key: fit for fit in fits if isinstance(fit.key, HalfKey)},
+    )
+
+
+def planned_splits(record: Record, dataset: str) -> int | None:
+    """The number of scores in a finished cell; None for scores that were made elsewhere.
+
+    A score that leave-one-out pools is the exception: it is one row, whose fold is `ALL_ROWS`.
+    """
+    return len(record.datasets[dataset].splits) or None
+
+
+def half_sample_scores(
+    record: Record, dataset: str, model: str, metric: str
+) -> NDArray[np.float64] | str | None:
+    """Scores by halving, half and fold; or why there can be none; or None if some are not made."""
+    n_units = record.datasets[dataset].n_units
+    if n_units is not None and n_units < FEWEST_UNITS:
+        units = "groups" if record.datasets[dataset].grouped else "rows"
+        return f"there are only {n_units} {units}, and halving them takes {FEWEST_UNITS}"
+    scores = np.full((N_HALVINGS, 2, N_FOLDS), math.nan)
+    for place in np.ndindex(scores.shape):
+        fit = record.half_fits.get(HalfKey(dataset, model, *place))
+        if fit is not None and metric in fit.values:
+            if math.isnan(fit.values[metric]):
+                return f"{model!r} failed on half of the data ({str(fit.error).rstrip('.')})"
+            scores[place] = fit.values[metric]
+    return None if np.isnan(scores).any() else scores
 
 
 def split_label(repeat: int, fold: int) -> str:
@@ -115,20 +201,33 @@ def split_label(repeat: int, fold: int) -> str:
 
 
 def overall_design(design: Design, datasets: Mapping[str, DatasetInfo]) -> Design:
-    """The design of a whole run, which is stratified or grouped if that of any dataset is."""
+    """The design of a whole run, which is stratified or grouped if that of every dataset is."""
+    if not (known := [info for info in datasets.values() if info.splits]):
+        return design
     return replace(
         design,
-        stratified=any(info.stratified for info in datasets.values()),
-        grouped=any(info.grouped for info in datasets.values()),
+        stratified=all(info.stratified for info in known),
+        grouped=all(info.grouped for info in known),
     )
 
 
-def fingerprints_of(record: Record) -> dict[str, Mapping[str, str | None]]:
-    """The fingerprints of each "dataset", "model" and "metric", by name."""
-    return {
-        "dataset": {name: info.fingerprint for name, info in record.datasets.items()},
-        "model": record.models,
-        "metric": {name: info.fingerprint for name, info in record.metrics.items()},
+def fingerprints_of(record: Record) -> dict[tuple[str, str], str | None]:
+    """The fingerprint of each "dataset", "model" and "metric", by that noun and its name."""
+    return (
+        {("dataset", name): info.fingerprint for name, info in record.datasets.items()}
+        | {("model", name): value for name, value in record.models.items()}
+        | {("metric", name): info.fingerprint for name, info in record.metrics.items()}
+    )
+
+
+def rests_on(fit: Fit) -> set[tuple[str, str]]:
+    """What the fit has a result for, named as in `fingerprints_of`; nothing, if it failed."""
+    metrics = {name for name, value in fit.values.items() if not math.isnan(value)}
+    metrics.update(fit.training_values)
+    if not metrics and fit.rows is None:
+        return set()
+    return {("dataset", fit.key.dataset), ("model", fit.key.model)} | {
+        ("metric", name) for name in metrics
     }
 
 
@@ -153,7 +252,7 @@ def without_failures(fit: Fit) -> Fit:
 def frame_of(fits: Iterable[Fit]) -> pd.DataFrame:
     """A row for each score of each fit."""
     rows = [
-        (*fit.key, metric, value, fit.n_train, fit.n_test, fit.fit_time)
+        (*fit.key, metric, value, fit.n_train, fit.n_test, fit.fit_time, fit.predict_time)
         for fit in fits
         for metric, value in fit.values.items()
     ]
@@ -172,11 +271,11 @@ def fits_of(frame: pd.DataFrame) -> Iterable[Fit]:
     values: dict[FitKey, dict[str, float]] = {}
     full = frame.reindex(columns=FRAME_COLUMNS)
     fits = []
-    for *place, metric, value, n_train, n_test, fit_time in full.itertuples(index=False):
-        key = FitKey(*place)
+    for dataset, model, repeat, fold, metric, value, *details in full.itertuples(index=False):
+        key = FitKey(dataset, model, repeat, fold)
         if key not in values:
             values[key] = {}
-            fits.append(Fit(key, values[key], n_train=n_train, n_test=n_test, fit_time=fit_time))
+            fits.append(Fit(key, values[key], **dict(zip(DETAIL_COLUMNS, details, strict=True))))
         values[key][metric] = value
     return fits
 

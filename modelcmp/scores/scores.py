@@ -127,7 +127,7 @@ class Scores(Printable):
         record = self._record
         return (*record.notes, *_positive_classes(record), *_unfinished(record))
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self, *, predict_time: bool = False) -> pd.DataFrame:
         """A row per score: `dataset, model, repeat, fold, metric, value`, sizes and fit time."""
         frame = self._record.frame.reindex(columns=FRAME_COLUMNS)
         names = {"dataset": self.datasets, "model": self.models, "metric": self.metrics}
@@ -136,7 +136,8 @@ class Scores(Printable):
             for key in reversed(KEY_COLUMNS)
         ]
         types = dict.fromkeys(names, str) | dict.fromkeys(DETAIL_COLUMNS, float)
-        return frame.iloc[np.lexsort(keys)].astype(types).reset_index(drop=True)
+        frame = frame.iloc[np.lexsort(keys)].astype(types).reset_index(drop=True)
+        return frame if predict_time else frame.drop(columns="predict_time")
 
     def summary(self) -> pd.DataFrame:
         """`n`, `mean` and `sd` by dataset, model and metric; NaN where a fit failed.
@@ -211,12 +212,7 @@ def choose_dataset(scores: Scores, dataset: str | None) -> str:
 
 def kept_fits(record: Record, dataset: str, model: str) -> list[Fit]:
     """The fits of a model that kept their predictions, in the order of the splits."""
-    fits = [
-        fit
-        for key, fit in record.fits.items()
-        if key.model == model and key.dataset == dataset and fit.rows is not None
-    ]
-    return sorted(fits, key=lambda fit: fit.key)
+    return [fit for fit in record.fits_by_cell.get((dataset, model), ()) if fit.rows is not None]
 
 
 def _positive_classes(record: Record) -> Iterator[str]:
@@ -237,6 +233,11 @@ def _unfinished(record: Record) -> Iterator[str]:
         wanted.setdefault(fit.key.dataset, set()).update(fit.values)
     done = sum(len(fit.values) == len(wanted[fit.key.dataset]) for fit in fits)
     planned = len(record.models) * sum(len(info.splits) for info in record.datasets.values())
+    if record.unreached:
+        yield (
+            f"This run is unfinished: it did not reach {counted(len(record.unreached), 'dataset')}"
+            f" ({listed(record.unreached, 4)})."
+        )
     if done < planned:
         yield f"This run is unfinished: it holds {done:,} of {counted(planned, 'fit')}."
 

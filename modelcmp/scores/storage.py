@@ -1,18 +1,18 @@
 """Saved files on disk: read, replaced in one step, or appended to by one writer."""
 
-import os
 import re
-import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 from modelcmp.errors import InputError
+from modelcmp.files import FilePath, check_output_path, replacing
 from modelcmp.scores.file_format import FORMAT, fit_line, header_line, parse_lines, record_lines
+from modelcmp.scores.journal import Header
 from modelcmp.scores.record import Fit, Record
 
-FilePath = str | os.PathLike[str]
 _OPENING = f'{{"format": "{FORMAT}"'.encode()
 _MARK = re.compile(rf'"format"\s*:\s*"{FORMAT}"'.encode())
 
@@ -33,11 +33,7 @@ def load(path: Path) -> Record:
 
 def check_writable(path: FilePath) -> Path:
     """The real location of a file that we may write: a new one, an empty one, or one of ours."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f'Give the name of a file to write, such as "run.jsonl"; got {path!r}.')
-    target = Path(path).expanduser().resolve()
-    if not target.parent.is_dir():
-        raise InputError(f"Cannot write {path}: the folder {target.parent} does not exist.")
+    target = check_output_path(path)
     if target.exists() and not (
         target.is_file() and (is_saved_file(target) or _OPENING.startswith(_first_bytes(target)))
     ):
@@ -51,19 +47,13 @@ def check_writable(path: FilePath) -> Path:
 def save(record: Record, path: FilePath) -> None:
     """Write beside the target and rename, so that a failure leaves the old file whole."""
     target = check_writable(path)
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     # Only a checkpoint makes a lock file; a plain save leaves nothing but its result.
-    with _sole_writer(target) if _lock_path(target).exists() else nullcontext():
-        try:
-            with draft.open("wb") as file:
-                file.writelines(record_lines(record))
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+    with (
+        _sole_writer(target) if _lock_path(target).exists() else nullcontext(),
+        replacing(target) as draft,
+        draft.open("wb") as file,
+    ):
+        file.writelines(record_lines(record))
 
 
 class Checkpoint:
@@ -72,16 +62,23 @@ class Checkpoint:
     def __init__(self, file: BinaryIO, record: Record | None) -> None:
         self._file = file
         self.record = record
-        self._header: Record | None = None
+        self._header: Header | None = None
+        self._has_written = False
 
-    def add_header(self, header: Record) -> None:
-        """Write the header ahead of the next fit, so that a run that adds none changes nothing."""
+    def add_header(self, header: Header, *, planned: Iterable[str]) -> None:
+        """Write the header ahead of the next fit, so that a run that adds none changes nothing.
+
+        The first that is written also names the `planned` datasets that are not yet loaded.
+        """
+        if not self._has_written:
+            later = tuple(name for name in planned if name not in header.record.datasets)
+            header = replace(header, record=replace(header.record, unreached=later))
         self._header = header
 
     def add_fit(self, fit: Fit) -> None:
         if self._header is not None:
             self.append(header_line(self._header))
-            self._header = None
+            self._header, self._has_written = None, True
         self.append(fit_line(fit))
 
     def append(self, line: bytes) -> None:

@@ -73,7 +73,7 @@ def test_scores_are_immutable(saved):
 
 def test_the_header_has_fingerprints_and_each_fit_a_line(saved, path):
     header, *fits = map(json.loads, path.read_text().splitlines())
-    assert (header["version"], header["design"]["kind"], len(fits)) == (1, "kfold", 6)
+    assert (header["version"], header["design"]["kind"], len(fits)) == (2, "kfold", 6)
     data = header["datasets"]["data"]
     assert len(data["fingerprint"]) == len(header["models"]["tree"]["fingerprint"]) == 64
     assert len(set(data["splits"].values())) == 3
@@ -110,7 +110,7 @@ def test_a_file_that_went_through_an_editor_reads_the_same(saved, path, edit):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "version 2.*Upgrade"),
+        ('"version": 2', '"version": 3', "version 3.*Upgrade"),
         ('"fold": 1', '"fold: 1', "Line 4 .* damaged"),
         ('"model": "tree"', '"model": "shrub"', "Line 3 .* damaged"),
         ('"fold": 1', '"fold": 1.5', "Line 4 .* damaged"),
