@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from modelcmp.design import Design
 from modelcmp.readers.tidy import KEY_COLUMNS, SOLE_DATASET, UNNAMED_METRIC  # noqa: F401
 from modelcmp.rows import Rows
-from modelcmp.splits.half_samples import FEWEST_UNITS, N_FOLDS, N_HALVINGS
 
 DETAIL_COLUMNS = ["n_train", "n_test", "fit_time", "predict_time"]
 FRAME_COLUMNS = [*KEY_COLUMNS, "value", *DETAIL_COLUMNS]
@@ -22,6 +21,8 @@ SCORE_FIELDS = ("values", "training_values", "chance_values")
 ALL_ROWS = -1
 # The fingerprint of a metric that its name alone brings back.
 BY_NAME = "name"
+# Halvings, halves and folds, as the saved format fixes them. Each fold needs a row or a group.
+HALF_SAMPLE_SHAPE = (20, 2, 5)
 
 
 class FitKey(NamedTuple):
@@ -182,11 +183,11 @@ def half_sample_scores(
     record: Record, dataset: str, model: str, metric: str
 ) -> NDArray[np.float64] | str | None:
     """Scores by halving, half and fold; or why there can be none; or None if some are not made."""
-    n_units = record.datasets[dataset].n_units
-    if n_units is not None and n_units < FEWEST_UNITS:
+    n_units, fewest = record.datasets[dataset].n_units, math.prod(HALF_SAMPLE_SHAPE[1:])
+    if n_units is not None and n_units < fewest:
         units = "groups" if record.datasets[dataset].grouped else "rows"
-        return f"there are only {n_units} {units}, and halving them takes {FEWEST_UNITS}"
-    scores = np.full((N_HALVINGS, 2, N_FOLDS), math.nan)
+        return f"there are only {n_units} {units}, and halving them takes {fewest}"
+    scores = np.full(HALF_SAMPLE_SHAPE, math.nan)
     for place in np.ndindex(scores.shape):
         fit = record.half_fits.get(HalfKey(dataset, model, *place))
         if fit is not None and metric in fit.values:
