@@ -8,9 +8,12 @@ import numpy as np
 
 from modelcmp.design import Design
 from modelcmp.errors import InputError, check_count
+from modelcmp.splits.coverage import cover_classes
 from modelcmp.splits.orthogonal import halvings
 from modelcmp.splits.splitter import Draw, Splitter
 from modelcmp.splits.units import Indices, Units
+
+MOST_HALVINGS = 4095  # balancing m halvings takes memory in proportion to m²
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,22 +28,42 @@ class BalancedMx2(Splitter):
     - overlaps are exactly n/4 if B divides n or, when stratified, the size of each class;
     - B may not exceed n.
 
-    Args:
-        m: The number of halvings.
-        shuffle: If False, the halves are made of blocks of consecutive rows.
-        stratify: Whether halves keep the class shares; `"auto"` does so only for rare classes.
-        random_state: The seed.
+    With groups and strata, a group changes sides where a half would otherwise lack a class, and
+    that moves an overlap by one.
 
-    Examples:
-        >>> splits = list(BalancedMx2(3, shuffle=False).split(range(8)))
-        >>> [train.tolist() for train, test in splits[::2]]
-        [[0, 1, 2, 3], [0, 1, 4, 5], [0, 1, 6, 7]]
+    Parameters
+    ----------
+    m : int, default 15
+        The number of halvings, at most 4,095.
+    shuffle : bool, default True
+        If False, the halves are made of blocks of consecutive rows.
+    stratify : bool or "auto", default "auto"
+        Whether halves keep the class shares; `"auto"` does so only for rare classes.
+    random_state : int, generator or None, default 0
+        The seed. From a generator or None, one is drawn when the splitter is made.
+
+    References
+    ----------
+    Wang, R., Wang, Y., Li, J., Yang, X. and Yang, J. (2017). Block-regularized m×2
+    cross-validated estimator of the generalization error. Neural Computation 29(2), 519–554.
+
+    Examples
+    --------
+    >>> splits = list(BalancedMx2(3, shuffle=False).split(range(8)))
+    >>> [train.tolist() for train, test in splits[::2]]
+    [[0, 1, 2, 3], [0, 1, 4, 5], [0, 1, 6, 7]]
     """
 
     m: int = 15
     shuffle: bool = field(default=True, kw_only=True)
 
     def __post_init__(self) -> None:
+        check_count("m", self.m)
+        if self.m > MOST_HALVINGS:
+            raise InputError(
+                f"`m={self.m}` is over the limit of {MOST_HALVINGS:,} balanced halvings. "
+                "Ask for fewer: beyond a few dozen, more add almost nothing."
+            )
         super().__post_init__()
         if not isinstance(self.shuffle, bool | np.bool_):
             raise InputError(f"`shuffle=` must be True or False; got {self.shuffle!r}.")
@@ -52,9 +75,20 @@ class BalancedMx2(Splitter):
     def extend(self, more: int) -> Self:
         """A new splitter with this one's repetitions, followed by `more` further ones.
 
-        Examples:
-            >>> BalancedMx2(3).extend(2)
-            BalancedMx2(m=5)
+        Parameters
+        ----------
+        more : int
+            The number of halvings to add.
+
+        Returns
+        -------
+        BalancedMx2
+            The longer splitter. This one is unchanged.
+
+        Examples
+        --------
+        >>> BalancedMx2(3).extend(2)
+        BalancedMx2(m=5)
         """
         check_count("more", more, minimum=0)
         return replace(self, m=self.m + more)
@@ -77,7 +111,7 @@ class BalancedMx2(Splitter):
         else:
             numbers[units.by_stratum(np.arange(n))] = _bit_reversed(units.sizes)
         for in_first_half in halvings(tuple(units.sizes.tolist()), self.m):
-            trains = in_first_half[numbers]
+            trains = cover_classes(in_first_half[numbers].astype(np.intp), units) == 1
             yield trains
             yield ~trains
 

@@ -19,16 +19,25 @@ class Bootstrap(Splitter):
     A draw that leaves no row out is made again. When stratified, each class is drawn from its
     own rows, and drawn again until it leaves one out. Given groups, whole groups are drawn.
 
-    Args:
-        n_repeats: The number of resamples.
-        stratify: Whether training sets keep the class shares; `"auto"` does so only for rare
-            classes.
-        random_state: The seed.
+    Parameters
+    ----------
+    n_repeats : int, default 200
+        The number of resamples, at most 100,000.
+    stratify : bool or "auto", default "auto"
+        Whether training sets keep the class shares; `"auto"` does so only for rare classes.
+    random_state : int, generator or None, default 0
+        The seed. From a generator or None, one is drawn when the splitter is made.
 
-    Examples:
-        >>> train, test = next(Bootstrap().split(range(100)))
-        >>> len(train), len(set(train)) + len(test)
-        (100, 100)
+    References
+    ----------
+    Efron, B. and Tibshirani, R. (1997). Improvements on cross-validation: the .632+ bootstrap
+    method. Journal of the American Statistical Association 92(438), 548–560.
+
+    Examples
+    --------
+    >>> train, test = next(Bootstrap().split(range(100)))
+    >>> len(train), len(set(train)) + len(test)
+    (100, 100)
     """
 
     n_repeats: int = 200

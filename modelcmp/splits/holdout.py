@@ -9,6 +9,7 @@ import numpy as np
 
 from modelcmp.design import Design
 from modelcmp.errors import InputError
+from modelcmp.splits.coverage import cover_classes
 from modelcmp.splits.splitter import Draw, Splitter
 from modelcmp.splits.units import Indices, Units
 
@@ -20,15 +21,26 @@ class Holdout(Splitter):
     Without strata or groups, the test sets are those of scikit-learn's `ShuffleSplit` for the
     same seed.
 
-    Args:
-        test_size: The share of the rows, or of the groups, to test on; rounded up.
-        n_repeats: The number of independent holdouts.
-        stratify: Whether both sides keep the class shares; `"auto"` does so only for rare classes.
-        random_state: The seed.
+    Parameters
+    ----------
+    test_size : float, default 1/3
+        The share of the rows, or of the groups, to test on; rounded up.
+    n_repeats : int, default 1
+        The number of independent holdouts, at most 100,000.
+    stratify : bool or "auto", default "auto"
+        Whether both sides keep the class shares; `"auto"` does so only for rare classes.
+    random_state : int, generator or None, default 0
+        The seed. From a generator or None, one is drawn when the splitter is made.
 
-    Examples:
-        >>> [(len(train), len(test)) for train, test in Holdout(0.25).split(range(100))]
-        [(75, 25)]
+    References
+    ----------
+    Nadeau, C. and Bengio, Y. (2003). Inference for the generalization error. Machine Learning
+    52(3), 239–281.
+
+    Examples
+    --------
+    >>> [(len(train), len(test)) for train, test in Holdout(0.25).split(range(100))]
+    [(75, 25)]
     """
 
     test_size: float = 1 / 3
@@ -64,9 +76,9 @@ class Holdout(Splitter):
         for _ in range(self.n_repeats):
             order = units.by_stratum(rng.permutation(len(units)))
             quotas = _apportion(n_test, sizes, rng) if units.stratified else n_test
-            trains = np.empty(len(units), dtype=bool)
+            trains = np.empty(len(units), dtype=np.intp)
             trains[order] = place_in_stratum >= np.repeat(quotas, sizes)
-            yield trains
+            yield cover_classes(trains, units) == 1
 
 
 def _apportion(n_test: int, sizes: Indices, rng: np.random.RandomState) -> Indices:

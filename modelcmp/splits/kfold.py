@@ -8,6 +8,7 @@ import numpy as np
 
 from modelcmp.design import Design
 from modelcmp.errors import InputError
+from modelcmp.splits.coverage import cover_classes
 from modelcmp.splits.splitter import Draw, Splitter
 from modelcmp.splits.units import Units
 
@@ -16,18 +17,33 @@ from modelcmp.splits.units import Units
 class KFold(Splitter):
     """Shuffled k-fold cross-validation, once or repeated.
 
-    Fold sizes differ by at most one row, or one group. Without strata or groups, the splits
-    are those of scikit-learn's `RepeatedKFold` for the same seed.
+    Fold sizes differ by at most one row, or one group, unless a stratified fold needs more groups
+    to hold every class. Without strata or groups, the splits are those of scikit-learn's
+    `RepeatedKFold` for the same seed.
 
-    Args:
-        n_splits: The number of folds, k.
-        n_repeats: The number of shuffles.
-        stratify: Whether folds keep the class shares; `"auto"` does so only for rare classes.
-        random_state: The seed.
+    Parameters
+    ----------
+    n_splits : int, default 10
+        The number of folds, k.
+    n_repeats : int, default 1
+        The number of shuffles. Folds times shuffles may be at most 100,000.
+    stratify : bool or "auto", default "auto"
+        Whether folds keep the class shares; `"auto"` does so only for rare classes.
+    random_state : int, generator or None, default 0
+        The seed. From a generator or None, one is drawn when the splitter is made.
 
-    Examples:
-        >>> [len(test) for train, test in KFold(3).split(range(10))]
-        [4, 3, 3]
+    References
+    ----------
+    Kohavi, R. (1995). A study of cross-validation and bootstrap for accuracy estimation and
+    model selection. IJCAI 14, 1137–1143.
+
+    Bouckaert, R. R. and Frank, E. (2004). Evaluating the replicability of significance tests for
+    comparing learning algorithms. PAKDD 2004, 3–12.
+
+    Examples
+    --------
+    >>> [len(test) for train, test in KFold(3).split(range(10))]
+    [4, 3, 3]
     """
 
     n_splits: int = 10
@@ -53,14 +69,23 @@ class KFold(Splitter):
 class LeaveOneOut(Splitter):
     """Test on each row in turn or, given groups, on each group.
 
-    Args:
-        stratify: Has no effect: a test set of one has no class shares to keep.
-        random_state: Has no effect: nothing is drawn.
+    Parameters
+    ----------
+    stratify : bool or "auto", default "auto"
+        Has no effect: a test set of one has no class shares to keep.
+    random_state : int, generator or None, default 0
+        Has no effect: nothing is drawn.
 
-    Examples:
-        >>> splits = LeaveOneOut().split(range(4), groups=["a", "b", "a", "c"])
-        >>> [test.tolist() for train, test in splits]
-        [[0, 2], [1], [3]]
+    References
+    ----------
+    Stone, M. (1974). Cross-validatory choice and assessment of statistical predictions. Journal
+    of the Royal Statistical Society B 36(2), 111–147.
+
+    Examples
+    --------
+    >>> splits = LeaveOneOut().split(range(4), groups=["a", "b", "a", "c"])
+    >>> [test.tolist() for train, test in splits]
+    [[0, 2], [1], [3]]
     """
 
     @property
@@ -68,7 +93,23 @@ class LeaveOneOut(Splitter):
         return Design("loo")
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of rows or, given groups, of groups."""
+        """Count the splits: one for each row or, given groups, for each group.
+
+        Parameters
+        ----------
+        X, y, groups : array-like, optional
+            As for `split`. Either `X` or `groups` is needed.
+
+        Returns
+        -------
+        int
+            The number of splits.
+
+        Examples
+        --------
+        >>> LeaveOneOut().get_n_splits(range(7))
+        7
+        """
         if X is None and groups is None:
             raise InputError("Leave-one-out makes a split for each row: pass X to count them.")
         return len(self._units(groups if X is None else X, y, groups))
@@ -88,5 +129,6 @@ def draw_folds(
     for _ in range(n_repeats):
         fold_of = np.empty_like(fold_at)
         fold_of[units.by_stratum(rng.permutation(len(units)))] = fold_at
+        fold_of = cover_classes(fold_of, units, may_resize=True)
         for fold in range(n_folds):
             yield fold_of != fold

@@ -1,16 +1,22 @@
 """From whatever was passed as `cv=` to numbered splits and their design."""
 
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from modelcmp.design import Design
 from modelcmp.errors import InputError, check_count
-from modelcmp.splits.designs import design_of_splits
-from modelcmp.splits.foreign import foreign_pairs
+from modelcmp.splits.designs import design_of_splits, splitter_name
 from modelcmp.splits.kfold import KFold
+from modelcmp.splits.rows import count_rows, number_groups
 from modelcmp.splits.split import Split
-from modelcmp.splits.splitter import Splitter
+from modelcmp.splits.splitter import Splitter, check_split_count
+from modelcmp.splits.units import Indices
 
 
 @dataclass(frozen=True)
@@ -26,14 +32,19 @@ def plan_splits(
 ) -> Plan:
     """Make all splits of a dataset, once, so that every model sees the same ones.
 
-    Args:
-        cv: None for 10×10 cross-validation, a number of folds, a splitter of ours or
-            scikit-learn's, or an iterable of (train, test) pairs of indices or masks.
-        X: The rows.
-        y: The target, or None.
-        groups: A label for each row, or None. Splits that divide a group are refused.
-        regression: Whether y is a quantity, in which case our splitters do not stratify.
-        random_state: The seed for a `cv` of None or a number. A splitter keeps its own.
+    Parameters
+    ----------
+    cv
+        None for 10×10 cross-validation, a number of folds, a splitter of ours or scikit-learn's,
+        or an iterable of (train, test) pairs of indices or masks.
+    X, y
+        The rows, and the target or None.
+    groups
+        A label for each row, or None. Splits that divide a group are refused.
+    regression
+        Whether y is a quantity, in which case our splitters do not stratify.
+    random_state
+        The seed for a `cv` of None or a number. A splitter keeps its own.
     """
     if cv is None:
         cv = KFold(10, n_repeats=10, random_state=random_state)
@@ -55,7 +66,7 @@ def _plan_own(cv: Splitter, X: Any, y: Any, groups: Any) -> Plan:
 
 
 def _plan_foreign(cv: Any, X: Any, y: Any, groups: Any) -> Plan:
-    splits = [Split(0, 0, train, test) for train, test in foreign_pairs(cv, X, y, groups)]
+    splits = [Split(0, 0, train, test) for train, test in _checked_pairs(cv, X, y, groups)]
     if not splits:
         raise InputError(
             "`cv=` gave no splits. A generator can be read only once: pass the splitter itself, "
@@ -67,3 +78,96 @@ def _plan_foreign(cv: Any, X: Any, y: Any, groups: Any) -> Plan:
     for number, split in enumerate(splits):
         split.repeat, split.fold = divmod(number, design.n_folds)
     return Plan(design, splits)
+
+
+def _checked_pairs(cv: Any, X: Any, y: Any, groups: Any) -> Iterator[tuple[Indices, Indices]]:
+    """Each split's training and test rows, checked to be valid and not to leak."""
+    if isinstance(cv, str | bytes | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise InputError(
+            "`cv=` must be a number of folds, a splitter such as KFold(10), "
+            f"or a list of (train, test) pairs; got {cv!r}."
+        )
+    n_rows = count_rows(X, y, groups)
+    group_of = None if groups is None else number_groups(groups)
+    # Some splitters cannot count, or say better what they lack when they split.
+    n_splits = 0
+    with suppress(AttributeError, TypeError, ValueError, NotImplementedError):
+        n_splits = int(cv.get_n_splits(X, y, groups))
+    if n_splits > n_rows:  # leave-one-out has no limit
+        check_split_count(n_splits, f"{splitter_name(cv)} in `cv=`")
+    pairs = _run_splitter(cv, X, y, groups) if hasattr(cv, "split") else cv
+    for number, pair in enumerate(pairs):
+        place = f"Split {number} from {splitter_name(cv)}"
+        train, test = _as_pair(pair, n_rows, place)
+        if (row := _first_shared(train, test)) is not None:
+            raise InputError(
+                f"{place} has row {test[row]} in both its training and its test set, "
+                "which inflates the scores. Give `cv=` splits whose sides share no row."
+            )
+        if group_of is not None and (
+            (row := _first_shared(group_of[train], group_of[test])) is not None
+        ):
+            group = np.asarray(groups, dtype=object).ravel()[test[row]]
+            raise InputError(
+                f"{place} has rows of group {group!r} on both sides, which inflates the scores. "
+                "Give `cv=` a splitter that keeps groups whole: any in modelcmp.splits, "
+                "or scikit-learn's GroupKFold."
+            )
+        yield train, test
+
+
+def _run_splitter(cv: Any, X: Any, y: Any, groups: Any) -> Iterator[Any]:
+    try:
+        with warnings.catch_warnings():
+            # Whether ignoring the groups does harm is checked on the splits themselves.
+            warnings.filterwarnings("ignore", "The groups parameter is ignored")
+            pairs = cv.split(X, y) if groups is None else cv.split(X, y, groups=groups)
+        yield from pairs
+    except (TypeError, ValueError) as error:
+        cause = " ".join(str(error).split()).rstrip(".")
+        raise InputError(
+            f"{splitter_name(cv)} cannot split this data: {cause}. "
+            "Give it what it needs, or change `cv=`."
+        ) from error
+
+
+def _as_pair(pair: Any, n_rows: int, place: str) -> tuple[Indices, Indices]:
+    try:
+        train, test = map(np.asarray, pair)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{place} is not a pair of index arrays. Give `cv=` as [(train, test), ...]."
+        ) from None
+    return (
+        _as_indices(train, n_rows, f"{place}: the training set"),
+        _as_indices(test, n_rows, f"{place}: the test set"),
+    )
+
+
+def _as_indices(rows: Any, n_rows: int, place: str) -> Indices:
+    if rows.dtype == bool:
+        if rows.shape != (n_rows,):
+            raise InputError(
+                f"{place} is a mask of shape {rows.shape}. Give it one entry for each of the "
+                f"{n_rows:,} rows."
+            )
+        rows = rows.nonzero()[0]
+    if rows.size == 0:
+        raise InputError(f"{place} is empty. Leave that split out of `cv=`.")
+    if rows.ndim != 1 or rows.dtype.kind not in "iu":
+        raise InputError(
+            f"{place} must be a flat array of whole row positions, or a boolean mask; "
+            f"got {rows.dtype} of shape {rows.shape}."
+        )
+    if (outside := rows[(rows < 0) | (rows >= n_rows)]).size:
+        raise InputError(
+            f"{place} has row {outside[0]}, outside 0 to {n_rows - 1}. "
+            "Give row positions, not index labels."
+        )
+    return rows.astype(np.intp, copy=False)
+
+
+def _first_shared(train: Indices, test: Indices) -> int | None:
+    """The first place in `test` whose value is also in `train`."""
+    shared = np.isin(test, train, kind="table")
+    return int(shared.argmax()) if shared.any() else None

@@ -17,14 +17,24 @@ class RandomMx2(Splitter):
 
     The default is the 5×2 design of Dietterich (1998).
 
-    Args:
-        m: The number of halvings.
-        stratify: Whether halves keep the class shares; `"auto"` does so only for rare classes.
-        random_state: The seed.
+    Parameters
+    ----------
+    m : int, default 5
+        The number of halvings, at most 50,000.
+    stratify : bool or "auto", default "auto"
+        Whether halves keep the class shares; `"auto"` does so only for rare classes.
+    random_state : int, generator or None, default 0
+        The seed. From a generator or None, one is drawn when the splitter is made.
 
-    Examples:
-        >>> RandomMx2().get_n_splits()
-        10
+    References
+    ----------
+    Dietterich, T. G. (1998). Approximate statistical tests for comparing supervised
+    classification learning algorithms. Neural Computation 10(7), 1895–1923.
+
+    Examples
+    --------
+    >>> RandomMx2().get_n_splits()
+    10
     """
 
     m: int = 5

@@ -12,13 +12,15 @@ from modelcmp.splits.units import Indices
 class Split:
     """The rows of one split, and its place in the design.
 
-    Attributes:
-        repeat: The repetition, from 0.
-        fold: The split's place in its repetition, from 0.
-        n_train: The number of distinct training rows.
-        n_test: The number of test rows.
-        fingerprint: 16 hex digits that identify both index arrays, order included, on any
-            platform. Saved runs hold it, so its recipe must never change.
+    Attributes
+    ----------
+    repeat, fold
+        The repetition, and the split's place in it, from 0.
+    n_train, n_test
+        The numbers of distinct training rows, and of test rows.
+    fingerprint
+        16 hex digits that identify both index arrays, order included, on any platform. Saved runs
+        hold it, so its recipe must never change.
     """
 
     __slots__ = ("_test", "_train", "fingerprint", "fold", "n_test", "n_train", "repeat")

@@ -1,5 +1,6 @@
 """What all splitters share: their settings, and scikit-learn's splitter protocol."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
@@ -13,6 +14,7 @@ from modelcmp.errors import InputError, check_count
 from modelcmp.splits.units import Indices, Stratify, Units, find_units
 
 SEED_LIMIT = 2**32
+MOST_SPLITS = 100_000
 LEAST_COUNTS = {"n_splits": 2, "n_repeats": 1, "m": 1}
 
 # How many times each unit trains in one split. The units that never do are the test set.
@@ -30,10 +32,12 @@ class Splitter(ABC):
     random_state: int = 0
 
     def __post_init__(self) -> None:
-        for name, minimum in LEAST_COUNTS.items():
-            if hasattr(self, name):
-                check_count(name, getattr(self, name), minimum)
-                object.__setattr__(self, name, int(getattr(self, name)))
+        counts = {name: getattr(self, name) for name in LEAST_COUNTS if hasattr(self, name)}
+        for name, count in counts.items():
+            check_count(name, count, LEAST_COUNTS[name])
+            object.__setattr__(self, name, int(count))
+        n_splits = math.prod(map(int, counts.values())) * (2 if "m" in counts else 1)
+        check_split_count(n_splits, " with ".join(f"`{name}={n}`" for name, n in counts.items()))
         if isinstance(self.stratify, np.bool_):
             object.__setattr__(self, "stratify", bool(self.stratify))
         if not isinstance(self.stratify, bool | str):
@@ -62,19 +66,57 @@ class Splitter(ABC):
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Indices, Indices]]:
         """Yield the training and test rows of each split, as sorted positions.
 
-        Args:
-            X: Anything with one entry for each row: an array, list, DataFrame or sparse matrix.
-            y: The target, which is read only to stratify.
-            groups: A label for each row. Rows that share one stay on the same side.
+        Parameters
+        ----------
+        X : array-like or sparse matrix
+            Anything with one entry for each row.
+        y : array-like, optional
+            The target, which is read only to stratify.
+        groups : array-like, optional
+            A label for each row. Rows that share one stay on the same side.
+
+        Yields
+        ------
+        train, test : ndarray of int
+            The positions of the training rows, and those of the test rows.
+
+        Examples
+        --------
+        >>> from modelcmp.splits import KFold
+        >>> [test.tolist() for train, test in KFold(2).split(range(4), groups=list("abab"))]
+        [[1, 3], [0, 2]]
         """
         return self._split_units(self._units(X, y, groups))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of splits, over all repetitions."""
+        """Count the splits, over all repetitions.
+
+        Parameters
+        ----------
+        X, y, groups : array-like, optional
+            Not read; scikit-learn passes them.
+
+        Returns
+        -------
+        int
+            The number of splits.
+
+        Examples
+        --------
+        >>> from modelcmp.splits import KFold
+        >>> KFold(5, n_repeats=3).get_n_splits()
+        15
+        """
         return self.design.n_repeats * self.design.n_folds
 
     def get_metadata_routing(self) -> Any:
-        """Ask scikit-learn's metadata routing for `groups`."""
+        """Ask scikit-learn's metadata routing for `groups`.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRequest
+            A request for `groups` in `split`.
+        """
         from sklearn.utils.metadata_routing import MetadataRequest
 
         request = MetadataRequest(owner=type(self).__name__)
@@ -114,6 +156,15 @@ class Splitter(ABC):
             if times.dtype != bool:
                 train = train.repeat(times[train])
             yield train, np.logical_not(times).nonzero()[0]
+
+
+def check_split_count(n_splits: int, source: str) -> None:
+    """Refuse a design that would take hours to draw, before drawing any of it."""
+    if n_splits > MOST_SPLITS:
+        raise InputError(
+            f"{source} makes {n_splits:,} splits, and the limit is {MOST_SPLITS:,}. Ask for "
+            "fewer: beyond a few hundred, more splits of the same rows add almost nothing."
+        )
 
 
 def fixed_seed(random_state: Any) -> int:

@@ -23,15 +23,22 @@ RARE_CLASS_ROWS = 10
 class Units:
     """The rows of a dataset, or its groups if it has any.
 
-    Attributes:
-        strata: Each unit's stratum, numbered from 0 without gaps; all 0 if not stratified.
-        sizes: The number of units in each stratum.
-        of_row: Each row's unit, or None if the units are the rows.
+    Attributes
+    ----------
+    strata
+        Each unit's stratum, numbered from 0 without gaps; all 0 if not stratified.
+    sizes
+        The number of units in each stratum.
+    of_row
+        Each row's unit, or None if the units are the rows.
+    classes_held
+        For stratified groups: the group and the class of each pair that has a row.
     """
 
     strata: Indices
     sizes: Indices
     of_row: Indices | None
+    classes_held: tuple[Indices, Indices] | None = None
 
     def __len__(self) -> int:
         return len(self.strata)
@@ -53,11 +60,14 @@ def find_units(X: Any, y: Any, groups: Any, *, stratify: Stratify, test_share: f
     n_rows = count_rows(X, y, groups)
     of_row = None if groups is None else number_groups(groups)
     classes = _classes_to_keep(y, stratify, test_share)
+    held = None
     if classes is None:
         strata = np.zeros(n_rows if of_row is None else of_row.max() + 1, dtype=np.intp)
+    elif of_row is None:
+        strata = classes
     else:
-        strata = classes if of_row is None else _group_strata(classes, of_row)
-    return Units(strata, np.bincount(strata), of_row)
+        strata, held = _group_strata(classes, of_row)
+    return Units(strata, np.bincount(strata), of_row, held)
 
 
 def _classes_to_keep(y: Any, stratify: Stratify, test_share: float) -> Indices | None:
@@ -99,11 +109,11 @@ def _no_classes(cause: str) -> InputError:
     return InputError(f"`stratify=True` needs classes, but {cause}. Use `stratify=False`.")
 
 
-def _group_strata(classes: Indices, of_row: Indices) -> Indices:
-    """Put each group with the class of which it holds the largest share."""
+def _group_strata(classes: Indices, of_row: Indices) -> tuple[Indices, tuple[Indices, Indices]]:
+    """Put each group with the class of which it holds the largest share, and list all it holds."""
     totals = np.bincount(classes)
     cells, counts = np.unique(of_row * len(totals) + classes, return_counts=True)
     group, label = np.divmod(cells, len(totals))
     best_first = np.lexsort((totals[label], -counts / totals[label], group))
     starts = np.flatnonzero(np.diff(group, prepend=-1))
-    return pd.factorize(label[best_first[starts]])[0]
+    return pd.factorize(label[best_first[starts]])[0], (group, label)

@@ -169,3 +169,21 @@ def test_a_split_holds_only_its_test_rows_and_cannot_be_changed_through_them():
     assert len(pickle.dumps(split)) < 1000
     split.test[:] = 0
     assert sorted([*split.train, *split.test]) == list(range(70_000))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: KFold(10, n_repeats=10_001),
+        lambda: KFold(10**12),
+        lambda: Holdout(n_repeats=10**30),
+        lambda: Bootstrap(np.int32(10**9)),
+        lambda: RandomMx2(50_001),
+        lambda: BalancedMx2(4095).extend(1),
+        lambda: sk.RepeatedKFold(n_repeats=10**9),
+        lambda: sk.LeavePOut(10),
+    ],
+)
+def test_an_absurd_number_of_splits_is_refused_before_any_is_drawn(make):
+    with pytest.raises(InputError, match="limit (is 100,000|of 4,095)"):
+        plan(make())
