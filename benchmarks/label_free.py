@@ -1,6 +1,6 @@
 """How well metrics can be estimated without labels, on UJIIndoorLoc and Turkiye.
 
-    python benchmarks/label_free.py [--data FOLDER] [--seeds N] [--plot FILE]
+    python benchmarks/label_free.py [--data FOLDER] [--seeds N] [--csv FILE] [--plot FILE]
     python benchmarks/label_free.py --memory
 
 The model is ML-kNN with its defaults. docs/label-free.md describes the experiment.
@@ -23,10 +23,16 @@ from modelcmp.models import MLkNN
 from modelcmp.shift import PerformanceEstimator, graded_batches, mmd, mmd_test, mmr
 
 METRICS = ["hamming_loss", "one_error", "coverage", "ranking_loss", "label_average_precision"]
-ESTIMATORS = {"MMD": ["mmd"], "MMR": ["mmr"], "Both": ["mmd", "mmr"]}
+ESTIMATORS = {
+    "MMD": ["mmd"],
+    "MMR": ["mmr"],
+    "MMD and MMR": ["mmd", "mmr"],
+    "Confidence": ["confidence"],
+    "MMR and confidence": ["mmr", "confidence"],
+}
 TRAIN_SIZES, BATCH_SIZES, N_BATCHES = (801, 1200), (90, 250), 20
 SETTING = ["Data", "Batches", "Train", "Size"]
-TARGET_RATIO = 0.6
+RESULTS = Path(__file__).resolve().parents[1] / "docs/results/label-free.csv"
 
 
 class Dataset(NamedTuple):
@@ -86,46 +92,37 @@ def draw_batches(kind: str, near: tuple, far: tuple, size: int, seed: int) -> li
     return [(X[rows], Y[rows]) for rows in draws]
 
 
-def error_table(results: pd.DataFrame) -> pd.DataFrame:
-    """Errors in thousandths, as the mean over seeds ± its standard error."""
-    guessing = results[results["estimator"] == "Both"].assign(
-        estimator="Mean", error=lambda rows: rows["error_of_mean"]
-    )
-    cells = (
-        pd.concat([results, guessing])
-        .groupby(["metric", "Train", "Size", "estimator"])["error"]
-        .agg(lambda errors: f"{1000 * errors.mean():.1f} ± {1000 * errors.sem():.1f}")
-    )
-    table = cells.unstack().loc[METRICS, [*ESTIMATORS, "Mean"]]
-    return table.reset_index().rename(columns={"metric": "Metric"})
-
-
-def ratio_text(rows: pd.DataFrame) -> str:
-    """The ratio of the two mean errors, with its standard error by the delta method."""
+def over_seeds(rows: pd.DataFrame) -> pd.Series:
+    """Mean errors and their ratio, with standard errors; the ratio's is by the delta method."""
     error, baseline = rows["error"], rows["error_of_mean"]
     ratio = error.mean() / baseline.mean()
-    return f"{ratio:.2f} ± {(error - ratio * baseline).sem() / baseline.mean():.2f}"
+    return pd.Series(
+        {
+            "error": error.mean(),
+            "error_se": error.sem(),
+            "error_of_mean": baseline.mean(),
+            "error_of_mean_se": baseline.sem(),
+            "ratio": ratio,
+            "ratio_se": (error - ratio * baseline).sem() / baseline.mean(),
+            "seeds_called_better": rows["verdict"].str.startswith("better").sum(),
+            "seeds": len(rows),
+        }
+    )
 
 
-def ratio_table(results: pd.DataFrame) -> pd.DataFrame:
-    """The Hamming-loss error over the mean's, and how often both distances were called better."""
-    records = []
-    for setting, rows in results[results["metric"] == METRICS[0]].groupby(SETTING, sort=False):
-        by_estimator = dict(list(rows.groupby("estimator")))
-        both = by_estimator["Both"]
-        records.append(
-            dict(zip(SETTING, setting, strict=True))
-            | {name: ratio_text(by_estimator[name]) for name in ESTIMATORS}
-            | {
-                f"Seeds ≤ {TARGET_RATIO}": (both["ratio"] <= TARGET_RATIO).sum(),
-                "Seeds better": both["verdict"].str.startswith("better").sum(),
-            }
-        )
-    return pd.DataFrame(records).sort_values(SETTING, ascending=[False, True, True, True])
+def full_table(results: pd.DataFrame) -> pd.DataFrame:
+    cells = results.groupby([*SETTING, "metric", "estimator"], sort=False)
+    return cells[["error", "error_of_mean", "verdict"]].apply(over_seeds).reset_index()
+
+
+def ratio_table(table: pd.DataFrame) -> pd.DataFrame:
+    rows = table[table["metric"] == METRICS[0]]
+    ratios = rows.pivot_table("ratio", SETTING, "estimator")[list(ESTIMATORS)]
+    return ratios.reset_index().sort_values(SETTING, ascending=[False, True, True, True])
 
 
 def show(title: str, table: pd.DataFrame) -> None:
-    print(f"### {title}\n\n{tabulate(table, 'keys', 'github', showindex=False)}\n")
+    print(f"### {title}\n\n{tabulate(table, 'keys', 'github', showindex=False, floatfmt='.2f')}\n")
 
 
 def save_plot(data: Dataset, path: Path) -> None:
@@ -135,9 +132,10 @@ def save_plot(data: Dataset, path: Path) -> None:
     rows = np.random.default_rng(0).permutation(np.flatnonzero(~is_far))
     train, rest = np.split(rows, [max(TRAIN_SIZES)])
     batches = draw_batches("graded", (X[rest], Y[rest]), (X[is_far], Y[is_far]), 250, seed=0)
-    estimator = PerformanceEstimator(MLkNN().fit(X[train], Y[train]), X[train]).fit(batches)
+    model, features = MLkNN().fit(X[train], Y[train]), ESTIMATORS["MMR and confidence"]
+    estimator = PerformanceEstimator(model, X[train], features=features).fit(batches)
     figure, axes = pyplot.subplots(1, 2, figsize=(9, 3.6), sharey=True, layout="constrained")
-    for feature, ax in zip(ESTIMATORS["Both"], axes, strict=True):
+    for feature, ax in zip(features, axes, strict=True):
         estimator.plot(feature=feature, ax=ax)
     figure.savefig(path, dpi=110)
 
@@ -162,6 +160,7 @@ def main() -> None:
     default = os.environ.get("MODELCMP_DATA", Path(__file__).resolve().parents[2] / "shared/data")
     parser.add_argument("--data", type=Path, default=default, help="the folder above datasets/")
     parser.add_argument("--seeds", type=int, default=15)
+    parser.add_argument("--csv", type=Path, default=RESULTS, help="where the full table goes")
     parser.add_argument("--plot", type=Path, help="also draw graded UJIIndoorLoc to this file")
     parser.add_argument("--memory", action="store_true", help="only measure the distances' cost")
     args = parser.parse_args()
@@ -182,9 +181,10 @@ def main() -> None:
         pd.DataFrame(trial(datasets[name], n_train, seed)).assign(Data=name)
         for name, n_train, seed in tqdm(runs, disable=None)
     )
-    show("Hamming loss: error over the error of the mean", ratio_table(results))
-    for (name, kind), rows in results.groupby(["Data", "Batches"], sort=False):
-        show(f"{name}, {kind}", error_table(rows))
+    table = full_table(results)
+    args.csv.parent.mkdir(parents=True, exist_ok=True)
+    table.rename(columns=str.lower).to_csv(args.csv, index=False, float_format="%.4g")
+    show("Hamming loss: error over the error of the mean", ratio_table(table))
     return None
 
 

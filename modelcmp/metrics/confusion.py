@@ -208,11 +208,11 @@ def f1_of_macro(counts: Counts, target: Target) -> Any:
 
 
 def matthews(counts: Counts, target: Target) -> Any:
-    hits, actual, predicted = (part.astype(float) for part in counts)
+    hits, actual, predicted = np.array(counts, dtype=float)
     n = actual.sum(axis=0)
     covariance = n * hits.sum(axis=0) - (actual * predicted).sum(axis=0)
     spread = np.sqrt(_unlike_pairs(actual) * _unlike_pairs(predicted))
-    return ratio(covariance, spread) * (spread > 0)
+    return covariance / np.where(spread > 0, spread, np.inf)
 
 
 def _unlike_pairs(rows: Array) -> Any:

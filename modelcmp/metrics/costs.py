@@ -12,26 +12,43 @@ from scipy.optimize import isotonic_regression
 from modelcmp.errors import InputError
 from modelcmp.metrics.formula import Array, paired_arrays
 from modelcmp.metrics.ranking import level_counts, positives_and_scores
+from modelcmp.metrics.target import as_weights
 from modelcmp.wording import listed
 
 
 def cost_sensitive_error(
-    y_true: ArrayLike, y_pred: ArrayLike, cost: Any, *, labels: Sequence[Any] | None = None
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    cost: Any,
+    *,
+    labels: Sequence[Any] | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """The mean of `cost[true class][predicted class]`.
 
-    Args:
-        y_true: The true labels.
-        y_pred: The predicted labels.
-        cost: A square matrix; or a dict of dicts, or a DataFrame, keyed by label. Rows are the
-            true classes.
-        labels: The order of a plain matrix's rows and columns; by default, sorted. Give it if the
-            rows may lack a class.
+    Parameters
+    ----------
+    y_true : array-like
+        The true labels.
+    y_pred : array-like
+        The predicted labels.
+    cost : array-like, dict of dicts or DataFrame
+        A square matrix, or costs keyed by label. Rows are the true classes.
+    labels : sequence, optional
+        The order of a plain matrix's rows and columns; by default, sorted. Give it if the rows
+        may lack a class.
+    sample_weight : array-like, optional
+        A weight for each row.
 
-    Examples:
-        >>> cost = {"ill": {"ill": 0, "well": 10}, "well": {"ill": 1, "well": 0}}
-        >>> cost_sensitive_error(["ill", "well"], ["well", "ill"], cost)
-        5.5
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> cost = {"ill": {"ill": 0, "well": 10}, "well": {"ill": 1, "well": 0}}
+    >>> cost_sensitive_error(["ill", "well"], ["well", "ill"], cost)
+    5.5
     """
     truth, guess = paired_arrays(y_true, y_pred)
     if truth.ndim != 1 or guess.ndim != 1:
@@ -47,7 +64,8 @@ def cost_sensitive_error(
             f"`cost=` has no finite entry for predicting {guess.item(row)!r} when the truth is "
             f"{truth.item(row)!r}. Give every pair a cost, 0 included."
         )
-    return float(costs.mean())
+    weights = None if sample_weight is None else as_weights(sample_weight, len(costs))
+    return float(np.average(costs, weights=weights))
 
 
 def _labelled(
@@ -91,18 +109,32 @@ def cost_curve(y_true: ArrayLike, scores: ArrayLike, *, pos_label: Any = None) -
     """The lowest cost that any threshold reaches, for every balance of classes and costs.
 
     With p the share of positives, the probability cost is x = p·c_FN / (p·c_FN + (1 − p)·c_FP).
-    A threshold costs FNR·x + FPR·(1 − x), and the curve is the lower envelope of those lines
-    (Drummond and Holte, 2006). Its area, the expected total cost, is 0 for a perfect ranking and
-    0.25 for a constant score.
+    A threshold costs FNR·x + FPR·(1 − x), and the curve is the lower envelope of those lines.
+    Its area, the expected total cost, is 0 for a perfect ranking and 0.25 for a constant score.
 
-    Args:
-        y_true: Labels of two classes.
-        scores: Higher for rows that are more likely positive.
-        pos_label: The positive class; by default the last in sorted order.
+    Parameters
+    ----------
+    y_true : array-like
+        Labels of two classes.
+    scores : array-like
+        Higher for rows that are more likely positive.
+    pos_label : optional
+        The positive class; by default the last in sorted order.
 
-    Examples:
-        >>> cost_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).area
-        0.125
+    Returns
+    -------
+    CostCurve
+        The corners, as `.probability_cost` and `.normalized_cost`, and the `.area` under them.
+
+    References
+    ----------
+    Drummond and Holte (2006). Cost curves: An improved method for visualizing classifier
+    performance. Machine Learning 65, 95–130.
+
+    Examples
+    --------
+    >>> cost_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).area
+    0.125
     """
     return _envelope(*level_counts(*positives_and_scores(y_true, scores, pos_label)))
 

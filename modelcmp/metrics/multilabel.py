@@ -14,13 +14,21 @@ def one_error(y_true: ArrayLike, scores: ArrayLike) -> float:
 
     A row is an error if any label tied for the top is false, so one with no true label always is.
 
-    Args:
-        y_true: 0 and 1, a column per label; dense or sparse.
-        scores: The same shape; higher for likelier labels.
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix
+        0 and 1, a column per label.
+    scores : array-like
+        The same shape; higher for likelier labels.
 
-    Examples:
-        >>> one_error([[1, 0, 0], [0, 1, 1]], [[0.9, 0.5, 0.1], [0.9, 0.5, 0.1]])
-        0.5
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> one_error([[1, 0, 0], [0, 1, 1]], [[0.9, 0.5, 0.1], [0.9, 0.5, 0.1]])
+    0.5
     """
     return _mean(top_label_errors, y_true, scores)
 
@@ -31,13 +39,21 @@ def coverage(y_true: ArrayLike, scores: ArrayLike) -> float:
     That is the worst rank of a true label, minus one: scikit-learn's `coverage_error` − 1. Tied
     labels share their worst rank. A row with no true label counts −1, whatever the model.
 
-    Args:
-        y_true: 0 and 1, a column per label; dense or sparse.
-        scores: The same shape; higher for likelier labels.
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix
+        0 and 1, a column per label.
+    scores : array-like
+        The same shape; higher for likelier labels.
 
-    Examples:
-        >>> coverage([[1, 0, 0], [0, 1, 1]], [[0.9, 0.5, 0.1], [0.9, 0.5, 0.1]])
-        1.0
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> coverage([[1, 0, 0], [0, 1, 1]], [[0.9, 0.5, 0.1], [0.9, 0.5, 0.1]])
+    1.0
     """
     return _mean(coverages, y_true, scores)
 

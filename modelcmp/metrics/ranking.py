@@ -26,14 +26,23 @@ def break_even_point(y_true: ArrayLike, scores: ArrayLike, *, pos_label: Any = N
     That is the share of positives among the P top-scored rows, P being the number of positives.
     Rows that tie at the threshold count in proportion.
 
-    Args:
-        y_true: Labels of two classes.
-        scores: Higher for rows that are more likely positive.
-        pos_label: The positive class; by default the last in sorted order.
+    Parameters
+    ----------
+    y_true : array-like
+        Labels of two classes.
+    scores : array-like
+        Higher for rows that are more likely positive.
+    pos_label : optional
+        The positive class; by default the last in sorted order.
 
-    Examples:
-        >>> break_even_point([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
-        0.5
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> break_even_point([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    0.5
     """
     return float(break_even(*level_counts(*positives_and_scores(y_true, scores, pos_label))))
 

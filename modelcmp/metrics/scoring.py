@@ -121,8 +121,8 @@ def _obstacle_to_weights(function: Any) -> str | None:
         if keywords.get("multi_class") == "ovo" and function.target.kind == "multiclass":
             return "scikit-learn has no weighted one-against-one AUC"
         function = function.formula.function
-    if keywords.get("sample_weight") is not None:
-        return "its scorer has weights of its own"
+    if {**getattr(function, "keywords", {}), **keywords}.get("sample_weight") is not None:
+        return "it has weights of its own"
     if not scorers.takes(function, "sample_weight"):
         return "its function has no parameter named sample_weight"
     return None
@@ -230,9 +230,10 @@ def _from_scorer(scorer: Any, parts: scorers.Parts, target: Target, name: str | 
         formula = replace(formula, higher_is_better=higher_is_better)
     if standard := scorers.standard_name(parts):
         metric = _from_name(standard, target, name)
-        if parts.keywords.get("pos_label") is None:
+        named = formula_of(metric)
+        if named is None or parts.keywords.get("pos_label") is None:
             return metric
-        return _rebound(_with_function(metric, replace(metric.function, pinned=formula)), target)
+        return _rebound(_with_function(metric, BoundFormula(named, target, formula)), target)
     name = name or _function_name(parts.function)
     if formula:
         return _from_formula(name, formula, target)

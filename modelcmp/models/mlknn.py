@@ -27,19 +27,31 @@ class MLkNN(MultiOutputMixin, ClassifierMixin, BaseEstimator):
 
     A one-dimensional target is taken as one label per class, and the likeliest is predicted.
 
-    Args:
-        n_neighbors: k. The distance is Euclidean, so scale the features first.
-        smoothing: s, above zero; 1 is Laplace smoothing.
+    Parameters
+    ----------
+    n_neighbors : int, default 10
+        k. The distance is Euclidean, so scale the features first.
+    smoothing : float, default 1.0
+        s, above zero; 1 is Laplace smoothing.
 
-    Attributes:
-        classes_: The classes; for a multi-label target, a row `[0, 1]` per label.
-        posterior_: The probability of each label (column) given each count from 0 to k (row).
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes; for a multi-label target, a row `[0, 1]` per label.
+    posterior_ : ndarray
+        The probability of each label (column) given each count from 0 to k (row).
 
-    Examples:
-        >>> X = [[0], [1], [2], [10], [11], [12]]
-        >>> Y = [[1, 0], [1, 0], [1, 0], [0, 1], [0, 1], [0, 1]]
-        >>> MLkNN(n_neighbors=2).fit(X, Y).predict_proba([[3]]).round(2)
-        array([[0.8, 0.2]])
+    References
+    ----------
+    Zhang and Zhou (2007). ML-KNN: A lazy learning approach to multi-label learning. Pattern
+    Recognition 40(7), 2038–2048.
+
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [10], [11], [12]]
+    >>> Y = [[1, 0], [1, 0], [1, 0], [0, 1], [0, 1], [0, 1]]
+    >>> MLkNN(n_neighbors=2).fit(X, Y).predict_proba([[3]]).round(2)
+    array([[0.8, 0.2]])
     """
 
     def __init__(self, n_neighbors: int = 10, smoothing: float = 1.0) -> None:
@@ -47,7 +59,20 @@ class MLkNN(MultiOutputMixin, ClassifierMixin, BaseEstimator):
         self.smoothing = smoothing
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from `X` and a 0/1 matrix `y` with a column per label; either may be sparse."""
+        """Learn each label's probability given each count of neighbours.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix
+            The rows.
+        y : array-like or sparse matrix
+            0 and 1, a column per label; or one column of classes.
+
+        Returns
+        -------
+        MLkNN
+            This classifier.
+        """
         rows, target = self._validated(X, y, multi_output=True)
         self._check_settings(rows.shape[0])
         labels = self._learn_labels(target)
@@ -59,14 +84,35 @@ class MLkNN(MultiOutputMixin, ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """The probability of each label, as one array of shape (rows, labels)."""
+        """The probability of each label.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (rows, labels)
+        """
         check_is_fitted(self, "posterior_")
         counts = self._counts(self._centred(self._validated(X, reset=False)))
         proba = np.take_along_axis(self.posterior_, counts, axis=0)
         return proba if self.classes_.ndim == 2 else proba / proba.sum(axis=1, keepdims=True)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """A dense 0/1 matrix of the labels whose probability is above one half."""
+        """The labels whose probability is above one half, or the likeliest class.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix
+            The rows.
+
+        Returns
+        -------
+        ndarray
+            Dense 0 and 1, a column per label; or a class for each row.
+        """
         proba = self.predict_proba(X)
         if self.classes_.ndim == 2:
             return (proba > 0.5).astype(self.classes_.dtype)

@@ -26,20 +26,29 @@ def graded_batches(
 
     No row occurs twice in a batch, but two batches may share rows.
 
-    Args:
-        near: `(X, y)`: rows like the training rows, on which the model was not trained.
-        far: `(X, y)`: rows that have shifted.
-        n_batches: The number of batches.
-        size: The rows in a batch. Choose about the size of the batches you will estimate.
-        random_state: The seed of the draws.
+    Parameters
+    ----------
+    near : (X, y)
+        Rows like the training rows, on which the model was not trained.
+    far : (X, y)
+        Rows that have shifted.
+    n_batches : int, default 20
+        The number of batches.
+    size : int, default 100
+        The rows in a batch. Choose about the size of the batches you will estimate.
+    random_state : int, default 0
+        The seed of the draws.
 
-    Returns:
-        A list of `(X, y)`, nearest first. DataFrames stay DataFrames, and sparse stays sparse.
+    Returns
+    -------
+    list of (X, y)
+        Nearest first. DataFrames stay DataFrames, and sparse stays sparse.
 
-    Examples:
-        >>> near, far = (np.zeros((30, 2)), [0] * 30), (np.ones((30, 2)), [1] * 30)
-        >>> [int(y.sum()) for X, y in graded_batches(near, far, n_batches=5, size=8)]
-        [0, 2, 4, 6, 8]
+    Examples
+    --------
+    >>> near, far = (np.zeros((30, 2)), [0] * 30), (np.ones((30, 2)), [1] * 30)
+    >>> [int(y.sum()) for X, y in graded_batches(near, far, n_batches=5, size=8)]
+    [0, 2, 4, 6, 8]
     """
     check_count("n_batches", n_batches, minimum=2)
     check_count("size", size)

@@ -16,7 +16,7 @@ from modelcmp.splits.splitter import fixed_seed
 from modelcmp.stats.result import TestResult
 from modelcmp.stats.ties import RELATIVE_TOLERANCE, differences
 
-# A γ taken from fewer training rows depends on the observed deal enough to raise the test's level.
+# A γ taken from fewer training rows depends on the observed split enough to raise the test's level.
 FEWEST_ROWS_FOR_GAMMA = 20
 
 
@@ -24,10 +24,13 @@ FEWEST_ROWS_FOR_GAMMA = 20
 class MMDResult(TestResult):
     """An MMD (`statistic`) with its permutation p-value.
 
-    Attributes:
-        gamma: The γ of the kernel.
-        threshold: An MMD above this is significant at `alpha` whatever the distribution.
-            It is very conservative, and `None` unless the samples are of one size.
+    Attributes
+    ----------
+    gamma : float
+        The γ of the kernel.
+    threshold : float or None
+        An MMD above this is significant at `alpha` whatever the distribution. It is very
+        conservative, and `None` unless the samples are of one size.
     """
 
     gamma: float
@@ -37,21 +40,36 @@ class MMDResult(TestResult):
 def mmd(
     X_train: ArrayLike, X_new: ArrayLike, *, gamma: float | None = None, unbiased: bool = False
 ) -> float:
-    """The maximum mean discrepancy between two samples (Gretton and colleagues 2012).
+    """The maximum mean discrepancy between two samples.
 
     It is √(mean k(x, x′) + mean k(y, y′) − 2 mean k(x, y)) with k(x, y) = exp(−γ‖x − y‖²).
 
-    Args:
-        X_train: The training rows: an array, a DataFrame or a sparse matrix.
-        X_new: The new rows. The columns of two DataFrames are matched by name.
-        gamma: γ. By default, one over the median squared distance between training rows;
-            if most pairs of rows are equal, the median over the other pairs.
-        unbiased: Leave out each row's kernel with itself, which makes a small sample look
-            distant. A negative estimate of the square then gives 0.
+    Parameters
+    ----------
+    X_train : array-like, DataFrame or sparse matrix
+        The training rows.
+    X_new : array-like, DataFrame or sparse matrix
+        The new rows. The columns of two DataFrames are matched by name.
+    gamma : float, optional
+        γ. By default, one over the median squared distance between training rows; if most pairs
+        of rows are equal, the median over the other pairs.
+    unbiased : bool, default False
+        Leave out each row's kernel with itself, which makes a small sample look distant. A
+        negative estimate of the square then gives 0.
 
-    Examples:
-        >>> round(mmd([[0], [1], [2]], [[2], [3], [4]]), 3)
-        0.777
+    Returns
+    -------
+    float
+
+    References
+    ----------
+    Gretton, Borgwardt, Rasch, Schölkopf and Smola (2012). A kernel two-sample test. Journal of
+    Machine Learning Research 13, 723–773.
+
+    Examples
+    --------
+    >>> round(mmd([[0], [1], [2]], [[2], [3], [4]]), 3)
+    0.777
     """
     training = TrainingSet(X_train, gamma=gamma)
     return mmd_from(training, training.matched(X_new), unbiased=unbiased)
@@ -81,25 +99,40 @@ def mmd_test(
 ) -> MMDResult:
     """Test whether two samples of independent rows come from one distribution.
 
-    The pooled rows are dealt into two samples again and again. The p-value is
-    (deals with an MMD at least as large + 1) / (deals + 1). For two samples of m rows, the
-    result also has the threshold √(2/m) · (1 + √(2 ln(1/α))) of Gretton and colleagues (2012).
+    The pooled rows are permuted and split into two samples again and again. The p-value is
+    (permutations with an MMD at least as large + 1) / (permutations + 1). For two samples of m
+    rows, the result also has the threshold √(2/m) · (1 + √(2 ln(1/α))).
 
-    Args:
-        X_train: The training rows, as for `mmd`.
-        X_new: The new rows.
-        gamma: As for `mmd`. It is the same in every deal.
-        n_resamples: The number of deals.
-        alpha: The level of `.threshold`.
-        random_state: The seed of the deals.
+    Parameters
+    ----------
+    X_train : array-like, DataFrame or sparse matrix
+        The training rows.
+    X_new : array-like, DataFrame or sparse matrix
+        The new rows. The columns of two DataFrames are matched by name.
+    gamma : float, optional
+        As for `mmd`. It is the same in every permutation.
+    n_resamples : int, default 999
+        The number of permutations.
+    alpha : float, default 0.05
+        The level of `.threshold`.
+    random_state : int, default 0
+        The seed of the permutations.
 
-    Returns:
+    Returns
+    -------
+    MMDResult
         A frozen result with `.statistic` (the MMD), `.pvalue`, `.gamma` and `.threshold`.
 
-    Examples:
-        >>> rows = np.random.default_rng(0).normal(size=(100, 3))
-        >>> mmd_test(rows[:50], rows[50:] + 1).pvalue
-        0.001
+    References
+    ----------
+    Gretton, Borgwardt, Rasch, Schölkopf and Smola (2012). A kernel two-sample test. Journal of
+    Machine Learning Research 13, 723–773.
+
+    Examples
+    --------
+    >>> rows = np.random.default_rng(0).normal(size=(100, 3))
+    >>> mmd_test(rows[:50], rows[50:] + 1).pvalue
+    0.001
     """
     check_count("n_resamples", n_resamples)
     check_probability("alpha", alpha)
@@ -129,7 +162,7 @@ def mmd_test(
 def _squared_mmds(
     pooled: Matrix, is_new: NDArray[np.bool_], gamma: float
 ) -> tuple[NDArray[np.float64], float]:
-    """MMD² for each deal (a row of `is_new`) in one pass, and the size of its rounding noise."""
+    """MMD² for each permutation (a row of `is_new`) in one pass, and its rounding noise."""
     m = int(is_new[0].sum())
     weights = 1 / m, -1 / (pooled.shape[0] - m)
     squares, largest = np.zeros(len(is_new)), 0.0

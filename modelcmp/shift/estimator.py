@@ -12,6 +12,7 @@ from modelcmp.metrics.responses import own_copy
 from modelcmp.metrics.scoring import positive_class
 from modelcmp.shift.batches import Batch, unpack_batch
 from modelcmp.shift.bounds import Bounds, bounds_of, given_bounds
+from modelcmp.shift.confidence import expected_error
 from modelcmp.shift.discrepancy import mmd_from
 from modelcmp.shift.labelled import Scored, score_batches
 from modelcmp.shift.line import COLUMNS, N_FOLDS, Line, cross_validated_errors
@@ -30,28 +31,61 @@ DISTANCES: dict[str, Callable[[TrainingSet, Matrix], float]] = {
     "mmd": partial(mmd_from, unbiased=True),
     "mmr": mmr_from,
 }
+# What text calls each feature.
+FEATURES = {"mmd": "MMD", "mmr": "MMR", "confidence": "confidence"}
 
 
 class PerformanceEstimator:
-    """Estimate metrics from how far a batch lies from the training rows (Zhang and Yu 2016).
+    """Estimate metrics from how far a batch lies from the training rows.
 
-    `fit` regresses each metric on the distances of labelled batches, and `predict` applies
-    those lines to a batch without labels. Print the fitted estimator to see whether they beat
-    guessing the mean. A change in the labels alone cannot be seen this way.
+    `fit` regresses each metric on the features of labelled batches, and `predict` applies those
+    lines to a batch without labels. Print the fitted estimator to see whether they beat guessing
+    the mean. A change in the labels alone cannot be seen this way.
 
-    Args:
-        fitted_model: A classifier or a regressor. It is never refitted.
-        X_train: The rows that it was trained on.
-        scoring: One metric or a list, as for `evaluate`.
-        features: The distances to regress on: "mmd" (unbiased), "mmr", or both.
-        transform: A function from rows to the numbers that distances are measured in, such as
-            `pipeline[:-1].transform`. The model still gets the rows as they are.
-        bounds: `{metric name: (low, high)}`, for a metric of your own.
-        random_state: The seed of the folds in `summary`.
+    Parameters
+    ----------
+    fitted_model : estimator
+        A classifier or a regressor. It is never refitted.
+    X_train : array-like, DataFrame or sparse matrix
+        The rows that it was trained on.
+    scoring : str, scorer, Metric, or a list or dict of them, optional
+        As for `evaluate`.
+    features : str or sequence of str, default ("mmd", "mmr")
+        What to regress on: the distances "mmd" (unbiased) and "mmr", and "confidence", the error
+        that a classifier expects of itself by its `predict_proba`.
+    transform : callable, optional
+        A function from rows to the numbers that distances are measured in, such as
+        `pipeline[:-1].transform`. The model still gets the rows as they are.
+    bounds : dict, optional
+        `{metric name: (low, high)}`, for a metric of your own.
+    pos_label : optional
+        The positive one of two classes.
+    random_state : int, default 0
+        The seed of the folds in `summary`.
 
-    Attributes:
-        distances_: After `fit`, a DataFrame with each batch's distances.
-        scores_: After `fit`, a DataFrame with each batch's metrics.
+    Attributes
+    ----------
+    distances_ : pandas.DataFrame
+        After `fit`, each batch's features.
+    scores_ : pandas.DataFrame
+        After `fit`, each batch's metrics.
+
+    References
+    ----------
+    Zhang Min and Yu Shengbo (2016). Estimating evaluation metrics of multi-label classifiers based
+    on samples difference. doi:10.3969/j.issn.1000-386x.2016.09.064
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> rng = np.random.default_rng(0)
+    >>> X, *shifted = (rng.normal(centre, size=(50, 1)) for centre in np.linspace(0, 3, 13))
+    >>> model = LinearRegression().fit(X, X[:, 0] ** 2)
+    >>> estimator = PerformanceEstimator(model, X).fit([(x, x[:, 0] ** 2) for x in shifted])
+    >>> estimator.summary().loc["rmse", "verdict"]
+    'better than guessing the mean'
+    >>> estimator.predict(rng.normal(2, size=(50, 1))).columns.tolist()
+    ['estimate', 'low', 'high']
     """
 
     def __init__(
@@ -63,6 +97,7 @@ class PerformanceEstimator:
         features: str | Sequence[str] = ("mmd", "mmr"),
         transform: Callable[[Any], Any] | None = None,
         bounds: Mapping[str, tuple[float, float]] | None = None,
+        pos_label: Any = None,
         random_state: Any = 0,
     ) -> None:
         self._features = _checked_features(features)
@@ -72,19 +107,34 @@ class PerformanceEstimator:
             raise InputError("`bounds=` takes a dict of metric name to (low, high).")
         self._model, self._scoring, self._seed = fitted_model, scoring, fixed_seed(random_state)
         self._transform, self._given_bounds = transform, dict(bounds or {})
-        self._columns = column_names(X_train)
-        self._training = TrainingSet(self._transformed(X_train))
+        self._columns, self._pos_label = column_names(X_train), pos_label
+        # Confidence alone measures no distance, so the rows need not be numbers.
+        has_distances = not DISTANCES.keys().isdisjoint(self._features)
+        self._training = TrainingSet(self._transformed(X_train)) if has_distances else None
         self._lines: dict[str, Line] = {}
 
     def fit(self, labelled_batches: Iterable[Batch]) -> Self:
-        """Fit the lines on a list of `(X, y)` whose rows the model was not trained on.
+        """Fit a line for each metric.
 
-        It takes at least 5 batches for one distance and 6 for two; about 20 serve better.
+        Parameters
+        ----------
+        labelled_batches : list of (X, y)
+            Rows that the model was not trained on. It takes 4 batches more than there are
+            features; about 20 serve better.
+
+        Returns
+        -------
+        PerformanceEstimator
+            This estimator.
         """
         batches = self._checked_batches(labelled_batches)
-        distances = pd.DataFrame([self._distances(X, name) for name, (X, _) in batches.items()])
-        scored = score_batches(self._model, batches, self._scoring)
-        self._bounds = self._bounds_for(scored)
+        measured = [self._distances(X, name) for name, (X, _) in batches.items()]
+        scored = score_batches(self._model, batches, self._scoring, self._pos_label)
+        self._bounds, self._target = self._bounds_for(scored), scored.target
+        distances = pd.DataFrame(
+            self._with_confidence(each, X)
+            for each, (X, _) in zip(measured, batches.values(), strict=True)
+        )
         self.distances_, self.scores_ = distances, scored.values
         self._positive_class = positive_class(scored.metrics, scored.target)
         self._warn_of_training_rows()
@@ -98,24 +148,39 @@ class PerformanceEstimator:
         return self
 
     def predict(self, X_new: Any) -> pd.DataFrame:
-        """A row per metric, with its `estimate` and the 95% prediction interval `low`, `high`.
+        """Estimate the metrics on a batch without labels.
 
         Warns if the batch is further away, or much smaller, than every labelled batch.
+
+        Parameters
+        ----------
+        X_new : array-like, DataFrame or sparse matrix
+            The batch's rows.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row per metric, with its `estimate` and the 95% prediction interval `low`, `high`.
         """
         self._check_fitted()
-        distances = self._distances(in_column_order(X_new, self._columns, "X_new", "X_train"))
+        X_new = in_column_order(X_new, self._columns, "X_new", "X_train")
+        distances = self._with_confidence(self._distances(X_new), X_new)
         self._warn_if_unlike(distances, np.shape(X_new)[0])
         point = np.array([list(distances.values())])
         rows = [line.predict(point)[0] for line in self._lines.values()]
         return pd.DataFrame(rows, index=self._lines, columns=COLUMNS).rename_axis("metric")
 
     def summary(self) -> pd.DataFrame:
-        """How far to trust the estimates: a row per metric.
+        """How far to trust the estimates.
 
-        `error` is the line's mean absolute error under 4-fold cross-validation over the batches,
-        `error_of_mean` that of guessing the mean, and `ratio` the first over the second.
-        `pvalue` is from the F test of the line against a constant. The `verdict` is "better
-        than guessing the mean" only if the ratio is below 1 and the p-value below 0.05.
+        Returns
+        -------
+        pandas.DataFrame
+            A row per metric. `error` is the line's mean absolute error under 4-fold
+            cross-validation over the batches, `error_of_mean` that of guessing the mean, and
+            `ratio` the first over the second. `pvalue` is from the F test of the line against a
+            constant. The `verdict` is "better than guessing the mean" only if the ratio is below 1
+            and the p-value below 0.05.
         """
         self._check_fitted()
         return pd.DataFrame.from_dict(self._summary, orient="index").rename_axis("metric")
@@ -123,12 +188,20 @@ class PerformanceEstimator:
     def plot(
         self, *, metric: str | None = None, feature: str | None = None, ax: "Axes | None" = None
     ) -> "Axes":
-        """Plot a metric against one distance, with the line on that distance alone and its band.
+        """Plot a metric against one feature, with the line on that feature alone and its band.
 
-        Args:
-            metric: By default, the first.
-            feature: "mmd" or "mmr"; by default, the first of `features`.
-            ax: The axes to draw on; by default, a new figure's.
+        Parameters
+        ----------
+        metric : str, optional
+            By default, the first.
+        feature : str, optional
+            One of `features`; by default, the first.
+        ax : matplotlib.axes.Axes, optional
+            The axes to draw on; by default, a new figure's.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
         """
         from modelcmp.plots.trend import draw_trend
 
@@ -144,13 +217,15 @@ class PerformanceEstimator:
             x,
             y,
             line=pd.DataFrame(line.predict(grid[:, None]), index=grid, columns=COLUMNS),
-            xlabel=f"{feature.upper()} from the training rows",
+            xlabel=f"{FEATURES[feature]} from the training rows"
+            if feature in DISTANCES
+            else "error that the model expects",
             ylabel=metric,
             ax=ax,
         )
 
     def __repr__(self) -> str:
-        distances = listed(feature.upper() for feature in self._features)
+        distances = listed(FEATURES[feature] for feature in self._features)
         if not self._lines:
             return f"PerformanceEstimator on {distances}, not fitted yet."
         verdicts = [sentence(name, row, self._bounds[name]) for name, row in self._summary.items()]
@@ -184,10 +259,19 @@ class PerformanceEstimator:
         return X if self._transform is None else self._transform(own_copy(X))
 
     def _distances(self, X: Any, name: str = "X_new") -> dict[str, float]:
+        if self._training is None:
+            return {}
         new = self._training.matched(self._transformed(X), name)
         if new.shape[0] < 2:
             raise InputError(f"{name} has 1 row, but a batch needs 2 or more. Add rows.")
-        return {feature: DISTANCES[feature](self._training, new) for feature in self._features}
+        wanted = (feature for feature in self._features if feature in DISTANCES)
+        return {feature: DISTANCES[feature](self._training, new) for feature in wanted}
+
+    def _with_confidence(self, distances: dict[str, float], X: Any) -> dict[str, float]:
+        """Every feature, in order. Distances come first, as their errors name the bad cell."""
+        if "confidence" in self._features:
+            distances = distances | {"confidence": expected_error(self._model, X, self._target)}
+        return {feature: distances[feature] for feature in self._features}
 
     def _bounds_for(self, scored: Scored) -> dict[str, Bounds]:
         bounds = {
@@ -208,7 +292,8 @@ class PerformanceEstimator:
 
     def _warn_if_unlike(self, distances: dict[str, float], size: int) -> None:
         beyond = [
-            f"{feature.upper()} {distances[feature]:.3g} against at most {furthest:.3g}"
+            f"{FEATURES[feature] if feature in DISTANCES else 'expected error'} "
+            f"{distances[feature]:.3g} against at most {furthest:.3g}"
             for feature, furthest in self.distances_.max().items()
             if differences(distances[feature], furthest) > 0
         ]
@@ -232,7 +317,7 @@ def _checked_features(features: str | Sequence[str]) -> list[str]:
     single = isinstance(features, str) or not isinstance(features, Iterable)
     names: list[Any] = [features] if single else list(features)
     for name in names:
-        check_choice("features", name, DISTANCES)
+        check_choice("features", name, FEATURES)
     if not names:
-        raise InputError(f"`features=` is empty. Choose from: {', '.join(DISTANCES)}.")
+        raise InputError(f"`features=` is empty. Choose from: {', '.join(FEATURES)}.")
     return list(dict.fromkeys(names))

@@ -1,5 +1,6 @@
 """A fitted model's metrics on labelled batches."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,13 @@ from modelcmp.errors import FitError, InputError
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.responses import own_copy, predict_outputs
 from modelcmp.metrics.scoring import resolve_scoring, score_outputs
-from modelcmp.metrics.target import Target, as_target_array, describe_target, is_fractional
+from modelcmp.metrics.target import (
+    Target,
+    as_target_array,
+    describe_target,
+    is_fractional,
+    with_pos_label,
+)
 from modelcmp.rows import Rows
 from modelcmp.shift.batches import Batch, stacked
 from modelcmp.shift.rows import column_names, in_column_order
@@ -26,17 +33,21 @@ class Scored(NamedTuple):
     values: pd.DataFrame
 
 
-def score_batches(model: Any, batches: dict[str, Batch], scoring: Any) -> Scored:
+def score_batches(model: Any, batches: dict[str, Batch], scoring: Any, pos_label: Any) -> Scored:
     truths = _truths(batches)
     y = stacked(truths)
-    target = _target(model, y)
+    target = with_pos_label(_target(model, y), pos_label)
     metrics = resolve_scoring(scoring, target)
     responses = [metric.response for metric in metrics]
     values = []
-    for (name, (X, _)), truth in zip(batches.items(), truths.values(), strict=True):
+    for (name, (X, given)), truth in zip(batches.items(), truths.values(), strict=True):
         try:
             outputs = predict_outputs(model, own_copy(X), responses, target)
-            values.append(score_outputs(metrics, target, Rows(truth), outputs))
+            values.append(
+                score_outputs(
+                    metrics, target, Rows(truth), outputs, partial(_as_given, given, truth)
+                )
+            )
         except InputError as error:
             raise type(error)(f"On {name}: {error}") from error
         except Exception as error:
@@ -44,6 +55,10 @@ def score_batches(model: Any, batches: dict[str, Batch], scoring: Any) -> Scored
             raise FitError(f"Scoring {name} failed with {type(error).__name__}: {cause}") from error
     names = [metric.name for metric in metrics]
     return Scored(metrics, target, y, pd.DataFrame(values, columns=names))
+
+
+def _as_given(given: Any, truth: NDArray[Any]) -> Any:
+    return own_copy(given if isinstance(given, pd.Series) else truth)
 
 
 def _truths(batches: dict[str, Batch]) -> dict[str, NDArray[Any]]:

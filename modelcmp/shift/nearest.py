@@ -11,16 +11,29 @@ from modelcmp.shift.training import TrainingSet
 def mmr(X_train: ArrayLike, X_new: ArrayLike) -> float:
     """The mean squared distance from a new row to its nearest training row, on a fixed scale.
 
-    The scale is the largest squared distance between two training rows (Zhang and Yu 2016).
+    The scale is the largest squared distance between two training rows.
     MMR is not symmetric, may exceed 1, and is 0 exactly when every new row is a training row.
 
-    Args:
-        X_train: The training rows: an array, a DataFrame or a sparse matrix.
-        X_new: The new rows. The columns of two DataFrames are matched by name.
+    Parameters
+    ----------
+    X_train : array-like, DataFrame or sparse matrix
+        The training rows.
+    X_new : array-like, DataFrame or sparse matrix
+        The new rows. The columns of two DataFrames are matched by name.
 
-    Examples:
-        >>> mmr([[0], [1], [4]], [[1], [6]])
-        0.125
+    Returns
+    -------
+    float
+
+    References
+    ----------
+    Zhang Min and Yu Shengbo (2016). Estimating evaluation metrics of multi-label classifiers based
+    on samples difference. doi:10.3969/j.issn.1000-386x.2016.09.064
+
+    Examples
+    --------
+    >>> mmr([[0], [1], [4]], [[1], [6]])
+    0.125
     """
     training = TrainingSet(X_train)
     return mmr_from(training, training.matched(X_new))

@@ -112,16 +112,18 @@ def test_memory_does_not_grow_with_the_number_of_pairs():
     assert peak < 8 * 5000 * 4999 / 2
 
 
-def test_the_pvalue_equals_that_of_all_deals():
+def test_the_pvalue_equals_that_of_all_permutations():
     a, b = samples(n=5, m=3, shift=0.8)
     with pytest.warns(ModelcmpWarning, match="only 5 training rows"):
         result = mmd_test(a, b, n_resamples=20_000)
     pooled = np.vstack([a, b])
-    deals = [
+    permutations = [
         plain_mmd(np.delete(pooled, new, axis=0), pooled[list(new)], result.gamma)
         for new in itertools.combinations(range(8), 3)
     ]
-    assert result.pvalue == pytest.approx(np.mean(np.array(deals) >= deals[-1]), abs=0.007)
+    assert result.pvalue == pytest.approx(
+        np.mean(np.array(permutations) >= permutations[-1]), abs=0.007
+    )
 
 
 @pytest.mark.parametrize(("n", "m", "digits"), [(20, 20, 9), (30, 6, 9), (20, 60, 9), (20, 20, 0)])

@@ -312,3 +312,46 @@ def test_bad_use():
         fitted().predict(X[:, :2])
     with pytest.raises(InputError, match="`feature=`"):
         fitted(features="mmd").plot(feature="mmr")
+
+
+@pytest.mark.parametrize("task", ["binary", "multilabel"])
+def test_confidence_is_the_error_that_the_model_expects(task):
+    model, X, batches = study(task)
+    estimator = PerformanceEstimator(model, X, features=["confidence", "mmr"]).fit(batches)
+    tables = [model.predict_proba(rows) for rows, _ in batches]
+    assert list(estimator.distances_) == ["confidence", "mmr"]
+    assert estimator.distances_["confidence"].tolist() == pytest.approx(
+        [np.minimum(p, 1 - p).mean() for p in tables]
+    )
+    assert "confidence and MMR" in repr(estimator)
+    assert estimator.plot().get_xlabel() == "error that the model expects"
+
+
+def test_confidence_alone_takes_text_columns():
+    rng = np.random.default_rng(0)
+
+    def batch(noisy_share):
+        kind = rng.choice(["clear", "noisy"], 200, p=[1 - noisy_share, noisy_share])
+        return pd.DataFrame({"kind": kind}), (kind == "noisy") * rng.integers(3, size=200)
+
+    (X, y), (new, _) = batch(0.5), batch(0.5)
+    model = make_pipeline(OneHotEncoder(), LogisticRegression()).fit(X, y)
+    batches = [batch(share) for share in np.linspace(0.1, 0.9, 12)]
+    estimator = PerformanceEstimator(model, X, features="confidence").fit(batches)
+    x = [1 - model.predict_proba(rows).max(axis=1).mean() for rows, _ in [*batches, (new, None)]]
+    line = stats.linregress(x[:-1], [model.score(*each) for each in batches])
+    estimate = estimator.predict(new).loc["accuracy", "estimate"]
+    assert estimate == pytest.approx(line.intercept + line.slope * x[-1])
+
+
+def test_confidence_needs_probabilities():
+    with pytest.raises(InputError, match="needs a classifier with predict_proba"):
+        fitted(features="confidence")
+
+
+def test_metrics_are_for_the_stated_class():
+    model, X, batches = study("binary", furthest=1)
+    estimator = PerformanceEstimator(model, X, scoring="recall", pos_label="no").fit(batches)
+    expected = [metrics.recall_score(y, model.predict(rows), pos_label="no") for rows, y in batches]
+    assert estimator.scores_["recall"].tolist() == pytest.approx(expected)
+    assert "The positive class is 'no'." in repr(estimator)
