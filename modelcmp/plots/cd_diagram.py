@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from scipy.optimize import isotonic_regression
 
-from modelcmp.plots import cd_layout
-from modelcmp.plots.cd_layout import ELBOW, KEY_INDENT, KEY_PITCH, TEXT_GAP, Layout
-from modelcmp.plots.layout import inches, room, settle
+from modelcmp.plots.layout import LINE, first_few, inches, most_lines, room, settle, widest, wrap
 from modelcmp.plots.style import (
     BLUE,
     GREY,
@@ -24,6 +24,13 @@ from modelcmp.plots.style import (
     new_axes,
 )
 
+LANE_GAP = 8.0  # The least distance between the lines of two models.
+LINK_PITCH = 6.5
+ELBOW = 12.0  # From the outermost lane to the labels.
+TEXT_GAP = 4.0
+KEY_PITCH, KEY_INDENT = 12.0, 28.0
+_EDGE = 4.0
+_MOST_MODELS = 100
 _PAGE = (500.0, 700.0)  # The printed area of a paper, in points.
 _LOOKS: dict[str, dict[str, Any]] = {
     "stem": {"color": "#909090", "lw": 0.7},
@@ -58,16 +65,31 @@ def draw_cd_diagram(
 ) -> Axes:
     """Draw the models on an axis of mean ranks, and join those that the test does not separate.
 
-    Args:
-        mean_ranks: By model, best first.
-        groups: Runs of models, each of which gets a bar.
-        loose_pairs: Pairs that are not separated, yet under no common bar.
-        critical_difference: The length of the ruler, if there is to be one.
-        control: The model that the others were tested against. With one, nothing is joined.
-        differ_from_control: The models that differ from it.
-        caption: The text below.
-        ax: Axes into which the diagram is scaled. By default, a figure of the size it needs.
+    Only the best 100 models are drawn, and the control. The caption says so.
+
+    Parameters
+    ----------
+    mean_ranks
+        By model, best first.
+    groups
+        Runs of models, each of which gets a bar.
+    loose_pairs
+        Pairs that are not separated, yet under no common bar.
+    critical_difference
+        The length of the ruler, if there is to be one.
+    control
+        The model that the others were tested against. With one, nothing is joined.
+    differ_from_control
+        The models that differ from it.
+    caption
+        The text below.
+    ax
+        Axes into which the diagram is scaled. By default, a figure of the size it needs.
     """
+    count, caption = first_few(len(mean_ranks), _MOST_MODELS, "models", caption, ax)
+    if control in mean_ranks.index[count:]:
+        caption += " So is the control."
+    mean_ranks = mean_ranks[(np.arange(len(mean_ranks)) < count) | (mean_ranks.index == control)]
     names, ranks = [str(name) for name in mean_ranks.index], mean_ranks.to_numpy(float)
     position = {name: index for index, name in enumerate(mean_ranks.index)}
     bars = _bars(groups, position) if control is None else []
@@ -78,7 +100,7 @@ def draw_cd_diagram(
     ruler = critical_difference if math.isfinite(critical_difference or math.nan) else None
     links = [*bars, *loose]
     plan = partial(
-        cd_layout.plan, names, ranks, links=links, ruler=ruler, key=[*key.values()], caption=caption
+        lay_out, names, ranks, links=links, ruler=ruler, key=[*key.values()], caption=caption
     )
     layout = _more_legible(plan(on_left=math.ceil(len(names) / 2)), plan(on_left=len(names)), ax)
 
@@ -95,7 +117,8 @@ def draw_cd_diagram(
 
 
 def _bars(groups: Sequence[tuple[str, ...]], position: dict[str, int]) -> list[list[int]]:
-    bars = sorted(sorted(position[name] for name in group) for group in groups)
+    bars = sorted(sorted(position[name] for name in group if name in position) for group in groups)
+    bars = [bar for bar in bars if len(bar) > 1]
     if any(bar[-1] - bar[0] >= len(bar) for bar in bars):
         raise ValueError("A group must be a run of models in rank order, or its bar would mislead.")
     return bars
@@ -104,7 +127,8 @@ def _bars(groups: Sequence[tuple[str, ...]], position: dict[str, int]) -> list[l
 def _loose_links(pairs: Sequence[tuple[str, str]], position: dict[str, int]) -> list[list[int]]:
     """Each model followed by its loose partners further down: one line serves many pairs."""
     links: dict[int, list[int]] = {}
-    for better, worse in sorted(sorted(position[name] for name in pair) for pair in pairs):
+    shown = (pair for pair in pairs if set(pair) <= position.keys())
+    for better, worse in sorted(sorted(position[name] for name in pair) for pair in shown):
         links.setdefault(better, [better]).append(worse)
     return list(links.values())
 
@@ -115,6 +139,117 @@ def _role(name: str, control: str | None, differ_from_control: Collection[str]) 
     if name == control:
         return "control"
     return "differs" if name in differ_from_control else "unclear"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The measures of a diagram, in points: x from the first rank, and y down from the axis."""
+
+    first_rank: int
+    last_rank: int
+    per_rank: float  # The length of one rank.
+    lanes: np.ndarray  # The x of each model's line.
+    fan_depth: float  # Where the lines, leaning from their mean ranks, reach their lanes.
+    on_left: int  # How many of the models, from the best on, are labelled on the left.
+    link_depths: list[float]  # Of each bar or dotted line.
+    label_depths: list[float]
+    rank_width: float  # The room for a mean rank beside a name.
+    key_depth: float
+    caption: str  # Wrapped.
+    caption_depth: float
+    box: tuple[float, float, float, float]  # The left, top, right and bottom of it all.
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """The width and the height."""
+        left, top, right, bottom = self.box
+        return right - left, bottom - top
+
+    def x_of(self, rank: float) -> float:
+        """The place of a rank on the axis."""
+        return (rank - self.first_rank) * self.per_rank
+
+    def zoom_into(self, width: float, height: float) -> float:
+        """The largest factor by which the diagram can be scaled to fit."""
+        return min(width / self.size[0], height / self.size[1])
+
+
+def lay_out(
+    names: Sequence[str],
+    ranks: np.ndarray,
+    *,
+    on_left: int,
+    links: Sequence[Sequence[int]],
+    ruler: float | None,
+    key: Sequence[str],
+    caption: str,
+) -> Layout:
+    """Lay out a diagram. A link is the positions of the models that a bar or dotted line joins."""
+    count = len(names)
+    first, last = min(1, math.floor(ranks.min())), max(count, math.ceil(ranks.max()), 2)
+    length = max(min(130 + 20 * count, 280), 1.15 * LANE_GAP * count)
+    per_rank = length / (last - first)
+
+    wanted = (ranks - first) * per_rank
+    lanes = _lanes(wanted, length)
+    fan_depth = float(np.clip(0.7 * abs(lanes - wanted).max(), 14, 40))
+    levels = _stack(links)
+    link_depths = [fan_depth + LINK_PITCH * (level + 1) for level in levels]
+    pitch = LABEL_SIZE * (LINE * most_lines(names) + 0.25)
+    top_label = max(link_depths, default=fan_depth) + 6 + pitch / 2
+    label_depths = [top_label + pitch * (i if i < on_left else count - 1 - i) for i in range(count)]
+
+    rank_width = widest([f"{rank:.2f}" for rank in ranks], SMALL_SIZE) + 2 * TEXT_GAP
+    beside = ELBOW + rank_width + _EDGE
+    boldness = 1.15 if key and not links else 1.0  # A control's name is bold.
+    left = -beside - boldness * widest(names[:on_left])
+    right = max(
+        length + (beside if on_left < count else ELBOW) + boldness * widest(names[on_left:]),
+        (ruler or 0) * per_rank + _EDGE,
+        left + KEY_INDENT + widest(key, SMALL_SIZE) + 2 * _EDGE,
+    )
+    key_depth = max(label_depths) + pitch / 2 + KEY_PITCH
+    caption = wrap(caption, right - left - 2 * _EDGE, SMALL_SIZE)
+    caption_depth = key_depth + KEY_PITCH * (len(key) - 0.4)
+    bottom = caption_depth + LINE * SMALL_SIZE * most_lines([caption]) + _EDGE
+    return Layout(
+        first_rank=first,
+        last_rank=last,
+        per_rank=per_rank,
+        lanes=lanes,
+        fan_depth=fan_depth,
+        on_left=on_left,
+        link_depths=link_depths,
+        label_depths=label_depths,
+        rank_width=rank_width,
+        key_depth=key_depth,
+        caption=caption,
+        caption_depth=caption_depth,
+        box=(left, -48.0 if ruler else -24.0, right, bottom),
+    )
+
+
+def _lanes(wanted: np.ndarray, length: float) -> np.ndarray:
+    """The positions nearest to those wanted that keep their order and `LANE_GAP` between them.
+
+    Bars span lanes, not ranks. So a bar can end between two models whose mean ranks are tied.
+    """
+    gaps = LANE_GAP * np.arange(len(wanted))
+    return isotonic_regression(wanted - gaps).x.clip(0, length - gaps[-1]) + gaps
+
+
+def _stack(links: Sequence[Sequence[int]]) -> list[int]:
+    """A level for each link. Links share one only with a model between them, to look like two."""
+    taken: list[set[int]] = []
+    levels = []
+    for link in links:
+        near = set(range(min(link) - 1, max(link) + 2))
+        level = next((i for i, lanes in enumerate(taken) if lanes.isdisjoint(near)), len(taken))
+        if level == len(taken):
+            taken.append(set())
+        taken[level].update(range(min(link), max(link) + 1))
+        levels.append(level)
+    return levels
 
 
 def _more_legible(two_sided: Layout, one_sided: Layout, ax: Axes | None) -> Layout:

@@ -1,7 +1,6 @@
 """Figures as files and as SVG text."""
 
 import io
-import os
 from pathlib import Path
 
 import matplotlib
@@ -9,6 +8,8 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 
 from modelcmp.errors import InputError
+from modelcmp.files import FilePath, check_output_path, expanded, replacing
+from modelcmp.plots.fonts import quiet_about_glyphs
 from modelcmp.plots.layout import whole_figure
 
 _SUFFIXES = (".pdf", ".svg", ".png", ".eps", ".jpg", ".jpeg", ".tif", ".tiff")
@@ -24,29 +25,28 @@ def svg_of(ax: Axes) -> str:
         pyplot.close(whole_figure(ax))
 
 
-def check_figure_path(path: str | os.PathLike[str]) -> Path:
-    file = Path(path)
+def check_figure_path(path: FilePath) -> Path:
+    file = expanded(path)
     if file.suffix.lower() not in _SUFFIXES:
         raise InputError(
             f"Cannot tell a figure's format from the name {str(file)!r}. "
             f"End it in one of {', '.join(_SUFFIXES)}."
         )
-    if file.is_dir() or not file.parent.is_dir():
-        raise InputError(
-            f"Cannot write the figure to {str(file)!r}. Name a file in a folder that exists."
-        )
+    check_output_path(file)
     return file
 
 
-def save_figure(ax: Axes, path: str | os.PathLike[str]) -> None:
+def save_figure(ax: Axes, path: FilePath) -> None:
     """Save the figure in the format that the suffix names, and close it."""
     try:
         file = check_figure_path(path)
-        file.write_bytes(_render(ax, file.suffix.lower()[1:]))
+        with replacing(file) as draft:
+            draft.write_bytes(_render(ax, file.suffix.lower()[1:]))
     finally:
         pyplot.close(whole_figure(ax))
 
 
+@quiet_about_glyphs()
 def _render(ax: Axes, file_format: str) -> bytes:
     figure, output = whole_figure(ax), io.BytesIO()
     dpi = min(300, 16_000 / max(figure.get_size_inches()))  # Bounds a huge plot's pixels.

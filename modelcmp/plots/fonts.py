@@ -1,10 +1,13 @@
-"""Installed fonts that can draw a given text, and the room that it takes in them."""
+"""Installed fonts that can draw a given text, and the room that it takes in them.
+
+matplotlib falls back from one font to the next, but only among the families that it is given.
+"""
 
 import re
 import unicodedata
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 
 from matplotlib import font_manager
@@ -22,8 +25,6 @@ def choose_fonts(text: str, font: FontProperties) -> tuple[list[str], set[str]]:
             missing = rest
         if not missing:
             break
-    for character in missing:
-        _silence_matplotlib(character)
     return families, missing
 
 
@@ -48,7 +49,17 @@ def font_advice(missing: set[str]) -> str:
     return f"No installed font can draw {shown!r}, so the plot shows boxes there. Install {font}."
 
 
+@contextmanager
+def quiet_about_glyphs() -> Iterator[None]:
+    """Hold back matplotlib's warning for each missing glyph; our one warning names the remedy."""
+    with warnings.catch_warnings():
+        message = r"Glyph \d+ \(|Matplotlib currently does not support \w+ natively"
+        warnings.filterwarnings("ignore", message, UserWarning)
+        yield
+
+
 @lru_cache(maxsize=4096)
+@quiet_about_glyphs()
 def _em_width(line: str, families: tuple[str, ...]) -> float:
     font = FontProperties(family=list(families), size=100)
     return text_to_path.get_text_width_height_descent(line, font, ismath=False)[0] / 100
@@ -89,9 +100,3 @@ def _register_new_fonts() -> None:
     for path in sorted(set(font_manager.findSystemFonts()) - known):
         with suppress(OSError, RuntimeError):  # A bitmap font, or a broken file.
             font_manager.fontManager.addfont(path)
-
-
-def _silence_matplotlib(character: str) -> None:
-    """Stop the warning that matplotlib would repeat at every drawing; ours names the remedy."""
-    message = rf"Glyph {ord(character)} \(|Matplotlib currently does not support \w+ natively"
-    warnings.filterwarnings("ignore", message, UserWarning)

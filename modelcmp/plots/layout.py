@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.transforms import Bbox, ScaledTranslation, Transform
 
-from modelcmp.plots.fonts import text_width
+from modelcmp.plots.fonts import quiet_about_glyphs, text_width
 from modelcmp.plots.style import (
     GREY,
     LABEL_SIZE,
@@ -38,6 +38,14 @@ def whole_figure(ax: Axes) -> Figure:
 def inches(width: float, height: float) -> tuple[float, float]:
     """A figure's size, kept within what PDF viewers open; in such a figure the text shrinks."""
     return min(width / 72, 180), min(height / 72, 180)
+
+
+def first_few(total: int, most: int, noun: str, caption: str, ax: Axes | None) -> tuple[int, str]:
+    """How many rows to draw, `most` unless the user's axes hold more, and a caption to say so."""
+    count = most if ax is None else max(most, int(room(ax)[1] / LABEL_SIZE))
+    if total <= count:
+        return total, caption
+    return count, f"{caption} Only the first {count} of {total:,} {noun} are shown.".strip()
 
 
 def room(ax: Axes) -> tuple[float, float]:
@@ -86,6 +94,14 @@ def wrapped_height(text: str, width: float, size: float = SMALL_SIZE) -> float:
     return LINE * size * most_lines([wrap(text, width, size)]) if text else 0.0
 
 
+def legend_height(labels: Sequence[str], width: float) -> float:
+    """About the height of the legend that `finish` puts below axes of this width."""
+    sample = 3.6 * SMALL_SIZE
+    columns = max(1, int(width / (widest(labels, SMALL_SIZE) + sample)))
+    return sum(wrapped_height(label, width - sample) + 3 for label in labels) / columns
+
+
+@quiet_about_glyphs()
 def settle(ax: Axes) -> None:
     """Move the axes so that their labels neither leave the figure nor reach other axes."""
     make_literal(ax)
@@ -97,6 +113,7 @@ def settle(ax: Axes) -> None:
         _shrink_into(ax, _free_space(ax))
 
 
+@quiet_about_glyphs()
 def finish(ax: Axes, *, key: Mapping[str, Artist] | None = None, caption: str = "") -> None:
     """Fit the axis labels, put the legend and the caption below them, and keep all as text."""
     labels = ax.get_xlabel(), ax.get_ylabel()

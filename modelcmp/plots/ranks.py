@@ -7,8 +7,17 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from modelcmp.plots.layout import LINE, finish, inches, most_lines, room, widest, wrapped_height
-from modelcmp.plots.rows import name_rows, row_axes, separate_rows
+from modelcmp.plots.intervals import MOST_ROWS, name_rows, row_axes, separate_rows
+from modelcmp.plots.layout import (
+    LINE,
+    finish,
+    first_few,
+    inches,
+    most_lines,
+    room,
+    widest,
+    wrapped_height,
+)
 from modelcmp.plots.style import BLUE, GREY, INK, PALE_BLUE, SMALL_SIZE, new_axes
 from modelcmp.wording import pvalue_text
 
@@ -28,18 +37,20 @@ def draw_rank_intervals(
     mean_ranks: pd.Series, *, critical_difference: float, caption: str, ax: Axes | None = None
 ) -> Axes:
     """Draw each mean rank ± half the critical difference; a band extends the best model's bar."""
-    names, ranks = [str(name) for name in mean_ranks.index], mean_ranks.to_numpy(float)
+    count, caption = first_few(len(mean_ranks), MOST_ROWS, "models", caption, ax)
+    names, ranks = list(map(str, mean_ranks.index[:count])), mean_ranks.to_numpy(float)[:count]
     ax = row_axes(ax, names, caption)
     rows, half = np.arange(len(names)), critical_difference / 2
     ax.axvspan(ranks[0] - half, ranks[0] + half, color=PALE_BLUE, linewidth=0, zorder=0)
     ax.hlines(rows, ranks - half, ranks + half, color=BLUE, linewidth=1.6)
     ax.plot(ranks, rows, "o", color=BLUE, markersize=min(5, room(ax)[1] / len(names) / 2))
     # A bar may reach past the possible ranks, but the axis names only those.
-    ticks = MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]).tick_values(1, len(names))
-    ax.set_xticks([1, *(tick for tick in ticks if 1 < tick <= len(names))])
+    last = max(count, int(ranks.max()))
+    ticks = MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]).tick_values(1, last)
+    ax.set_xticks([1, *(tick for tick in ticks if 1 < tick <= last)])
     ax.set_xlabel(f"Mean rank ± CD/2 (1 is best; CD = {critical_difference:.2f})")
     finish(ax, caption=caption)
-    separate_rows(ax, names)
+    separate_rows(ax)
     return ax
 
 
@@ -51,6 +62,8 @@ def draw_pair_matrix(
     `beats` says whether the row's model is significantly better than the column's. A p-value of
     NaN means that the pair was not tested.
     """
+    count, caption = first_few(len(pvalues), MOST_ROWS, "models", caption, ax)
+    pvalues = pvalues.iloc[:count, :count]
     names, values = [str(name) for name in pvalues.index], pvalues.to_numpy(float)
     outcomes = _outcomes(values, beats.loc[pvalues.index, pvalues.columns].to_numpy(bool))
     with_pvalues = len(names) <= _MOST_MODELS_WITH_PVALUES
@@ -74,7 +87,7 @@ def draw_pair_matrix(
         if outcome != _UNTESTED or (outcomes == _UNTESTED).any()
     }
     finish(ax, key=key, caption=caption)
-    separate_rows(ax, names)
+    separate_rows(ax)
     if with_pvalues:
         _write_pvalues(ax, values, outcomes)
     return ax

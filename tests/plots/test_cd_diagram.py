@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modelcmp.plots import cd_layout
-from modelcmp.plots.cd_diagram import draw_cd_diagram
+from modelcmp.plots.cd_diagram import LANE_GAP, draw_cd_diagram, lay_out
 
 TIED = pd.Series([1.5, 3.0, 3.0, 3.001, 4.5], list("abcde"))
 
@@ -110,10 +109,10 @@ def test_lanes_stay_apart_and_links_on_a_level_never_touch(levels, data):
     ranks = 1 + (count - 1) * np.sort(levels) / 8
     pairs = st.lists(st.integers(0, count - 1), min_size=2, max_size=2, unique=True)
     links = data.draw(st.lists(pairs, max_size=10))
-    layout = cd_layout.plan(
+    layout = lay_out(
         ["m"] * count, ranks, on_left=count // 2, links=links, ruler=None, key=[], caption=""
     )
-    assert np.diff(layout.lanes).min() >= cd_layout.LANE_GAP - 1e-9
+    assert np.diff(layout.lanes).min() >= LANE_GAP - 1e-9
     assert layout.lanes[0] >= 0
     assert layout.lanes[-1] <= layout.x_of(count) + 1e-9
     for depth in set(layout.link_depths):
