@@ -58,7 +58,6 @@ def draw_profile(
         x = np.unique(np.append(scores.clip(left, right), [left, right]))
         # Between one score and the next, the share at or below the first holds.
         y = np.append(0, shares.cumsum())[np.searchsorted(scores, x, side="right")]
-        y[-1] = y[-2]
         style = {"color": "#C4C4C4", "linewidth": 0.6, "zorder": 1}
         if index < named:
             style = {**series_style(index), "linewidth": 1.5, "zorder": 2.4 - index / 100}
@@ -78,8 +77,10 @@ def _ordered(scores: ArrayLike, weights: ArrayLike) -> Sample:
     return values[kept], shares[kept] / shares[kept].sum()
 
 
-def _quantiles(sample: Sample, levels: list[float]) -> np.ndarray:
-    return np.quantile(sample[0], levels, weights=sample[1], method="inverted_cdf")
+def _fences(scores: np.ndarray, shares: np.ndarray) -> tuple[float, float]:
+    quartiles = np.quantile(scores, [0.25, 0.75], weights=shares, method="inverted_cdf")
+    lower, upper = quartiles.clip(-1e300, 1e300)
+    return lower - _FENCE * (upper - lower), upper + _FENCE * (upper - lower)
 
 
 def _limits(samples: list[Sample], named: int) -> tuple[float, float, str]:
@@ -89,13 +90,11 @@ def _limits(samples: list[Sample], named: int) -> tuple[float, float, str]:
     if not is_finite.any():
         return 0.0, 1.0, ""
     finite = scores[is_finite]
-    lower, upper = _quantiles((finite, shares[is_finite]), [0.25, 0.75])
-    reach = _FENCE * (upper - lower) or np.inf
-    # A named model that is far from all the others is no outlier.
-    middles = [_quantiles(sample, [0.25, 0.75]) for sample in samples[:named] if sample[0].size]
-    bounds = np.concatenate([[lower - reach, upper + reach], *middles])
+    # A score is far out only if it is so among all scores, and for each named model.
+    judges = [(finite, shares[is_finite]), *(each for each in samples[:named] if each[0].size)]
+    bounds = np.array([_fences(*sample) for sample in judges])
     inside = finite[(finite >= bounds.min()) & (finite <= bounds.max())]
-    if np.ptp(finite) <= 1.5 * np.ptp(inside):  # Too little is gained to leave anything out.
+    if not 0 < 1.5 * np.ptp(inside) < np.ptp(finite):  # Nothing is gained by leaving some out.
         inside = finite
     padding = 0.03 * (np.ptp(inside) or abs(inside[0]) or 1.0)
     left, right = inside.min() - padding, inside.max() + padding

@@ -1,17 +1,28 @@
 """Each model's score against the time that it takes."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from modelcmp.plots.layout import LINE, finish, inches, most_lines, room, widest, wrapped_height
+from modelcmp.plots.layout import (
+    LINE,
+    finish,
+    inches,
+    most_lines,
+    room,
+    widest,
+    wrap,
+    wrapped_height,
+)
 from modelcmp.plots.style import BLUE, GREY, INK, LIGHT_BLUE, SMALL_SIZE, keep_as_text, new_axes
 from modelcmp.wording import listed
 
 _MOST_LABELS = 40
 _MOST_COVERED = 0.2  # The share of the plot that names may take; past it, numbers stand for them.
+_AREA_PER_NUMBER = 4000  # In square points, so that a small plot gets a short key.
 _CLEARANCE = 4  # Around a point, in points.
 
 
@@ -102,15 +113,18 @@ def _labels(
 ) -> tuple[dict[int, str], str]:
     """The labels by position, those of the front first, and what the caption must say of them."""
     chosen = np.argsort(~on_front, kind="stable")[:_MOST_LABELS].tolist()
-    labels, remark = {index: names[index] for index in chosen}, ""
-    if len(chosen) < len(names):
-        remark = f"Of {len(names):,} models, {len(chosen)} are labelled: the front, then the best."
-    sizes = np.array([_box(label, SMALL_SIZE) for label in labels.values()]).reshape(-1, 2)
-    if sizes.prod(axis=1).sum() > _MOST_COVERED * width * height or (sizes > 0.6 * width).any():
+    labels = {index: wrap(names[index], 0.45 * width, SMALL_SIZE) for index in chosen}
+    key = ""
+    if _area(labels) > _MOST_COVERED * width * height:
+        chosen = chosen[: max(3, int(width * height / _AREA_PER_NUMBER))]
         labels = {index: str(index + 1) for index in chosen}
-        numbers = "; ".join(f"{index + 1} = {names[index]}" for index in sorted(chosen))
-        remark += f"\n{numbers}."
-    return labels, remark
+        key = "\n" + "; ".join(f"{index + 1} = {names[index]}" for index in sorted(chosen))
+    remark = f"Of {len(names):,} models, {len(chosen)} are labelled: the front, then the best."
+    return labels, (remark if len(chosen) < len(names) else "") + key
+
+
+def _area(labels: dict[int, str]) -> int:
+    return sum(math.prod(_box(label, SMALL_SIZE)) for label in labels.values())
 
 
 def _box(label: str, size: float) -> tuple[int, int]:
@@ -128,8 +142,7 @@ def _place(
     extent = np.array(room(ax))
     to_map = ax.transData - ax.transAxes
     places = to_map.transform(points) * extent
-    covered = sum(np.prod(_box(label, SMALL_SIZE)) for label in labels.values())
-    size = SMALL_SIZE * min(1, (_MOST_COVERED * extent.prod() / max(covered, 1)) ** 0.5)
+    size = SMALL_SIZE * min(1, (_MOST_COVERED * extent.prod() / max(_area(labels), 1)) ** 0.5)
     # What it costs to cover each cell, in points of distance from the label's own point.
     cost, taken = np.zeros(extent.astype(int)), 1e4
     for line in lines:

@@ -43,3 +43,16 @@ def test_a_bad_path_is_refused(tmp_path, name, cause):
         save_figure(plot(), tmp_path / name)
     assert list(tmp_path.iterdir()) == []
     assert pyplot.get_fignums() == []
+
+
+def test_a_failed_save_leaves_the_earlier_figure_whole(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError("no space")
+
+    monkeypatch.setenv("HOME", str(tmp_path))
+    save_figure(plot(), "~/a.svg")
+    earlier = (tmp_path / "a.svg").read_bytes()
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="no space"):
+        save_figure(new_axes(None), "~/a.svg")
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [earlier]

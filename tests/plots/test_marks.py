@@ -7,9 +7,12 @@ from scipy import stats
 
 from modelcmp.plots.decomposition import draw_decomposition
 from modelcmp.plots.differences import draw_differences
+from modelcmp.plots.intervals import draw_intervals
 from modelcmp.plots.posterior import draw_posterior, draw_simplex
+from modelcmp.plots.profile import draw_profile
 from modelcmp.plots.ranks import draw_pair_matrix, draw_rank_intervals
 from modelcmp.plots.scatter import draw_scatter
+from modelcmp.plots.tradeoff import draw_tradeoff
 from modelcmp.plots.trend import draw_trend
 
 OUTCOMES = {"probabilities": (0.0, 0.25, 0.75), "labels": ("less", "equivalent", "greater")}
@@ -135,3 +138,92 @@ def test_trend():
     assert marked(ax, "fitted line") == [[0, 1], [2, 5]]
     corners = set(map(tuple, ax.collections[0].get_paths()[0].vertices))
     assert corners == {(0, 0), (0, 2), (2, 4), (2, 7)}
+
+
+def test_intervals_with_a_highlight_and_a_row_without_an_estimate():
+    columns = {"estimate": [11, np.nan, 13], "low": [10, np.nan, 12], "high": [12, np.nan, 15]}
+    ax = draw_intervals(
+        pd.DataFrame(columns, list("abc")),
+        xlabel="",
+        caption="",
+        highlight={"c"},
+        annotations={"c": "1–2", "b": "too few rows"},
+        meanings=("best", "rest"),
+    )
+    assert (marked(ax, "best"), marked(ax, "rest")) == ([[13, 2]], [[11, 0]])
+    segments = [segment.tolist() for bars in ax.collections for segment in bars.get_segments()]
+    assert segments == [[[12, 2], [15, 2]], [[10, 0], [12, 0]]]
+    assert {text.get_text(): text.xy for text in ax.texts} == {
+        "too few rows": (0, 1),
+        "1–2": (1, 2),
+    }
+    assert ax.get_xlim()[0] > 9
+
+
+def test_intervals_with_no_estimate_at_all(assert_legible):
+    frame = pd.DataFrame(np.nan, ["a"], ["estimate", "low", "high"])
+    assert "none" in assert_legible(
+        draw_intervals(frame, xlabel="", caption="", annotations=["none"])
+    )
+
+
+def tradeoff(time, score, higher=True):
+    frame = pd.DataFrame({"time": time, "score": score}, list("abcdef")[: len(time)])
+    frame = frame.assign(low=frame["score"] - 1, high=np.inf)
+    return draw_tradeoff(frame, xlabel="", ylabel="", higher_is_better=higher, caption="")
+
+
+@pytest.mark.parametrize(
+    ("higher", "front"), [(True, [[1, 5], [2, 7], [2, 7]]), (False, [[1, 4], [3, 1]])]
+)
+def test_the_pareto_front(higher, front):
+    ax = tradeoff([1, 1, 2, 2, 4, 3], [5, 4, 7, 7, 7, 1], higher)
+    assert marked(ax, "Pareto front") == front
+    assert {text.get_text(): tuple(text.xy) for text in ax.texts}["f"] == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("time", "scale"),
+    [
+        ([1, 2, 3], "linear"),
+        ([0.01, 1, 100], "log"),
+        ([0, 0.1, 100], "symlog"),
+        ([0] * 3, "linear"),
+    ],
+)
+def test_every_time_is_on_the_axis(time, scale, assert_legible):
+    ax = tradeoff(time, [1, 2, 3])
+    assert ax.get_xscale() == scale
+    assert ax.get_xlim()[0] < min(time) and max(time) < ax.get_xlim()[1]
+    assert_legible(ax)
+
+
+@pytest.mark.parametrize(("time", "names"), [([1, np.nan], "b"), ([np.nan] * 2, "a and b")])
+def test_a_model_without_a_time_is_named(time, names):
+    assert tradeoff(time, [1, 2]).texts[0].get_text().endswith(f": {names}.")
+
+
+def profile(samples, higher=True):
+    return draw_profile(samples, xlabel="", ylabel="", higher_is_better=higher, caption="")
+
+
+@pytest.mark.parametrize("higher", [True, False])
+def test_a_profile_is_the_weighted_share_that_is_better(higher):
+    random = np.random.default_rng(0)
+    scores = np.append(random.normal(size=40).round(1), [1e6, -np.inf])
+    weights = random.random(42)
+    ax = profile({"a": (np.append(scores, np.nan), np.append(weights, 1))}, higher)
+    x, y = ax.lines[0].get_xydata().T
+    between = (x[:-1] + x[1:])[:, None] / 2
+    better = scores > between if higher else scores < between
+    assert ax.lines[0].get_drawstyle() == "steps-post"
+    assert y[:-1] == pytest.approx(better @ weights / weights.sum())
+    assert ax.get_xlim()[1] < 5
+    assert "leaves out 2 of 42 scores" in ax.texts[0].get_text()
+
+
+def test_a_model_far_ahead_stays_on_the_axis():
+    samples = {name: (np.arange(5.0), np.ones(5)) for name in "bcdefghijk"}
+    ax = profile({"a": (1000 + np.arange(5), np.ones(5)), **samples})
+    assert ax.get_xlim()[1] > 1004
+    assert list(legend_of(ax)) == [*"abcdefg", "the other 4 models"]

@@ -6,6 +6,7 @@ from matplotlib import font_manager
 
 from modelcmp.errors import ModelcmpWarning
 from modelcmp.plots import fonts
+from modelcmp.plots.export import svg_of
 from modelcmp.plots.layout import finish, wrap
 from modelcmp.plots.style import add_legend, keep_as_text, new_axes, series_style
 
@@ -28,9 +29,21 @@ def test_an_installed_font_draws_chinese():
     assert warnings_of("随机森林") == []
 
 
+def test_a_font_that_comes_with_matplotlib_fills_a_gap():
+    assert warnings_of("ℊ") == []  # DejaVu Sans lacks this letter, and STIX has it.
+
+
 def test_a_missing_font_is_named_once(monkeypatch):
     monkeypatch.setattr(fonts, "_installed_fonts", list)
-    (warning,) = warnings_of("支持向量")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        filters = list(warnings.filters)
+        ax = new_axes(None, size=(3, 2))
+        ax.set_yticks([0.5], ["支持向量"])
+        finish(ax, caption="支持向量")
+        svg_of(ax)
+        assert warnings.filters == filters
+    (warning,) = [each for each in caught if issubclass(each.category, UserWarning)]
     assert warning.category is ModelcmpWarning
     assert "Install Noto Sans CJK" in str(warning.message)
 
