@@ -10,6 +10,10 @@ from .one_test_set.planning import mcnemar_sample_size as mcnemar_sample_size
 from .one_test_set.proportions import binomial_ci as binomial_ci
 from .one_test_set.proportions import binomial_test as binomial_test
 from .one_test_set.proportions import error_difference as error_difference
+from .one_test_set.serial import cosine_t as cosine_t
+from .one_test_set.serial import diebold_mariano as diebold_mariano
+from .one_test_set.subgroups import heterogeneity as heterogeneity
+from .over_splits.half_sample import half_sample_t as half_sample_t
 from .over_splits.t_tests import corrected_t as corrected_t
 from .over_splits.t_tests import one_sample_t as one_sample_t
 from .over_splits.t_tests import paired_t as paired_t
@@ -27,3 +31,5 @@ from .ranks.posthoc import nemenyi as nemenyi
 from .ranks.signed_rank import wilcoxon as wilcoxon
 from .ranks.signs import permutation_test as permutation_test
 from .ranks.signs import sign_test as sign_test
+from .result import EstimateResult as EstimateResult
+from .result import TestResult as TestResult

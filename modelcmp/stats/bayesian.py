@@ -14,8 +14,8 @@ from scipy import special
 from modelcmp.errors import InputError, check_count
 from modelcmp.stats.moments import clean_mean
 from modelcmp.stats.over_splits.t_tests import corrected_standard_error
-from modelcmp.stats.score_arrays import Gaps, paired_gaps
-from modelcmp.stats.ties import Floats, denoised
+from modelcmp.stats.score_arrays import paired_gaps
+from modelcmp.stats.ties import Floats, Gaps, denoised
 
 _SIGN_PRIOR = 1.0
 _SIGNED_RANK_PRIOR = 0.5

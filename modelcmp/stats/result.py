@@ -2,12 +2,18 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from functools import cached_property
+from typing import Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from modelcmp.errors import check_choice, check_probability
 from modelcmp.interval import Interval
+from modelcmp.stats.ties import Floats
 
 Alternative = Literal["two-sided", "greater", "less"]
 
@@ -18,9 +24,18 @@ def check_alternative(alternative: str) -> None:
 
 def pvalue_from_tails(lower: float, upper: float, alternative: Alternative) -> float:
     """The p-value, given the null probabilities of a statistic at most and at least as large."""
+    return float(pvalues_from_tails(lower, upper, alternative))
+
+
+def pvalues_from_tails(lower: ArrayLike, upper: ArrayLike, alternative: Alternative) -> Floats:
     check_alternative(alternative)
-    tail = {"less": lower, "greater": upper, "two-sided": 2 * min(lower, upper)}[alternative]
-    return float(min(tail, 1.0))
+    tails = {"less": lower, "greater": upper, "two-sided": 2 * np.minimum(lower, upper)}
+    return np.minimum(tails[alternative], 1.0)
+
+
+def tail_of(confidence_level: float, alternative: Alternative) -> float:
+    """The chance that is left beyond each finite end of an interval."""
+    return (1 - confidence_level) / (2 if alternative == "two-sided" else 1)
 
 
 def sided_interval(
@@ -32,7 +47,7 @@ def sided_interval(
     whole_range: tuple[float, float] = (-math.inf, math.inf),
 ) -> Interval:
     """The interval that goes with `alternative`, given each bound as a function of its tail."""
-    tail = (1 - confidence_level) / (2 if alternative == "two-sided" else 1)
+    tail = tail_of(confidence_level, alternative)
     return Interval(
         whole_range[0] if alternative == "less" else float(lower_bound(tail)),
         whole_range[1] if alternative == "greater" else float(upper_bound(tail)),
@@ -57,6 +72,12 @@ class EstimateResult(TestResult, ABC):
     estimate: float
     alternative: Alternative = "two-sided"
 
+    # Cached, because a subclass can replace that kind of property with a field.
+    @cached_property
+    def standard_error(self) -> float:
+        """The standard error of the estimate; NaN for a test that has none, such as Wilcoxon's."""
+        return math.nan
+
     def confidence_interval(self, confidence_level: float = 0.95) -> Interval:
         """The interval around the estimate; one-sided if the test is."""
         check_probability("confidence_level", confidence_level)
@@ -65,6 +86,24 @@ class EstimateResult(TestResult, ABC):
     @abstractmethod
     def _interval(self, confidence_level: float) -> Interval: ...
 
+    @classmethod
+    def _intervals(cls, results: Sequence[Self], confidence_level: float) -> ArrayLike:
+        """A test whose intervals are costly finds many at once."""
+        return [result._interval(confidence_level) for result in results]
+
     @abstractmethod
     def pvalue_against(self, null: float, alternative: Alternative) -> float:
         """The p-value of the same test, had its null value been `null`."""
+
+
+def confidence_intervals(results: Sequence[EstimateResult | None], level: float) -> Floats:
+    """A row with the two ends of each result's interval; NaN where there is no result."""
+    check_probability("confidence_level", level)
+    places: dict[type[EstimateResult], dict[int, EstimateResult]] = defaultdict(dict)
+    for place, result in enumerate(results):
+        if result is not None:
+            places[type(result)][place] = result
+    ends = np.full((len(results), 2), np.nan)
+    for kind, alike in places.items():
+        ends[[*alike]] = kind._intervals([*alike.values()], level)
+    return ends

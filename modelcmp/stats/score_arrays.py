@@ -1,6 +1,6 @@
 """Scores as the tests take them: float arrays of a known shape, checked once."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,14 +8,7 @@ from numpy.typing import ArrayLike
 
 from modelcmp.errors import InputError
 from modelcmp.stats.columns import check_indexes, check_lengths
-from modelcmp.stats.ties import Floats, differences, tolerance
-
-
-class Gaps(NamedTuple):
-    """Paired differences, each with the rounding noise that it inherits from its two scores."""
-
-    values: Floats
-    noise: Floats
+from modelcmp.stats.ties import Floats, Gaps, gaps_between
 
 
 def as_floats(values: Any, name: str) -> Floats:
@@ -76,7 +69,7 @@ def as_table(table: ArrayLike, *, allow_nan: bool = False, allow_inf: bool = Tru
 def _gaps(a: ArrayLike, b: ArrayLike, first: Floats, second: Floats) -> Gaps:
     check_lengths({"`a`": first, "`b`": second})
     check_indexes({"`a`": a, "`b`": b})
-    return Gaps(differences(first, second), tolerance(first, second))
+    return gaps_between(first, second)
 
 
 def _as_twofold(values: ArrayLike, name: str) -> Floats:

@@ -1,7 +1,10 @@
 """An estimate over its standard error: the common end of every t-test and z-test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 
+import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from modelcmp.errors import ZeroVarianceError
@@ -11,8 +14,10 @@ from modelcmp.stats.result import (
     EstimateResult,
     check_alternative,
     pvalue_from_tails,
+    pvalues_from_tails,
     sided_interval,
 )
+from modelcmp.stats.ties import Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +25,7 @@ class StudentResult(EstimateResult):
     """The result of a t-test, or of a z-test when `df` is None."""
 
     df: float | None = None
-    standard_error: float
+    standard_error: float = field()
 
     def _interval(self, confidence_level: float) -> Interval:
         return sided_interval(
@@ -31,13 +36,14 @@ class StudentResult(EstimateResult):
         )
 
     def _reach(self, tail: float) -> float:
-        quantile = special.ndtri(tail) if self.df is None else special.stdtrit(self.df, tail)
-        return -quantile * self.standard_error
+        return -_quantile(tail, self.df) * self.standard_error
 
     def pvalue_against(self, null: float, alternative: Alternative) -> float:
         if self.standard_error == 0:
             return pvalue_from_tails(self.estimate >= null, self.estimate <= null, alternative)
-        return _pvalue((self.estimate - null) / self.standard_error, self.df, alternative)
+        return float(
+            student_pvalues((self.estimate - null) / self.standard_error, self.df, alternative)
+        )
 
 
 def student_test(
@@ -52,7 +58,7 @@ def student_test(
     check_alternative(alternative)
     if standard_error > 0:
         statistic = (estimate - null) / standard_error
-        pvalue = _pvalue(statistic, df, alternative)
+        pvalue = float(student_pvalues(statistic, df, alternative))
     elif estimate == null:
         statistic, pvalue = 0.0, 1.0
     else:
@@ -70,7 +76,13 @@ def student_test(
     )
 
 
-def _pvalue(statistic: float, df: float | None, alternative: Alternative) -> float:
-    both_ways = [statistic, -statistic]
+def student_pvalues(statistics: ArrayLike, df: float | None, alternative: Alternative) -> Floats:
+    both_ways = np.multiply.outer([1, -1], statistics)
     lower, upper = special.ndtr(both_ways) if df is None else special.stdtr(df, both_ways)
-    return pvalue_from_tails(lower, upper, alternative)
+    return pvalues_from_tails(lower, upper, alternative)
+
+
+@lru_cache
+def _quantile(tail: float, df: float | None) -> float:
+    """Cached, since all pairs of a comparison ask for the same one."""
+    return float(special.ndtri(tail) if df is None else special.stdtrit(df, tail))

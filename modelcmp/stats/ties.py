@@ -1,11 +1,22 @@
 """The one rule for rounding noise: scores that agree to about 12 digits are tied."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 RELATIVE_TOLERANCE = 1e-12
+# Floats carry 4 digits beyond the tolerance, so a gap that is no tie has at least 3 good ones.
+_MOST_NOISE = 1e-3
 
 Floats = NDArray[np.float64]
+
+
+class Gaps(NamedTuple):
+    """Differences, each with the rounding noise that it inherits from its two scores."""
+
+    values: Floats
+    noise: Floats
 
 
 def tolerance(a: ArrayLike, b: ArrayLike) -> Floats:
@@ -24,6 +35,17 @@ def differences(a: ArrayLike, b: ArrayLike) -> Floats:
 def denoised(values: ArrayLike, noise: ArrayLike) -> Floats:
     """`values`, exactly zero where they are no larger than their `noise`."""
     return np.where(np.abs(values) <= noise, 0.0, values)
+
+
+def gaps_between(a: ArrayLike, b: ArrayLike) -> Gaps:
+    """`differences`, with their noise."""
+    values = differences(a, b)
+    return Gaps(values, gap_noise(np.abs(values), tolerance(a, b)))
+
+
+def gap_noise(sizes: Floats, noise: Floats) -> Floats:
+    """The noise of gaps, kept below their size: or two huge, close scores would blur all others."""
+    return np.minimum(noise, _MOST_NOISE * sizes)
 
 
 def rank_rows(table: ArrayLike) -> Floats:

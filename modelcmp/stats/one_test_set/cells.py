@@ -1,6 +1,6 @@
 """A test set as its distinct rows with their counts, and resamples of it as weights.
 
-Rows that agree in truth, group and every model's output are interchangeable, so they share a cell.
+Rows that agree in truth, group, weight and every model's output share a cell.
 Labels make few cells however many rows there are, and a resample costs no more than its cells.
 """
 
@@ -26,16 +26,33 @@ _ROWS_PER_CELL = 8
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """The distinct rows, in an order that their content fixes. `groups` are numbered from 0."""
+    """The distinct rows, in an order that their content fixes.
+
+    `groups` are numbered from 0. `weights` has the sampling weight of one row of each cell, scaled
+    so that the mean row has 1; it is None if all rows count alike.
+    """
 
     y_true: Array
     outputs: Mapping[str, Array]
     counts: Array
     groups: Array | None
+    weights: Array | None = None
 
     @property
     def n_groups(self) -> int:
         return 0 if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def effective_groups(self) -> float:
+        """(Σn)² / Σn² over the groups' sizes or total weights; over the rows', without groups."""
+        totals = self.weigh(self.counts[:, None])[:, 0]
+        if self.groups is None:
+            return float(totals.sum() ** 2 / np.sum(totals**2 / self.counts))
+        return float(totals.sum() ** 2 / np.sum(np.bincount(self.groups, totals) ** 2))
+
+    def weigh(self, counts: Array) -> Array:
+        """What each cell weighs, given a column of counts of its rows for each resample."""
+        return np.asarray(counts, float) if self.weights is None else counts * self.weights[:, None]
 
     def batches(self, total: int) -> Iterator[Array]:
         """The numbers below `total`, a batch at a time."""
@@ -44,7 +61,13 @@ class Cells:
 
 
 def collapse(rows: Rows, outputs: Mapping[str, Array]) -> Cells:
-    """The cells of a test set. Neither the order of its rows nor that of its models matters."""
+    """The cells of a test set. Neither the order of its rows nor that of its models matters.
+
+    A row of weight 0 is no part of the test set, and is left out.
+    """
+    if rows.weights is not None and not rows.weights.all():
+        counted = np.flatnonzero(rows.weights)
+        return collapse(rows.take(counted), {name: out[counted] for name, out in outputs.items()})
     y_true, groups = rows.y, rows.groups
     truth = _ranks(y_true)
     by_model = {name: _paired(truth, _ranks(output)) for name, output in outputs.items()}
@@ -52,11 +75,17 @@ def collapse(rows: Rows, outputs: Mapping[str, Array]) -> Cells:
     cell = truth if group is None else group
     for name in sorted(by_model, key=lambda name: (_digest(by_model[name]), str(name))):
         cell = _ranks(_paired(cell, _ranks(by_model[name])))
+    if rows.weights is not None:
+        cell = _ranks(_paired(cell, _ranks(rows.weights)))
     counts = np.bincount(cell)
     row = np.empty(len(counts), dtype=np.intp)
     row[cell] = np.arange(len(cell))
     kept = {name: output[row] for name, output in outputs.items()}
-    return Cells(y_true[row], kept, counts, None if group is None else group[row])
+    weights = None
+    if rows.weights is not None and rows.weights.min() < rows.weights.max():
+        weights = rows.weights[row].astype(float) / rows.weights.max()
+        weights /= np.average(weights, weights=counts)
+    return Cells(y_true[row], kept, counts, None if group is None else group[row], weights)
 
 
 def _ranks(values: Array) -> Array:

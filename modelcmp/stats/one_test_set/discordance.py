@@ -1,33 +1,26 @@
 """Tests on the rows that some models get right and others wrong."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import brentq
 
 from modelcmp.errors import InputError, check_choice
 from modelcmp.interval import Interval
 from modelcmp.stats.columns import check_labels, checked_columns
-from modelcmp.stats.one_test_set.paired_shares import exact_tail, midp_tail, score_tail
+from modelcmp.stats.one_test_set.paired_shares import METHODS, lower_limits, upper_tails
 from modelcmp.stats.result import (
     Alternative,
     EstimateResult,
     TestResult,
-    pvalue_from_tails,
-    sided_interval,
+    pvalues_from_tails,
+    tail_of,
 )
-
-_TAILS: dict[str, Callable[[int, int, int, float], float]] = {
-    "exact": exact_tail,
-    "midp": midp_tail,
-    "chi2": score_tail,
-    "corrected": partial(score_tail, correction=1.0),
-}
-_EDGE = 1 - 1e-12
+from modelcmp.stats.ties import Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,26 +38,35 @@ class McNemarResult(EstimateResult):
         """The counts, with a right, then wrong, down the rows, and b along the columns."""
         return np.array([[self.both, self.only_a], [self.only_b, self.neither]])
 
+    @property
+    def _counts(self) -> tuple[int, int, int]:
+        return self.only_a, self.only_b, self.both + self.only_a + self.only_b + self.neither
+
+    @cached_property
+    def standard_error(self) -> float:
+        """That of the difference between two shares of the same rows."""
+        b, c, n = self._counts
+        return math.sqrt(b + c - (b - c) ** 2 / n) / n
+
     def pvalue_against(self, null: float, alternative: Alternative) -> float:
-        n = int(self.table.sum())
-        return _pvalue(self.method, self.only_a, self.only_b, n, null, alternative)
+        return _pvalues(self.method, *self._counts, null, alternative).item()
 
     def _interval(self, confidence_level: float) -> Interval:
-        return sided_interval(
-            lambda tail: self._lower_limit(self.only_a, self.only_b, tail),
-            lambda tail: -self._lower_limit(self.only_b, self.only_a, tail),
-            confidence_level,
-            self.alternative,
-            whole_range=(-1.0, 1.0),
-        )
+        return Interval(*self._intervals([self], confidence_level)[0].tolist())
 
-    def _lower_limit(self, b: int, c: int, tail: float) -> float:
-        n = int(self.table.sum())
-
-        def excess(null: float) -> float:
-            return _upper_tail(self.method, b, c, n, null) - tail
-
-        return -1.0 if excess(-_EDGE) >= 0 else float(brentq(excess, -_EDGE, 1.0))
+    @classmethod
+    def _intervals(cls, results: Sequence[Self], confidence_level: float) -> Floats:
+        ends = np.empty((len(results), 2))
+        counts = np.array([result._counts for result in results])
+        kinds = [(result.method, result.alternative) for result in results]
+        for method, alternative in set(kinds):
+            alike = np.array([kind == (method, alternative) for kind in kinds])
+            # An upper end is minus the lower end of the models swapped.
+            b, c, n = np.vstack([counts[alike], counts[alike][:, [1, 0, 2]]]).T
+            limits = lower_limits(method, b, c, n, tail_of(confidence_level, alternative))
+            bounded = [alternative != "less", alternative != "greater"]
+            ends[alike] = np.where(bounded, limits.reshape(2, -1).T, -1.0) * [1, -1]
+        return ends
 
 
 def mcnemar(
@@ -105,35 +107,54 @@ def mcnemar_of_hits(
     a: NDArray[np.bool_], b: NDArray[np.bool_], *, method: str, alternative: Alternative
 ) -> McNemarResult:
     """McNemar's test of the share of true values in `a` minus that in `b`."""
-    check_choice("method", method, _TAILS)
-    neither, only_b, only_a, both = np.bincount(2 * a + b, minlength=4).tolist()
-    statistic, df = float(min(only_a, only_b)), None
+    return mcnemar_pairs(np.column_stack([a, b]), [0], [1], method=method, alternative=alternative)[
+        0
+    ]
+
+
+def mcnemar_pairs(
+    hits: ArrayLike,
+    first: ArrayLike,
+    second: ArrayLike,
+    *,
+    method: str = "exact",
+    alternative: Alternative = "two-sided",
+) -> list[McNemarResult]:
+    """`mcnemar_of_hits` between the columns `first[i]` and `second[i]` of rows × models."""
+    check_choice("method", method, METHODS)
+    marks = np.asarray(hits, dtype=bool).astype(float)
+    left, right = np.array([first, second], dtype=np.intp)
+    n, shared = len(marks), (marks.T @ marks).astype(np.int64)
+    both = shared[left, right]
+    only_a, only_b = shared[left, left] - both, shared[right, right] - both
+    statistics, df = np.minimum(only_a, only_b), None
     if method in ("chi2", "corrected"):
-        gap = max(abs(only_a - only_b) - (method == "corrected"), 0)
-        statistic, df = gap**2 / max(only_a + only_b, 1), 1
-    return McNemarResult(
-        statistic=statistic,
-        pvalue=_pvalue(method, only_a, only_b, len(a), 0.0, alternative),
-        df=df,
-        estimate=(only_a - only_b) / len(a),
-        alternative=alternative,
-        method=method,
-        both=both,
-        only_a=only_a,
-        only_b=only_b,
-        neither=neither,
-    )
+        gaps = np.maximum(np.abs(only_a - only_b) - (method == "corrected"), 0)
+        statistics, df = gaps**2 / np.maximum(only_a + only_b, 1), 1
+    pvalues = _pvalues(method, only_a, only_b, n, 0.0, alternative)
+    columns = (column.tolist() for column in (statistics, pvalues, both, only_a, only_b))
+    return [
+        McNemarResult(
+            statistic=float(statistic),
+            pvalue=pvalue,
+            df=df,
+            estimate=(b - c) / n,
+            alternative=alternative,
+            method=method,
+            both=agreed,
+            only_a=b,
+            only_b=c,
+            neither=n - agreed - b - c,
+        )
+        for statistic, pvalue, agreed, b, c in zip(*columns, strict=True)
+    ]
 
 
-def _pvalue(method: str, b: int, c: int, n: int, null: float, alternative: Alternative) -> float:
-    lower, upper = _upper_tail(method, c, b, n, -null), _upper_tail(method, b, c, n, null)
-    return pvalue_from_tails(lower, upper, alternative)
-
-
-def _upper_tail(method: str, b: int, c: int, n: int, null: float) -> float:
-    if abs(null) >= 1:
-        return float(b - c <= n * null)
-    return 1.0 if b == c == null == 0 else _TAILS[method](b, c, n, null)
+def _pvalues(
+    method: str, b: ArrayLike, c: ArrayLike, n: int, null: float, alternative: Alternative
+) -> Floats:
+    lower, upper = upper_tails(method, c, b, n, -null), upper_tails(method, b, c, n, null)
+    return pvalues_from_tails(lower, upper, alternative)
 
 
 def cochran_q(y_true: ArrayLike, *predictions: ArrayLike) -> TestResult:

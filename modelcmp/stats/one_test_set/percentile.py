@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from modelcmp.interval import Interval
+from modelcmp.stats.moments import root_mean_square
 from modelcmp.stats.result import Alternative, EstimateResult, pvalue_from_tails, sided_interval
 from modelcmp.stats.ties import differences
 
@@ -16,6 +18,11 @@ class BootstrapResult(EstimateResult):
     """A percentile bootstrap of a difference, which is also its `statistic`."""
 
     draws: NDArray[np.float64] = field(repr=False, compare=False)
+
+    @cached_property
+    def standard_error(self) -> float:
+        """The standard deviation of the draws."""
+        return root_mean_square(self.draws - self.draws.mean(), ddof=min(len(self.draws) - 1, 1))
 
     def _interval(self, confidence_level: float) -> Interval:
         return percentile_interval(self.draws, confidence_level, self.alternative)

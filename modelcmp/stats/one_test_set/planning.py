@@ -4,12 +4,15 @@ import math
 from bisect import bisect_left
 
 import numpy as np
+from scipy import special
 from scipy.stats import binom
 
 from modelcmp.errors import InputError, check_count, check_probability
+from modelcmp.stats.result import Alternative, check_alternative, tail_of
 
 _MOST_ROWS = 2**32
 _MOST_TERMS = 2000
+_TOO_MANY = f"That takes over {_MOST_ROWS:,} rows. Give a larger `difference=`."
 
 
 def mcnemar_power(n: int, difference: float, disagreement: float, *, alpha: float = 0.05) -> float:
@@ -60,9 +63,7 @@ def mcnemar_sample_size(
         >>> mcnemar_power(mcnemar_sample_size(0.02, 0.1), 0.02, 0.1) >= 0.8
         True
     """
-    check_probability("power", power)
-    if difference == 0:
-        raise InputError("No test set can find a `difference=` of 0. Give the least that matters.")
+    _check_plan(difference, power)
 
     def is_enough(n: int) -> bool:
         return mcnemar_power(n, difference, disagreement, alpha=alpha) >= power
@@ -71,5 +72,41 @@ def mcnemar_sample_size(
     while not is_enough(enough):
         enough *= 2
         if enough > _MOST_ROWS:
-            raise InputError(f"That takes over {_MOST_ROWS:,} rows. Give a larger `difference=`.")
+            raise InputError(_TOO_MANY)
     return bisect_left(range(enough), True, lo=enough // 2 + 1, key=is_enough) if enough > 1 else 1
+
+
+def sample_size_for(
+    standard_error: float,
+    n: int,
+    difference: float,
+    *,
+    alpha: float = 0.05,
+    power: float = 0.8,
+    alternative: Alternative = "two-sided",
+) -> int:
+    """The rows that a z-test needs to find `difference`, given its standard error on `n` rows."""
+    _check_plan(difference, power)
+    check_count("n", n)
+    check_probability("alpha", alpha)
+    check_alternative(alternative)
+    if power <= alpha:
+        raise InputError(f"`power=` must be above `alpha=`, {alpha:g}; got {power!r}.")
+    if not 0 < standard_error < math.inf:
+        raise InputError(
+            f"The difference has a standard error of {standard_error:g} on these rows, so they "
+            "cannot tell how many are needed. Start from a larger test set."
+        )
+    z = special.ndtri(power) - special.ndtri(tail_of(1 - alpha, alternative))
+    growth = abs(standard_error * float(z) / difference)
+    if growth > math.sqrt(_MOST_ROWS / n):
+        raise InputError(_TOO_MANY)
+    return max(math.ceil(n * growth**2), 1)
+
+
+def _check_plan(difference: float, power: float) -> None:
+    check_probability("power", power)
+    if not 0 < abs(difference) < math.inf:
+        raise InputError(
+            f"No test set can find a `difference=` of {difference:g}. Give the least that matters."
+        )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from scipy import special
 
@@ -40,6 +41,10 @@ class BinomialResult(EstimateResult):
     errors: int
     n: int
 
+    @cached_property
+    def standard_error(self) -> float:
+        return math.sqrt(self.estimate * (1 - self.estimate) / self.n)
+
     def _interval(self, confidence_level: float) -> Interval:
         return binomial_ci(
             self.errors,
@@ -59,6 +64,10 @@ class NewcombeResult(EstimateResult):
 
     rates: tuple[float, float]
     sizes: tuple[int, int]
+
+    @cached_property
+    def standard_error(self) -> float:
+        return math.sqrt(sum(p * (1 - p) / n for p, n in zip(self.rates, self.sizes, strict=True)))
 
     def _interval(self, confidence_level: float) -> Interval:
         return sided_interval(

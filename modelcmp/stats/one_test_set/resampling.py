@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from modelcmp.stats.one_test_set.percentile import (
 )
 from modelcmp.stats.result import Alternative, EstimateResult, pvalue_from_tails
 from modelcmp.stats.student import StudentResult, student_test
-from modelcmp.stats.ties import RELATIVE_TOLERANCE, differences
+from modelcmp.stats.ties import differences, gaps_between
 
 # A metric, as these tests take it. Given truth and output, it returns a function from the rows'
 # weights (a column per resample) to the metric's values, NaN where it is undefined.
@@ -31,13 +32,24 @@ WeightedMetric = Callable[[Array, Array], Callable[[Array], Array]]
 
 
 def by_repeating_rows(metric: Callable[[Array, Array], float]) -> WeightedMetric:
-    """Any `metric(y_true, output)` as a `WeightedMetric`, at one call per resample."""
+    """Any `metric(y_true, output)` as a `WeightedMetric`, for cells without sampling weights."""
+
+    def repeated(y_true: Array, output: Array, weights: Array) -> float:
+        counts = weights.astype(np.intp)
+        assert np.array_equal(counts, weights), "fractional weights need by_weighting_rows"
+        return metric(y_true.repeat(counts, axis=0), output.repeat(counts, axis=0))
+
+    return by_weighting_rows(repeated)
+
+
+def by_weighting_rows(metric: Callable[[Array, Array, Array], float]) -> WeightedMetric:
+    """Any `metric(y_true, output, weights)` as a `WeightedMetric`, at one call per resample."""
 
     def prepare(y_true: Array, output: Array) -> Callable[[Array], Array]:
         def value(weights: Array) -> float:
-            rows = np.repeat(np.arange(len(weights)), weights.astype(np.intp))
+            drawn = np.flatnonzero(weights)
             try:
-                return metric(y_true[rows], output[rows])
+                return metric(y_true[drawn], output[drawn], weights[drawn])
             except (ValueError, ZeroDivisionError):
                 return math.nan
 
@@ -68,8 +80,8 @@ class Replicates:
         estimate = float(differences(self.scores[first], self.scores[second]))
         both = np.array([self.draws[first], self.draws[second]])
         both = both[:, ~np.isnan(both).any(axis=0)]
-        gaps = differences(*both)
-        if np.ptp(gaps) > RELATIVE_TOLERANCE * np.abs(both).max():
+        gaps, noise = gaps_between(*both)
+        if np.ptp(gaps) > noise.max():
             return estimate, gaps
         if estimate != 0:
             raise ZeroVarianceError(
@@ -97,24 +109,25 @@ class Bootstrap(Replicates):
         )
 
 
+@dataclass(frozen=True, eq=False)
 class Jackknife(Replicates):
-    """Replicates with each group left out in turn, for a t-test with groups − 1 df."""
+    """Replicates with each group left out in turn, for a t-test with `df` degrees of freedom."""
+
+    df: float
 
     def interval(self, name: str, confidence_level: float) -> Interval:
         score = self.scores[name]
-        test = _jackknife_t(score, self.draws[name], "two-sided", null=score)
+        test = self._t(score, self.draws[name], "two-sided", null=score)
         return test.confidence_interval(confidence_level)
 
     def test(self, first: str, second: str, alternative: Alternative) -> StudentResult:
-        return _jackknife_t(*self._differences(first, second), alternative)
+        return self._t(*self._differences(first, second), alternative)
 
-
-def _jackknife_t(
-    estimate: float, left_out: Array, alternative: Alternative, null: float = 0.0
-) -> StudentResult:
-    df = len(left_out) - 1
-    standard_error = math.sqrt(df * left_out.var())
-    return student_test(estimate, standard_error, df=df, alternative=alternative, null=null)
+    def _t(
+        self, estimate: float, left_out: Array, alternative: Alternative, null: float = 0.0
+    ) -> StudentResult:
+        error = math.sqrt((len(left_out) - 1) * left_out.var())
+        return student_test(estimate, error, df=self.df, alternative=alternative, null=null)
 
 
 def bootstrap(
@@ -129,8 +142,9 @@ def bootstrap(
 
 
 def jackknife(metric: WeightedMetric, cells: Cells) -> Jackknife:
-    """The leave-one-group-out jackknife."""
-    replicates = Jackknife(*_replicate(metric, cells, jackknife_weights(cells)))
+    """The leave-one-group-out jackknife, with fewer degrees of freedom for unequal groups."""
+    df = max(cells.effective_groups - 1, 1.0)
+    replicates = Jackknife(*_replicate(metric, cells, jackknife_weights(cells)), df)
     if replicates.undefined.any():
         raise UndefinedMetricError(
             "The metric is undefined once one of the groups is left out, as when a single group "
@@ -143,9 +157,11 @@ def _replicate(
     metric: WeightedMetric, cells: Cells, batches: Iterable[Array]
 ) -> tuple[dict[str, float], dict[str, Array]]:
     scorers = {name: metric(cells.y_true, output) for name, output in cells.outputs.items()}
-    observed = cells.counts[:, None].astype(float)
+    observed = cells.weigh(cells.counts[:, None])
     scores = {name: float(score(observed)[0]) for name, score in scorers.items()}
-    values = np.hstack([[score(weights) for score in scorers.values()] for weights in batches])
+    values = np.hstack(
+        [[score(weights) for score in scorers.values()] for weights in map(cells.weigh, batches)]
+    )
     return scores, dict(zip(scorers, np.where(np.isfinite(values), values, np.nan), strict=True))
 
 
@@ -164,6 +180,10 @@ class PermutationResult(EstimateResult):
     tails: tuple[float, float]
     n_undefined: int
     basis: EstimateResult
+
+    @cached_property
+    def standard_error(self) -> float:
+        return self.basis.standard_error
 
     def _interval(self, confidence_level: float) -> Interval:
         return self.basis.confidence_interval(confidence_level)
@@ -191,16 +211,15 @@ def permutation(
     counts = cells.counts[:, None].astype(float)
 
     def scores_after(swapped: Array) -> Array:
-        kept = counts - swapped
+        kept, swapped = cells.weigh(counts - swapped), cells.weigh(swapped)
         return np.array([score(np.vstack([kept, swapped])), score(np.vstack([swapped, kept]))])
 
     rng = np.random.default_rng(random_state)
     both = np.hstack([*map(scores_after, swap_weights(cells, n_resamples, rng))])
     undefined = ~np.isfinite(both).all(axis=0)
     _check_mostly_defined(undefined)
-    both = both[:, ~undefined]
-    gaps = both[0] - both[1] - basis.estimate
-    noise = RELATIVE_TOLERANCE * np.abs(both).max()
+    permuted = gaps_between(*both[:, ~undefined])
+    gaps, noise = permuted.values - basis.estimate, permuted.noise
     lower, upper = ((hits.sum() + 1) / (len(gaps) + 1) for hits in (gaps <= noise, gaps >= -noise))
     return PermutationResult(
         statistic=basis.estimate,

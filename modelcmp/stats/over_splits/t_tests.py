@@ -1,15 +1,17 @@
 """t-tests on flat lists of scores."""
 
 import math
+from contextlib import suppress
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from modelcmp.errors import InputError
+from modelcmp.errors import InputError, ZeroVarianceError
 from modelcmp.stats.moments import clean_deviation, clean_mean
 from modelcmp.stats.result import Alternative
-from modelcmp.stats.score_arrays import Gaps, as_flat, paired_gaps
-from modelcmp.stats.student import StudentResult, student_test
-from modelcmp.stats.ties import Floats, denoised, differences, tolerance
+from modelcmp.stats.score_arrays import as_flat, paired_gaps
+from modelcmp.stats.student import StudentResult, student_pvalues, student_test
+from modelcmp.stats.ties import Floats, Gaps, denoised, gaps_between, tolerance
 
 
 def one_sample_t(
@@ -25,7 +27,7 @@ def one_sample_t(
     values = as_flat(scores, "scores")
     if not math.isfinite(mu0):
         raise InputError(f"`mu0=` must be a finite number; got {mu0!r}.")
-    differs = clean_mean(differences(values, mu0), tolerance(values, mu0)) != 0
+    differs = clean_mean(*gaps_between(values, mu0)) != 0
     return student_test(
         values.mean() if differs else mu0,
         _standard_error(values),
@@ -80,14 +82,71 @@ def corrected_t(
     )
 
 
+def paired_t_pairs(
+    values: ArrayLike,
+    first: ArrayLike,
+    second: ArrayLike,
+    *,
+    test_train_ratio: float = 0,
+    alternative: Alternative = "two-sided",
+) -> list[StudentResult | None]:
+    """`corrected_t` between the columns `first[i]` and `second[i]`; None for zero variance.
+
+    One matrix product gives all the variances. A pair whose mean or variance is so small that
+    this would lose digits, or that ties may matter, is tested on its own.
+    """
+    scores = np.asarray(values, dtype=float)
+    left, right = np.array([first, second], dtype=np.intp)
+    n = len(scores)
+    with np.errstate(all="ignore"):
+        means, noise = scores.mean(axis=0), tolerance(np.abs(scores).max(axis=0), 0)
+        centred = scores - means
+        covariances = centred.T @ centred / (n - 1)
+        apart = covariances[left, left] + covariances[right, right]
+        deviations = np.sqrt(apart - 2 * covariances[left, right])
+        estimates, errors = (
+            means[left] - means[right],
+            deviations * _correction(n, test_train_ratio),
+        )
+        statistics = estimates / errors
+        clear = (deviations > 1e-2 * np.sqrt(apart)) & (
+            np.minimum(np.abs(estimates), deviations) > 1e6 * np.maximum(noise[left], noise[right])
+        )
+    pvalues = student_pvalues(statistics, n - 1, alternative)
+    results: list[StudentResult | None] = [None] * len(left)
+    for pair, (estimate, error, statistic, pvalue) in enumerate(
+        np.column_stack([estimates, errors, statistics, pvalues]).tolist()
+    ):
+        if clear[pair]:
+            results[pair] = StudentResult(
+                statistic=statistic,
+                pvalue=pvalue,
+                df=n - 1,
+                estimate=estimate,
+                standard_error=error,
+                alternative=alternative,
+            )
+            continue
+        a, b = scores[:, left[pair]], scores[:, right[pair]]
+        with suppress(ZeroVarianceError):
+            results[pair] = corrected_t(
+                a, b, test_train_ratio=test_train_ratio, alternative=alternative
+            )
+    return results
+
+
 def corrected_standard_error(gaps: Gaps, test_train_ratio: float) -> float:
     """The denominator of `corrected_t`."""
+    return clean_deviation(*gaps) * _correction(len(gaps.values), test_train_ratio)
+
+
+def _correction(n: int, test_train_ratio: float) -> float:
     if not 0 <= test_train_ratio < math.inf:
         raise InputError(
             "`test_train_ratio=` must be test rows over training rows, such as 1/9 for 10 folds; "
             f"got {test_train_ratio!r}."
         )
-    return clean_deviation(*gaps) * math.sqrt(1 / len(gaps.values) + test_train_ratio)
+    return math.sqrt(1 / n + test_train_ratio)
 
 
 def welch_t(a: ArrayLike, b: ArrayLike, *, alternative: Alternative = "two-sided") -> StudentResult:

@@ -12,9 +12,9 @@ from modelcmp.errors import InputError, ZeroVarianceError
 from modelcmp.interval import Interval
 from modelcmp.stats.moments import clean_deviation, clean_mean, root_mean_square
 from modelcmp.stats.result import Alternative, EstimateResult, check_alternative
-from modelcmp.stats.score_arrays import Gaps, as_flat, twofold_gaps
+from modelcmp.stats.score_arrays import as_flat, twofold_gaps
 from modelcmp.stats.student import StudentResult, student_test
-from modelcmp.stats.ties import denoised
+from modelcmp.stats.ties import Gaps, denoised
 
 # Row differences arrive without their losses, which may be far larger and so far noisier.
 _ROW_TOLERANCE = 1e-9

@@ -14,7 +14,15 @@ from modelcmp.errors import InputError, check_choice
 from modelcmp.stats.ranks.friedman_null import agreement_pvalue, all_agree, exact_pvalue
 from modelcmp.stats.result import TestResult
 from modelcmp.stats.score_arrays import as_table
-from modelcmp.stats.ties import Floats, differences, rank_ascending, rank_rows, tolerance
+from modelcmp.stats.ties import (
+    Floats,
+    denoised,
+    gap_noise,
+    gaps_between,
+    rank_ascending,
+    rank_rows,
+    tolerance,
+)
 from modelcmp.wording import listed
 
 FRIEDMAN_METHODS = ("auto", "chi2", "iman-davenport", "exact")
@@ -89,8 +97,7 @@ def quade(table: ArrayLike) -> OmnibusResult:
     """
     scores = as_table(table, allow_inf=False)
     n, k = scores.shape
-    highest, lowest = scores.max(axis=1), scores.min(axis=1)
-    weights = rank_ascending(differences(highest, lowest), tolerance(highest, lowest))
+    weights = rank_ascending(*gaps_between(scores.max(axis=1), scores.min(axis=1)))
     ranks = rank_rows(scores)
     weighted = weights[:, None] * (ranks - (k + 1) / 2)
     f = _f_ratio(float(np.sum(weighted.sum(axis=0) ** 2)), float(np.sum(weighted**2)), n)
@@ -109,9 +116,9 @@ def aligned_ranks(table: ArrayLike) -> OmnibusResult:
     """
     scores = as_table(table, allow_inf=False)
     k = scores.shape[1]
-    aligned = scores - scores.mean(axis=1, keepdims=True)
     noise = np.repeat(tolerance(scores, 0).max(axis=1), k)
-    ranks = rank_ascending(aligned.ravel(), noise).reshape(scores.shape)
+    aligned = denoised((scores - scores.mean(axis=1, keepdims=True)).ravel(), noise)
+    ranks = rank_ascending(aligned, gap_noise(np.abs(aligned), noise)).reshape(scores.shape)
     centred = ranks - (ranks.size + 1) / 2
     within = (ranks.size**3 - ranks.size) / 12 - np.sum(centred.sum(axis=1) ** 2) / k
     statistic = (k - 1) * np.sum(centred.sum(axis=0) ** 2) / within

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from modelcmp.stats.ranks.signed_rank_null import exact_cdf, normal_cdf
 from modelcmp.stats.result import Alternative
-from modelcmp.stats.ties import Floats, rank_sorted
+from modelcmp.stats.ties import Floats, gap_noise, rank_sorted
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def signed_ranks(gaps: Floats, noise: Floats) -> SignedRanks:
     ordered = sizes.take(order)
     ties = np.count_nonzero(zero, axis=1)
     counted = ordered > 0
-    ranks = (rank_sorted(ordered, noise.take(order)) - ties[:, None]) * counted
+    ranks = (rank_sorted(ordered, gap_noise(ordered, noise.take(order))) - ties[:, None]) * counted
     won = gaps > noise
     wins = np.count_nonzero(won, axis=1)
     w_plus = np.einsum("ij,ij->i", ranks, won.take(order))

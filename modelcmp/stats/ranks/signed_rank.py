@@ -14,8 +14,8 @@ from modelcmp.interval import Interval
 from modelcmp.stats.ranks.rank_sums import SignedRanks, signed_ranks
 from modelcmp.stats.ranks.walsh import first_walsh_average, walsh_median
 from modelcmp.stats.result import Alternative, EstimateResult, check_alternative, sided_interval
-from modelcmp.stats.score_arrays import Gaps, paired_gaps
-from modelcmp.stats.ties import Floats, denoised, rank_sorted, tolerance
+from modelcmp.stats.score_arrays import paired_gaps
+from modelcmp.stats.ties import Floats, Gaps, denoised, rank_sorted, tolerance
 
 MAX_AUTO_EXACT = 50
 MAX_EXACT = 500

@@ -17,8 +17,8 @@ from modelcmp.stats.result import (
     pvalue_from_tails,
     sided_interval,
 )
-from modelcmp.stats.score_arrays import Gaps, paired_gaps
-from modelcmp.stats.ties import Floats, denoised, differences
+from modelcmp.stats.score_arrays import paired_gaps
+from modelcmp.stats.ties import Floats, Gaps, denoised, differences
 
 MAX_EXACT_FLIPS = 20
 _CELLS_AT_ONCE = 2**20
