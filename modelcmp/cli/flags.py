@@ -1,18 +1,40 @@
 """Flags that several commands share. One that is not given leaves the library's default alone."""
 
 import argparse
+from collections.abc import Iterator
 from typing import Any
 
 from modelcmp.errors import InputError
+
+
+class _MethodNames:
+    """The names in one catalogue of methods. That is slow to import, so it waits until needed."""
+
+    def __init__(self, catalogue: str) -> None:
+        self._catalogue = catalogue
+
+    def __iter__(self) -> Iterator[str]:
+        from modelcmp.analysis.methods import catalogue
+
+        return iter(getattr(catalogue, self._catalogue))
+
+
+def _method_flag(catalogue: str, purpose: str) -> dict[str, Any]:
+    return {
+        "metavar": "NAME",
+        "choices": _MethodNames(catalogue),
+        "help": purpose + ": %(choices)s",
+    }
+
 
 # A flag's name is its keyword with hyphens, unless `dest` says otherwise.
 _FLAGS: dict[str, dict[str, Any]] = {
     "metric": {"help": "the metric to analyse (default: the first)"},
     "dataset": {"help": "the dataset to analyse, if the file has several"},
     "alpha": {"type": float, "help": "the significance level (default: 0.05)"},
-    "test": {"help": "a test that fits the design (default: the design's own)"},
+    "test": _method_flag("PAIR_TEST_NAMES", "a test that fits the design, in place of its own"),
     "control": {"metavar": "MODEL", "help": "test each model against this one"},
-    "correction": {"help": "for several pairs: holm, bonferroni, hochberg, shaffer, none, …"},
+    "correction": _method_flag("CORRECTIONS", "the correction for several pairs"),
     "alternative": {"choices": ["two-sided", "greater", "less"], "help": "of first minus second"},
     "margin": {"type": float, "help": "also test whether the models are this close"},
     "margin-test": {
@@ -20,8 +42,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "(default: equivalence)",
     },
     "n-resamples": {"type": int, "metavar": "N", "help": "bootstrap draws (default: 2000)"},
-    "omnibus": {"help": "auto, chi2, iman-davenport, exact, quade, aligned-ranks, skillings-mack"},
-    "posthoc": {"choices": ["nemenyi", "rank-z", "wilcoxon"], "help": "the test of each pair"},
+    "omnibus": _method_flag("OMNIBUS_TESTS", "the test over all models"),
+    "posthoc": _method_flag("POSTHOC_TESTS", "the test of each pair"),
     "missing": {
         "choices": ["raise", "drop-datasets", "drop-models", "worst", "keep"],
         "help": "what to do about missing scores (default: raise)",

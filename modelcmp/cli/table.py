@@ -25,5 +25,5 @@ def run(args: argparse.Namespace) -> str:
         refuse_flags(args, ["format"], "with `json=True`")
         return shown(table, args)
     notes = tuple(with_flags(note, quoted=True) for note in table.notes)
-    table = replace(table, _grid=replace(table._grid, notes=notes))
+    table = replace(table, grid=replace(table.grid, notes=notes))
     return str(table) if args.format in (None, "text") else getattr(table, f"to_{args.format}")()

@@ -118,7 +118,7 @@ def test_leave_one_out_has_no_p_value_unless_mcnemar_is_asked_for(cancer):
     [
         ({"test": "5x2cv-t"}, "corrected-t and paired-t"),
         ({"test": "t"}, "corrected-t and paired-t"),
-        ({"cv": RandomMx2(), "test": "corrected-t"}, "5x2cv-t, 5x2cv-f"),
+        ({"cv": RandomMx2(), "test": "corrected-t"}, "do: 5x2cv-t, .* 5x2cv-f"),
         ({"cv": Holdout(), "test": "paired-t"}, "mcnemar"),
         ({"cv": RandomMx2(), "test": "5x2cv-f", "margin": 0.1}, "one-sided"),
         ({"control": "c"}, "a, b"),

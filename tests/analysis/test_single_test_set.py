@@ -1,5 +1,5 @@
-import itertools
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -7,19 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
-from modelcmp.analysis.samples.prediction_inputs import prepare_predictions
-from modelcmp.analysis.samples.predictions import examine_test_set
-from modelcmp.errors import InputError, UndefinedMetricError
+from modelcmp import compare_predictions
+from modelcmp.errors import InputError, ModelcmpWarning, UndefinedMetricError
 from modelcmp.metrics import Metric
 
 
 def examine(y, predictions, scoring=None, groups=None, test=None, **options):
-    (metric,), target, y, outputs, groups = prepare_predictions(
-        y, predictions, scoring=scoring, groups=groups
-    )
-    pairs = list(itertools.combinations(outputs, 2))
-    options = {"groups": groups, "test": test, "alternative": "two-sided", **options}
-    return examine_test_set(metric, target, y, outputs, pairs, **options)
+    with warnings.catch_warnings(action="ignore", category=ModelcmpWarning):
+        options |= {"scoring": scoring, "groups": groups, "test": test}
+        return compare_predictions(y, predictions, **options)._evidence
 
 
 def labels(n=300, classes=2, seed=0, skills=(0.7, 0.55)):
@@ -64,14 +60,15 @@ def test_every_test_keeps_the_contract(data, options, test):
     findings = pickle.loads(pickle.dumps(examine(y, predictions, **options)))
     (result,) = findings.results
     low, high = result.confidence_interval()
-    assert findings.test == test
-    assert result.estimate == pytest.approx(findings.values["a"] - findings.values["b"])
+    assert findings.test.name == test
+    assert result.estimate == pytest.approx(findings.means["a"] - findings.means["b"])
     assert low < result.estimate < high
     assert result.pvalue_against(0, "two-sided") == result.pvalue
     assert result.pvalue_against(low - 1e-3, "greater") < 0.025
     assert result.pvalue_against(low + 1e-3, "greater") >= 0.025
-    for name, interval in findings.model_intervals(0.9).items():
-        assert interval.low < findings.values[name] < interval.high
+    for name in predictions:
+        interval = findings.model_interval(name, 0.9)
+        assert interval.low < findings.means[name] < interval.high
 
 
 @pytest.mark.parametrize(("data", "options", "test"), CASES)

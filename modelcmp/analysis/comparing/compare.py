@@ -6,9 +6,9 @@ from typing import Any
 
 from modelcmp.analysis.comparing.comparison import Comparison
 from modelcmp.analysis.comparing.verdict import judge, with_warnings
-from modelcmp.analysis.methods.choice import check_test_before_fitting
+from modelcmp.analysis.methods.choice import tests_before_fitting
 from modelcmp.analysis.methods.rules import Rules
-from modelcmp.errors import InputError, check_count
+from modelcmp.errors import InputError
 from modelcmp.evaluation.candidates import named_models
 from modelcmp.evaluation.options import Options
 from modelcmp.evaluation.run import run
@@ -72,14 +72,15 @@ def compare(
         margin_test=margin_test,
         control=control,
         correction=correction,
+        n_resamples=n_resamples,
+        random_state=fixed_seed(random_state),
     )
     rules.check_models(list(models))
-    check_count("n_resamples", n_resamples, minimum=2)
 
     def needs_predictions(plan: Plan) -> bool:
         """Called once the splits are known, which is also the time to refuse a test."""
-        check_test_before_fitting(plan.design, len(plan.splits), test)
-        return len(plan.splits) == 1 or test == "balanced-z"
+        named = tests_before_fitting(plan.design, len(plan.splits), rules)
+        return len(plan.splits) == 1 or any(test.needs_predictions for test in named)
 
     options = Options(
         cv=cv,
@@ -91,14 +92,13 @@ def compare(
         reuse=reuse,
         checkpoint=checkpoint,
         progress=progress,
-        random_state=fixed_seed(random_state) if sequential else random_state,
+        random_state=rules.random_state if sequential else random_state,
         needs_predictions=needs_predictions,
     )
     stages: list[Scores] = []
     for stage in _sequential_stages(options, len(models)) if sequential else [options]:
         stages.append(run(models, {SOLE_DATASET: (X, y, groups)}, stage, so_far=stages[-1:]))
-        seed = fixed_seed(random_state)
-        result = judge(stages[-1], rules, n_resamples=n_resamples, random_state=seed)
+        result = judge(stages[-1], rules)
         if result.winner is not None:
             break
     return with_warnings(result)

@@ -1,14 +1,18 @@
 """The result of comparing models on one dataset."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from modelcmp.analysis.comparing import text as comparison_text
-from modelcmp.analysis.methods.evidence import Evidence, Pair
-from modelcmp.analysis.samples.selection import Selection
-from modelcmp.analysis.samples.split_scores import Sample
+from modelcmp.analysis.methods.evidence import Evidence
+from modelcmp.analysis.methods.records import PairTest
+from modelcmp.analysis.methods.rules import Pair
+from modelcmp.analysis.samples.sample import Sample
+from modelcmp.analysis.samples.split_scores import SplitScores
 from modelcmp.analysis.verdicts.pairs import beaten_by, sole_winner
 from modelcmp.analysis.verdicts.plain import attributes, plain
 from modelcmp.analysis.verdicts.posterior import check_plot_options, choose_pair, plot_posterior
@@ -17,7 +21,7 @@ from modelcmp.errors import InputError, check_choice
 from modelcmp.interval import Interval
 from modelcmp.scores.scores import Scores
 from modelcmp.stats.bayesian import BayesStudentResult, bayes_correlated_t
-from modelcmp.stats.result import Alternative, TestResult
+from modelcmp.stats.result import Alternative, EstimateResult, TestResult
 from modelcmp.wording import Printable
 
 if TYPE_CHECKING:
@@ -56,14 +60,57 @@ class Comparison(Printable):
     margin_test: str | None
     control: str | None
     correction: str
+    direction: str
+    direction_is_assumed: bool
     _sample: Sample
     _evidence: Evidence
-    _selection: Selection
 
     @property
     def test(self) -> str | None:
         """The test's name, as `test=` takes it; None for leave-one-out, which has no valid one."""
+        return self.method.name if self.method else None
+
+    @property
+    def method(self) -> PairTest | None:
+        """The test's record: its `name`, `title` and `references`."""
         return self._evidence.test
+
+    @property
+    def test_title(self) -> str:
+        """The test as it was run, in words."""
+        return self._evidence.title
+
+    @property
+    def description(self) -> str:
+        """The data and the design, in words."""
+        return self._sample.description
+
+    @property
+    def deviations(self) -> pd.Series | None:
+        """Each model's standard deviation over the splits, if there are several."""
+        return self._sample.deviations
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """Those of the `notes` that were also issued as warnings."""
+        return self._evidence.cautions
+
+    @property
+    def estimate(self) -> float:
+        """With two models, what the interval centres on; for most tests, the `difference`."""
+        result = self._only_result("estimate")
+        return result.estimate if result else self.difference
+
+    @property
+    def statistic(self) -> float:
+        """With two models, the test's statistic; NaN where there is none."""
+        result = self._only_result("statistic")
+        return result.statistic if result else math.nan
+
+    @cached_property
+    def beaten(self) -> dict[str, set[str]]:
+        """For each model, those that it is significantly better than."""
+        return beaten_by(self.pairs, (self.pairs["difference"] > 0) == self.higher_is_better)
 
     @property
     def design(self) -> Design:
@@ -73,7 +120,7 @@ class Comparison(Printable):
     @property
     def winner(self) -> str | None:
         """The model that is significantly better than every other, if there is one."""
-        return sole_winner(self._beaten)
+        return sole_winner(self.beaten)
 
     @property
     def omnibus(self) -> TestResult | None:
@@ -83,10 +130,10 @@ class Comparison(Printable):
     @property
     def intervals(self) -> pd.DataFrame | None:
         """On one test set, `low` and `high` for each model's score, at 1 − α."""
-        if self._evidence.model_intervals is None:
+        if self._evidence.interval_of is None:
             return None
-        ends = self._evidence.model_intervals(1 - self.alpha)
-        return pd.DataFrame([ends[name] for name in self.means.index], index=self.means.index)
+        ends = [self._evidence.model_interval(name, 1 - self.alpha) for name in self.means.index]
+        return pd.DataFrame(ends, index=self.means.index).clip(*self._sample.bounds)
 
     @property
     def difference(self) -> float:
@@ -101,7 +148,7 @@ class Comparison(Printable):
     def confidence_interval(self, confidence_level: float = 0.95) -> Interval:
         """With two models, the interval of the difference."""
         self._only_pair("confidence_interval")
-        return self._evidence.pair_intervals(confidence_level)[0]
+        return Interval(*self._evidence.pair_intervals(confidence_level)[0].tolist())
 
     def bayes(self, *, rope: float = 0.0, pair: Pair | None = None) -> BayesStudentResult:
         """The Bayesian correlated t-test of first minus second.
@@ -111,7 +158,7 @@ class Comparison(Printable):
             pair: The two models, if there are more.
         """
         sample = self._sample
-        if self.design.kind in ("loo", "runs") or len(sample.values) < 2:
+        if not (isinstance(sample, SplitScores) and sample.has_redrawn_splits):
             raise InputError(
                 "The Bayesian correlated t-test needs scores on several redrawn splits, such as "
                 "k-fold. For these, use `margin=`."
@@ -160,12 +207,12 @@ class Comparison(Printable):
     def __str__(self) -> str:
         return comparison_text.full_text(self)
 
-    @property
-    def _beaten(self) -> dict[str, set[str]]:
-        return beaten_by(self.pairs, (self.pairs["difference"] > 0) == self.higher_is_better)
-
     def _chosen(self, pair: Pair | None) -> Pair:
         return choose_pair(pair, self.scores.models, self.control)
+
+    def _only_result(self, attribute: str) -> EstimateResult | None:
+        self._only_pair(attribute)
+        return self._evidence.results[0]
 
     def _only_pair(self, attribute: str) -> pd.Series:
         if len(self.means) > 2:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from modelcmp.analysis.methods.corrections import CORRECTIONS
 from modelcmp.analysis.verdicts.pairs import has_no_noise
 from modelcmp.analysis.verdicts.sentences import (
-    CORRECTION_TITLES,
     MOST_PRINTED_ROWS,
     against_control,
     among_all,
@@ -17,7 +17,7 @@ from modelcmp.analysis.verdicts.sentences import (
     without_outliers,
 )
 from modelcmp.stats.ties import differences
-from modelcmp.wording import counted, p_equals, pvalue_text
+from modelcmp.wording import p_equals, pvalue_text
 
 if TYPE_CHECKING:
     from modelcmp.analysis.comparing.comparison import Comparison
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def full_text(result: "Comparison") -> str:
     lines = [
         verdict(result),
-        f"{method(result)} {result._selection.direction_sentence}",
+        f"{method(result)} {result.direction}",
         *remarks(result),
     ]
     tables = [_models_table(result)]
@@ -42,7 +42,7 @@ def verdict(result: "Comparison") -> str:
         return f"{result.winner} is better than every other model in {result.metric}."
     if result.control is not None:
         sought = _sought(result)
-        return against_control(result.control, result._beaten, result.metric, result.pairs, sought)
+        return against_control(result.control, result.beaten, result.metric, result.pairs, sought)
     tied = differences(result.means, result.means.iloc[0]) == 0
     if tied.all():
         return f"No winner: every model scored the same {result.metric} here."
@@ -51,13 +51,13 @@ def verdict(result: "Comparison") -> str:
     if result.pairs["pvalue"].isna().all():
         return f"No verdict: {order[0]} has {standing}, but there is no p-value."
     if result.alternative != "two-sided":
-        return among_all(order, result._beaten, standing, "these one-sided tests do not show it")
-    return among_all(order, result._beaten, standing)
+        return among_all(order, result.beaten, standing, "these one-sided tests do not show it")
+    return among_all(order, result.beaten, standing)
 
 
 def method(result: "Comparison") -> str:
     """The design, the training size and the test, as a sentence."""
-    test = result._evidence.title
+    test = result.test_title
     if result.alternative != "two-sided":
         side = "above" if result.alternative == "greater" else "below"
         order = "first − second"
@@ -65,11 +65,11 @@ def method(result: "Comparison") -> str:
             order = " − ".join(result.pairs.loc[0, ["first", "second"]])
         test += f", one-sided (is {order} {side} zero?)"
     if len(result.pairs) > 1 and result.test is not None:
-        test += f" with {CORRECTION_TITLES[result.correction]} over {len(result.pairs):,} pairs"
+        test += f" with {CORRECTIONS[result.correction].title} over {len(result.pairs):,} pairs"
     if result.test is not None and (len(result.pairs) > 1 or result.alpha != 0.05):
         test += f", α = {result.alpha:g}"
     where = f"on dataset {result.dataset}, " if len(result.scores.datasets) > 1 else ""
-    return f"{capitalized(where + design_phrase(result))}; {test}."
+    return f"{capitalized(where + result.description)}; {test}."
 
 
 def remarks(result: "Comparison") -> Iterator[str]:
@@ -85,18 +85,7 @@ def remarks(result: "Comparison") -> Iterator[str]:
 
 def caption(result: "Comparison") -> str:
     intervals = f"{_level(result)} intervals{', each on its own' * (len(result.pairs) > 1)}"
-    return f"{method(result)} {intervals}. {result._selection.direction_sentence}"
-
-
-def design_phrase(result: "Comparison") -> str:
-    sample = result._sample
-    if len(sample.values) == 1 and sample.design.kind == "holdout" and math.isnan(sample.n_train):
-        in_groups = " in groups" if sample.design.grouped else ""
-        return f"one test set of {counted(round(sample.n_test), 'row')}{in_groups}"
-    if math.isnan(sample.n_train):
-        return str(sample.design)
-    whole = "" if sample.info.n_rows is None else f" of {sample.info.n_rows:,}"
-    return f"{sample.design}, training on {round(sample.n_train):,}{whole} rows"
+    return f"{method(result)} {intervals}. {result.direction}"
 
 
 def _sought(result: "Comparison") -> str:
@@ -116,10 +105,11 @@ def _verdict_on_two(result: "Comparison") -> str:
     if 0 < high - low < math.inf:  # the ends must not round to one number
         decimals = min(max(decimals, decimals_for([high - low], 1)), decimals + 4)
     facts = f"{_level(result)} CI {_span(low, high, decimals)}, {p_equals(pair.pvalue)}"
-    if (found := result._evidence.results[0]) is None:
+    tested = not math.isnan(pair.pvalue)
+    if not tested:
         facts = "there is no p-value"
-    elif centre := result._evidence.centre:
-        facts = f"{centre} {number(turn * found.estimate, decimals)}, {facts}"
+    elif centre := result.method and result.method.centre:
+        facts = f"{centre} {number(turn * result.estimate, decimals)}, {facts}"
     if pair.difference == 0:
         return (
             f"No winner: {pair.first} and {pair.second} scored the same {result.metric} "
@@ -129,8 +119,8 @@ def _verdict_on_two(result: "Comparison") -> str:
     gap = f"by {number(abs(pair.difference), decimals)} {result.metric} ({facts})"
     if pair.significant:
         return f"{ahead} is better than {behind} {gap}."
-    opening = "No verdict" if found is None else "No clear winner"
-    if found is not None and _sought(result) == ("worse" if ahead == pair.first else "better"):
+    opening = "No clear winner" if tested else "No verdict"
+    if tested and _sought(result) == ("worse" if ahead == pair.first else "better"):
         opening = f"Not shown that {behind} is better, which is all that this test asks"
     return f"{opening}: {ahead} is ahead of {behind} {gap}."
 
@@ -156,7 +146,7 @@ def _margin_sentence(result: "Comparison") -> str:
 
 
 def _models_table(result: "Comparison") -> str:
-    means, values = result.means.head(MOST_PRINTED_ROWS), result._sample.values
+    means = result.means.head(MOST_PRINTED_ROWS)
     decimals = decimals_for(without_outliers(means, means.iloc[0]), 4)
     header = ["model", result.metric]
     rows = [[name, number(mean, decimals)] for name, mean in means.items()]
@@ -164,9 +154,9 @@ def _models_table(result: "Comparison") -> str:
         header.append(f"{_level(result)} CI")
         spans = [_span(ends.low, ends.high, decimals) for ends in intervals.itertuples()]
         rows = [[*row, span] for row, span in zip(rows, spans, strict=False)]
-    elif result.design.kind != "loo":
+    elif (deviations := result.deviations) is not None:
         header.append("sd")
-        rows = [[*row, number(values[row[0]].std(), decimals)] for row in rows]
+        rows = [[*row, number(deviations[row[0]], decimals)] for row in rows]
     return short_table(header, rows, len(result.means), ".means")
 
 

@@ -8,9 +8,10 @@ import pandas as pd
 
 from modelcmp.analysis.comparing.comparison import Comparison
 from modelcmp.analysis.methods.choice import gather_evidence
-from modelcmp.analysis.methods.evidence import Evidence, Request
+from modelcmp.analysis.methods.evidence import Evidence
 from modelcmp.analysis.methods.rules import Rules
-from modelcmp.analysis.samples.selection import ScoresLike, as_scores, select
+from modelcmp.analysis.samples.sample import Sample
+from modelcmp.analysis.samples.selection import ScoresLike, Selection, as_scores, select
 from modelcmp.analysis.samples.split_scores import make_sample
 from modelcmp.analysis.verdicts.pairs import has_no_noise, judge_pairs
 from modelcmp.errors import warn
@@ -61,52 +62,45 @@ def compare_scores(
         margin_test=margin_test,
         control=control,
         correction=correction,
-    )
-    result = judge(
-        as_scores(scores),
-        rules,
-        metric=metric,
-        dataset=dataset,
         n_resamples=n_resamples,
         random_state=random_state,
     )
-    return with_warnings(result)
+    return with_warnings(judge(as_scores(scores), rules, metric=metric, dataset=dataset))
 
 
 def judge(
-    scores: Scores,
-    rules: Rules,
-    *,
-    metric: str | None = None,
-    dataset: str | None = None,
-    **test_options: Any,
+    scores: Scores, rules: Rules, *, metric: str | None = None, dataset: str | None = None
 ) -> Comparison:
-    """The comparison, without its warnings. `test_options` are fields of `Request`."""
+    """The comparison on one dataset, without its warnings."""
     rules.check_models(scores.models)
     dataset = choose_dataset(scores, dataset)
     selection = select(scores, metric, dataset=dataset)
     sample = make_sample(selection, dataset, selection.rows, scores.models)
-    pairs = rules.pairs_of(scores.models)
-    request = Request(
-        pairs=pairs,
-        test=rules.test,
-        alternative=rules.alternative,
-        alpha=rules.alpha,
-        **test_options,
+    return conclude(
+        selection, sample, rules, dataset=dataset, higher_is_better=selection.sign(dataset) > 0
     )
-    evidence = gather_evidence(sample, request)
-    sign = selection.sign(dataset)
-    table = judge_pairs(pairs, evidence, rules, higher_is_better=sign > 0)
+
+
+def conclude(
+    selection: Selection, sample: Sample, rules: Rules, *, dataset: str, higher_is_better: bool
+) -> Comparison:
+    """Test any kind of sample, and judge each pair."""
+    evidence = gather_evidence(sample, rules)
+    pairs = rules.pairs_of(sample.models)
+    table = judge_pairs(pairs, evidence, rules, higher_is_better=higher_is_better)
     evidence = replace(evidence, cautions=(*evidence.cautions, *_cautions(table, rules)))
-    means = pd.Series(evidence.values, name=sample.metric, dtype=float)
+    means = pd.Series(evidence.means, name=sample.metric, dtype=float)
+    oriented = means.to_numpy() if higher_is_better else -means.to_numpy()
     notes = (*selection.notes, *evidence.cautions, *evidence.notes, *_notes(table, evidence, rules))
     return Comparison(
         dataset=dataset,
         metric=sample.metric,
-        higher_is_better=sign > 0,
-        means=means.iloc[rank_rows([sign * means.to_numpy()])[0].argsort(kind="stable")],
+        higher_is_better=higher_is_better,
+        direction=selection.direction_sentence,
+        direction_is_assumed=selection.is_guessed,
+        means=means.iloc[rank_rows([oriented])[0].argsort(kind="stable")],
         pairs=table,
-        scores=scores,
+        scores=selection.scores,
         notes=notes,
         alpha=rules.alpha,
         alternative=rules.alternative,
@@ -116,12 +110,11 @@ def judge(
         correction=rules.correction,
         _sample=sample,
         _evidence=evidence,
-        _selection=selection,
     )
 
 
 def with_warnings(result: Comparison) -> Comparison:
-    for caution in result._evidence.cautions:
+    for caution in result.cautions:
         warn(caution)
     return result
 

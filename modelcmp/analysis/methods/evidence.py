@@ -2,35 +2,20 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from modelcmp.errors import InputError, ZeroVarianceError, check_probability
+from modelcmp.analysis.methods.records import PairTest
+from modelcmp.analysis.methods.rules import Pair
+from modelcmp.errors import ZeroVarianceError, check_probability
 from modelcmp.interval import Interval
-from modelcmp.stats.result import Alternative, EstimateResult, TestResult
+from modelcmp.stats.result import EstimateResult, TestResult
+from modelcmp.stats.ties import Floats
 
-Pair = tuple[str, str]
-# With fewer rows than this in a class, intervals are unreliable.
-RARE_CLASS = 20
-
-
-class NoTestError(InputError):
-    """The scores allow no test at all. A table shows them without marks, and gives the reason."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """What is to be tested. A `test` of None asks for the design's default."""
-
-    pairs: Sequence[Pair]
-    test: str | None = None
-    alternative: Alternative = "two-sided"
-    alpha: float = 0.05
-    n_resamples: int = 2000
-    random_state: Any = 0
+UNKNOWN = Interval(math.nan, math.nan)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,28 +25,41 @@ class Evidence:
     `notes` are printed with the result. `cautions` are printed too, and issued as warnings.
     """
 
-    test: str | None
-    title: str
-    values: Mapping[str, float]
     results: Sequence[EstimateResult | None]
+    # One model's interval, given its name and a confidence level.
+    interval_of: Callable[[str, float], Interval] | None = None
     omnibus: TestResult | None = None
-    # On one test set: each model's interval, for a confidence level.
-    model_intervals: Callable[[float], Mapping[str, Interval]] | None = None
     notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
-    # What the results estimate, if that is not the difference of the `values`.
-    centre: str = ""
+    # If it says more than the test's own: "paired bootstrap (2,000 resamples)".
+    title: str = ""
+    # Further columns of `pairs`.
+    columns: Mapping[str, Any] = field(default_factory=dict)
+    # The rest is filled in by `gather_evidence`.
+    test: PairTest | None = None
+    means: Mapping[str, float] = field(default_factory=dict)
     # A sequential run could have stopped at each look, so each gets an equal share of alpha.
     n_looks: int = 1
 
-    def over_looks(self, pvalues: Sequence[float]) -> NDArray[np.float64]:
+    def over_looks(self, pvalues: ArrayLike) -> Floats:
         return np.minimum(np.multiply(pvalues, self.n_looks), 1.0)
 
-    def pair_intervals(self, confidence_level: float) -> list[Interval]:
+    def pair_intervals(self, confidence_level: float) -> Floats:
+        """The two ends, a row per pair."""
+        level = self._level_of_a_look(confidence_level)
+        ends = [result.confidence_interval(level) if result else UNKNOWN for result in self.results]
+        return np.reshape(ends, (-1, 2))
+
+    def model_interval(self, model: str, confidence_level: float) -> Interval:
+        assert self.interval_of is not None
+        try:
+            return self.interval_of(model, self._level_of_a_look(confidence_level))
+        except ZeroVarianceError:
+            return UNKNOWN
+
+    def _level_of_a_look(self, confidence_level: float) -> float:
         check_probability("confidence_level", confidence_level)
-        level = 1 - (1 - confidence_level) / self.n_looks
-        unknown = Interval(math.nan, math.nan)
-        return [result.confidence_interval(level) if result else unknown for result in self.results]
+        return 1 - (1 - confidence_level) / self.n_looks
 
 
 def each_pair(

@@ -1,124 +1,112 @@
-"""Each test of one test set, run on all models and pairs, with findings in one shape."""
+"""The tests of predictions on one test set. Their settings are those of `Predictions.setting`."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from modelcmp.analysis.methods.evidence import Evidence, each_pair
-from modelcmp.analysis.samples.prediction_checks import notes_on_method, notes_on_resamples
-from modelcmp.errors import check_probability
+from modelcmp.analysis.methods.records import PairTest
+from modelcmp.analysis.methods.rules import Rules
+from modelcmp.analysis.samples.sample import ENOUGH_FOR_BOOTSTRAP
 from modelcmp.interval import Interval
-from modelcmp.metrics.catalogue import FORMULAS
-from modelcmp.metrics.formula import Array, formula_of
-from modelcmp.metrics.metric import Metric
-from modelcmp.metrics.scoring import row_scores
-from modelcmp.metrics.target import Target
-from modelcmp.rows import Rows
 from modelcmp.stats.one_test_set import auc, resampling
 from modelcmp.stats.one_test_set.cells import collapse
 from modelcmp.stats.one_test_set.discordance import cochran_q_of_hits, mcnemar_of_hits
 from modelcmp.stats.one_test_set.proportions import binomial_ci
-from modelcmp.stats.result import Alternative
 from modelcmp.wording import counted
 
+if TYPE_CHECKING:  # it brings scikit-learn, which scores made elsewhere never need
+    from modelcmp.analysis.samples.predictions import Predictions
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Question:
-    """The data, each model's score on it, and what is asked of them."""
-
-    metric: Metric
-    target: Target
-    y_true: Array
-    outputs: Mapping[str, Array]
-    groups: Array | None
-    values: dict[str, float]
-    pairs: Sequence[tuple[str, str]]
-    alternative: Alternative
-    alpha: float
-    n_resamples: int
-    random_state: int | None
+# The jackknife costs groups × rows, and gains nothing on this many.
+_MOST_JACKKNIFE_GROUPS = 5000
+_RESAMPLING = ("Efron and Tibshirani 1993",)
 
 
-def computes(metric: Metric, *names: str) -> bool:
-    """Whether the metric computes one of these, whatever it is called."""
-    return formula_of(metric) in [FORMULAS[name] for name in names]
-
-
-def by_mcnemar(q: Question) -> Evidence:
+def _mcnemar(sample: "Predictions", rules: Rules) -> Evidence:
     # For the error, the marked rows are the wrong ones, which gives the difference its sign.
-    marked = {
-        name: np.asarray(row_scores(q.metric, q.target, q.y_true, output), dtype=bool)
-        for name, output in q.outputs.items()
-    }
-    counts = {name: (int(rows.sum()), len(rows)) for name, rows in marked.items()}
-    test = partial(mcnemar_of_hits, method="exact", alternative=q.alternative)
+    marked = dict(zip(sample.models, sample.row_scores.T.astype(bool), strict=True))
+    test = partial(mcnemar_of_hits, method="exact", alternative=rules.alternative)
     return Evidence(
-        test="mcnemar",
-        title="exact McNemar test",
-        values=q.values,
-        model_intervals=partial(_intervals, _wilson_interval, counts),
-        results=[test(marked[first], marked[second]) for first, second in q.pairs],
+        results=[test(marked[a], marked[b]) for a, b in rules.pairs_of(sample.models)],
+        interval_of=partial(_wilson_interval, sample),
         omnibus=cochran_q_of_hits([*marked.values()]) if len(marked) > 2 else None,
     )
 
 
-def by_delong(q: Question) -> Evidence:
+def _wilson_interval(sample: "Predictions", model: str, level: float) -> Interval:
+    n = len(sample.rows)
+    return binomial_ci(round(sample.means[model] * n), n, method="wilson", confidence_level=level)
+
+
+def _delong(sample: "Predictions", rules: Rules) -> Evidence:
     # With the classes exchanged, the AUC is one minus itself.
-    positive = auc.positive_rows(q.y_true) ^ computes(q.metric, "one_minus_auc")
-    placed = {name: auc.placements(positive, scores) for name, scores in q.outputs.items()}
-    moments = {name: (each.mean, each.variance) for name, each in placed.items()}
-    test = partial(auc.delong_of_placements, alternative=q.alternative)
+    positive = auc.positive_rows(sample.rows.y) ^ sample.computes("one_minus_auc")
+    placed = {name: auc.placements(positive, scores) for name, scores in sample.outputs.items()}
+    test = partial(auc.delong_of_placements, alternative=rules.alternative)
     return Evidence(
-        test="delong",
-        title="DeLong test",
-        values=q.values,
-        model_intervals=partial(_intervals, auc.auc_interval, moments),
-        results=each_pair(lambda first, second: test(placed[first], placed[second]), q.pairs),
+        results=each_pair(lambda a, b: test(placed[a], placed[b]), rules.pairs_of(sample.models)),
+        interval_of=partial(_delong_interval, placed),
+        notes=tuple(sample.notes_on_agreement(rules.pairs_of(sample.models))),
     )
 
 
-def by_resampling(q: Question, test: str) -> Evidence:
-    cells, metric = collapse(Rows(q.y_true, q.groups), q.outputs), _weighted(q)
-    replicates: resampling.Bootstrap | resampling.Jackknife
-    notes = [*notes_on_method(q.metric, test)]
-    if test == "jackknife":
-        replicates = resampling.jackknife(metric, cells)
-        title = f"jackknife t-test over {counted(cells.n_groups, 'group')}"
-    else:
-        replicates = resampling.bootstrap(
-            metric, cells, n_resamples=q.n_resamples, random_state=q.random_state
-        )
-        units = f" of {counted(cells.n_groups, 'group')}" if cells.n_groups else ""
-        title = f"paired bootstrap{units} ({counted(q.n_resamples, 'resample')})"
-        notes += _resample_notes(q, int(replicates.undefined.sum()))
-    formula = formula_of(q.metric)
-    bounds = formula.bounds if formula else (-np.inf, np.inf)
-    arguments = {name: (replicates, name, bounds) for name in q.outputs}
+def _delong_interval(placed: Mapping[str, auc.Placements], model: str, level: float) -> Interval:
+    return auc.auc_interval(placed[model].mean, placed[model].variance, level)
+
+
+def _bootstrap(sample: "Predictions", rules: Rules) -> Evidence:
+    cells = collapse(sample.rows, sample.outputs)
+    replicates = resampling.bootstrap(
+        sample.resampled, cells, n_resamples=rules.n_resamples, random_state=rules.random_state
+    )
+    units = f" of {counted(cells.n_groups, 'group')}" if cells.n_groups else ""
+    notes = (
+        *_rests_on_single_rows(sample, "bootstrap", "max_error"),
+        *_notes_on_resamples(sample, rules, int(replicates.undefined.sum())),
+    )
+    title = f"paired bootstrap{units} ({counted(rules.n_resamples, 'resample')})"
+    return _from_replicates(replicates, sample, rules, title, notes)
+
+
+def _jackknife(sample: "Predictions", rules: Rules) -> Evidence:
+    cells = collapse(sample.rows, sample.outputs)
+    notes = _rests_on_single_rows(sample, "jackknife", "max_error", "median_absolute_error")
+    title = f"jackknife t-test over {counted(cells.n_groups, 'group')}"
+    replicates = resampling.jackknife(sample.resampled, cells)
+    return _from_replicates(replicates, sample, rules, title, tuple(notes))
+
+
+def _from_replicates(
+    replicates: resampling.Bootstrap | resampling.Jackknife,
+    sample: "Predictions",
+    rules: Rules,
+    title: str,
+    notes: tuple[str, ...],
+) -> Evidence:
+    pairs = rules.pairs_of(sample.models)
     return Evidence(
-        test=test,
+        results=each_pair(partial(replicates.test, alternative=rules.alternative), pairs),
+        interval_of=replicates.interval,
         title=title,
-        values=q.values,
-        model_intervals=partial(_intervals, _resampled_interval, arguments),
-        results=each_pair(partial(replicates.test, alternative=q.alternative), q.pairs),
-        notes=tuple(notes),
+        notes=(*notes, *sample.notes_on_agreement(pairs)),
     )
 
 
-def by_permutation(q: Question, basis: Evidence) -> Evidence:
-    """Permutation p-values, with the intervals of `basis`."""
+def _permutation(sample: "Predictions", rules: Rules) -> Evidence:
+    basis = (_jackknife if sample.setting == "few groups" else _bootstrap)(sample, rules)
     results = [
         None
         if result is None
         else resampling.permutation(
-            _weighted(q),
-            collapse(Rows(q.y_true, q.groups), {name: q.outputs[name] for name in pair}),
+            sample.resampled,
+            collapse(sample.rows, {name: sample.outputs[name] for name in pair}),
             result,
-            n_resamples=q.n_resamples,
-            random_state=q.random_state,
+            n_resamples=rules.n_resamples,
+            random_state=rules.random_state,
         )
-        for pair, result in zip(q.pairs, basis.results, strict=True)
+        for pair, result in zip(rules.pairs_of(sample.models), basis.results, strict=True)
     ]
     n_undefined = max((result.n_undefined for result in results if result), default=0)
     caveat = (
@@ -127,42 +115,103 @@ def by_permutation(q: Question, basis: Evidence) -> Evidence:
     )
     return replace(
         basis,
-        test="permutation",
-        title=f"paired permutation test ({counted(q.n_resamples, 'resample')})",
         results=list(results),
-        notes=(caveat, *basis.notes, *_resample_notes(q, n_undefined)),
+        title=f"paired permutation test ({counted(rules.n_resamples, 'resample')})",
+        notes=(caveat, *basis.notes, *_notes_on_resamples(sample, rules, n_undefined)),
     )
 
 
-def _weighted(q: Question) -> resampling.WeightedMetric:
-    formula, plain = formula_of(q.metric), resampling.by_repeating_rows(q.metric)
-    return lambda y, out: (formula and formula.weighted(q.target, y, out)) or plain(y, out)
+def _rests_on_single_rows(sample: "Predictions", test: str, *metrics: str) -> Iterator[str]:
+    if sample.computes(*metrics):
+        yield f"The {test} is unreliable for {sample.metric}, which rests on single rows."
 
 
-def _resample_notes(q: Question, n_undefined: int) -> list[str]:
-    n_tails = len(q.pairs) * (2 if q.alternative == "two-sided" else 1)
-    return [
-        *notes_on_resamples(
-            n_resamples=q.n_resamples, n_undefined=n_undefined, n_tails=n_tails, alpha=q.alpha
+def _notes_on_resamples(sample: "Predictions", rules: Rules, n_undefined: int) -> Iterator[str]:
+    """Resamples that were left out, or too few."""
+    n_resamples, alpha = rules.n_resamples, rules.alpha
+    if n_undefined:
+        yield (
+            f"The metric was undefined in {n_undefined:,} of {n_resamples:,} resamples. They were "
+            "left out, so the result holds for test sets on which it is defined."
         )
-    ]
+    n_tails = len(rules.pairs_of(sample.models)) * (2 if rules.alternative == "two-sided" else 1)
+    if n_tails / (n_resamples - n_undefined + 1) >= alpha:
+        yield (
+            f"{counted(n_resamples, 'resample')} may be too few for any corrected p-value to fall "
+            f"below {alpha:g}. Use `n_resamples={round(10 * n_tails / alpha)}` or more."
+        )
 
 
-def _intervals(
-    interval: Callable[..., Interval], arguments: Mapping[str, tuple], confidence_level: float
-) -> dict[str, Interval]:
-    check_probability("confidence_level", confidence_level)
-    return {name: interval(*each, confidence_level) for name, each in arguments.items()}
+def _not_right_or_wrong(sample: "Predictions") -> str | None:
+    return None if sample.computes("accuracy", "error") else "it needs rows that are right or wrong"
 
 
-def _wilson_interval(marked: int, n: int, confidence_level: float) -> Interval:
-    return binomial_ci(marked, n, method="wilson", confidence_level=confidence_level)
+def _not_binary_auc(sample: "Predictions") -> str | None:
+    is_auc = sample.computes("roc_auc", "roc_auc_ovr", "one_minus_auc")
+    return None if is_auc and sample.target.kind == "binary" else "it is for the AUC of two classes"
 
 
-def _resampled_interval(
-    replicates: resampling.Bootstrap | resampling.Jackknife,
-    name: str,
-    bounds: tuple[float, float],
-    confidence_level: float,
-) -> Interval:
-    return Interval(*np.clip(replicates.interval(name, confidence_level), *bounds).tolist())
+def _too_many_groups(sample: "Predictions") -> str | None:
+    most = _MOST_JACKKNIFE_GROUPS
+    return f"it takes up to {most:,} groups" if sample.n_units > most else None
+
+
+def _left_out_rows_are_dependent(sample: "Predictions") -> Iterator[str]:
+    if sample.design.is_leave_one_out:
+        yield "Leave-one-out predictions are not independent, so McNemar's test overstates."
+
+
+def _too_few_to_draw(sample: "Predictions") -> Iterator[str]:
+    if sample.n_units < ENOUGH_FOR_BOOTSTRAP:
+        grouped = sample.rows.groups is not None
+        units, remedy = ("groups", '; `test="jackknife"` is safer') if grouped else ("rows", "")
+        yield (
+            f"With under {ENOUGH_FOR_BOOTSTRAP} {units} the bootstrap overstates "
+            f"significance{remedy}."
+        )
+
+
+TESTS = (
+    PairTest(
+        name="mcnemar",
+        title="exact McNemar test",
+        run=_mcnemar,
+        default_for=("rows",),
+        also_for=("left-out rows",),
+        obstacle=_not_right_or_wrong,
+        cautions=_left_out_rows_are_dependent,
+        references=("McNemar 1947",),
+    ),
+    PairTest(
+        name="delong",
+        title="DeLong test",
+        run=_delong,
+        default_for=("rows",),
+        obstacle=_not_binary_auc,
+        references=("DeLong et al. 1988",),
+    ),
+    PairTest(
+        name="jackknife",
+        title="jackknife t-test",
+        run=_jackknife,
+        default_for=("few groups",),
+        also_for=("groups",),
+        obstacle=_too_many_groups,
+        references=_RESAMPLING,
+    ),
+    PairTest(
+        name="bootstrap",
+        title="paired bootstrap",
+        run=_bootstrap,
+        default_for=("rows", "groups", "few groups"),
+        cautions=_too_few_to_draw,
+        references=_RESAMPLING,
+    ),
+    PairTest(
+        name="permutation",
+        title="paired permutation test",
+        run=_permutation,
+        also_for=("rows", "groups", "few groups"),
+        references=_RESAMPLING,
+    ),
+)

@@ -1,15 +1,14 @@
 """The sources of the methods, for a paper's reference list."""
 
-from collections.abc import Iterable
-
 # A citation, and its entry in the list.
-_SOURCES = {
+SOURCES = {
     "Alpaydin 1999": "Alpaydin, E. (1999). Combined 5×2 cv F test for comparing supervised "
     "classification learning algorithms. Neural Computation 11(8), 1885–1892.",
     "Benavoli et al. 2016": "Benavoli, A., Corani, G. and Mangili, F. (2016). Should we really use "
     "post-hoc tests based on mean-ranks? Journal of Machine Learning Research 17(5), 1–10.",
     "Benjamini and Hochberg 1995": "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false "
-    "discovery rate. Journal of the Royal Statistical Society B 57(1), 289–300.",
+    "discovery rate: a practical and powerful approach to multiple testing. Journal of the Royal "
+    "Statistical Society B 57(1), 289–300.",
     "Bouckaert and Frank 2004": "Bouckaert, R. R. and Frank, E. (2004). Evaluating the "
     "replicability of significance tests for comparing learning algorithms. PAKDD 2004, 3–12.",
     "DeLong et al. 1988": "DeLong, E. R., DeLong, D. M. and Clarke-Pearson, D. L. (1988). "
@@ -29,7 +28,8 @@ _SOURCES = {
     "Machine Learning Research 9, 2677–2694.",
     "García et al. 2010": "García, S., Fernández, A., Luengo, J. and Herrera, F. (2010). Advanced "
     "nonparametric tests for multiple comparisons in the design of experiments in computational "
-    "intelligence and data mining. Information Sciences 180(10), 2044–2064.",
+    "intelligence and data mining: experimental analysis of power. Information Sciences 180(10), "
+    "2044–2064.",
     "Holm 1979": "Holm, S. (1979). A simple sequentially rejective multiple test procedure. "
     "Scandinavian Journal of Statistics 6(2), 65–70.",
     "Iman and Davenport 1980": "Iman, R. L. and Davenport, J. M. (1980). Approximations of the "
@@ -46,6 +46,9 @@ _SOURCES = {
     "Skillings and Mack 1981": "Skillings, J. H. and Mack, G. A. (1981). On the use of a "
     "Friedman-type statistic in balanced and unbalanced block designs. Technometrics 23(2), "
     "171–177.",
+    "Wang et al. 2014": "Wang, Y., Wang, R., Jia, H. and Li, J. (2014). Blocked 3×2 "
+    "cross-validated t-test for comparing supervised classification learning algorithms. Neural "
+    "Computation 26(1), 208–235.",
     "Wang et al. 2017": "Wang, R., Wang, Y., Li, J., Yang, X. and Yang, J. (2017). "
     "Block-regularized m×2 cross-validated estimator of the generalization error. Neural "
     "Computation 29(2), 519–554.",
@@ -57,43 +60,3 @@ _SOURCES = {
     "cross-validated McNemar's test for comparing two classification algorithms. "
     "arXiv:2304.03990.",
 }
-# By the name of a test or a correction.
-_CITED_FOR = {
-    "corrected-t": ["Nadeau and Bengio 2003", "Bouckaert and Frank 2004"],
-    "5x2cv-t": ["Dietterich 1998"],
-    "5x2cv-f": ["Alpaydin 1999"],
-    "balanced-t": ["Wang et al. 2017"],
-    "balanced-z": ["Wang et al. 2017", "Yang et al. 2023"],
-    "welch-t": ["Welch 1947"],
-    "wilcoxon": ["Wilcoxon 1945"],
-    "pairwise-wilcoxon": ["Wilcoxon 1945", "Benavoli et al. 2016"],
-    "mcnemar": ["McNemar 1947"],
-    "delong": ["DeLong et al. 1988"],
-    **{name: ["Efron and Tibshirani 1993"] for name in ("bootstrap", "jackknife", "permutation")},
-    **{name: ["Friedman 1937", "Demšar 2006"] for name in ("chi2", "exact")},
-    "iman-davenport": ["Friedman 1937", "Iman and Davenport 1980", "Demšar 2006"],
-    "quade": ["Quade 1979"],
-    "skillings-mack": ["Skillings and Mack 1981"],
-    "nemenyi": ["Nemenyi 1963"],
-    "holm": ["Holm 1979"],
-    "fdr_bh": ["Benjamini and Hochberg 1995"],
-    **{name: ["Demšar 2006"] for name in ("rank-z", "hochberg", "hommel")},
-    **{name: ["García et al. 2010"] for name in ("aligned-ranks", "holland", "finner", "li")},
-    **{name: ["García and Herrera 2008"] for name in ("shaffer", "bergmann-hommel")},
-}
-
-
-class Bibliography:
-    """Hands out citations, and remembers which were used."""
-
-    def __init__(self) -> None:
-        self._used: set[str] = set()
-
-    def cite(self, methods: Iterable[str | None]) -> str:
-        """The text " (Author year; …)", or nothing for methods that need no source."""
-        keys = dict.fromkeys(key for name in methods for key in _CITED_FOR.get(name or "", []))
-        self._used |= keys.keys()
-        return f" ({'; '.join(keys)})" if keys else ""
-
-    def entries(self) -> tuple[str, ...]:
-        return tuple(_SOURCES[key] for key in sorted(self._used))

@@ -4,20 +4,23 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from modelcmp.analysis.methods.evidence import Pair
-from modelcmp.errors import InputError, check_choice, check_probability
-from modelcmp.stats.corrections import ALL_PAIRS_CORRECTIONS, CORRECTIONS
-from modelcmp.stats.over_splits.twofold import check_two_sided
+import numpy as np
+from numpy.typing import NDArray
+
+from modelcmp.analysis.methods.corrections import Correction, choose_correction
+from modelcmp.errors import InputError, check_choice, check_count, check_probability
 from modelcmp.stats.result import Alternative, check_alternative
 from modelcmp.wording import counted, listed
 
+Pair = tuple[str, str]
 MOST_MODELS_FOR_ALL_PAIRS = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """The test asked for, and how p-values become verdicts."""
+    """The test asked for, and how p-values become verdicts. A `test` of None is the default."""
 
     test: str | None = None
     alpha: float = 0.05
@@ -26,6 +29,8 @@ class Rules:
     margin_test: str = "equivalence"
     control: str | None = None
     correction: str = "holm"
+    n_resamples: int = 2000
+    random_state: Any = 0
 
     def __post_init__(self) -> None:
         if self.control is not None:  # names are text, though a user's keys may be numbers
@@ -33,20 +38,22 @@ class Rules:
         check_probability("alpha", self.alpha)
         check_alternative(self.alternative)
         check_choice("margin_test", self.margin_test, ("equivalence", "non-inferiority"))
-        check_correction(self.correction, self.control)
+        check_count("n_resamples", self.n_resamples, minimum=2)
         if self.margin is not None and not 0 < self.margin < math.inf:
             raise InputError(
                 f"`margin=` must be above 0, in the metric's units; got {self.margin}."
             )
         if self.margin is None and self.margin_test != "equivalence":
             raise InputError("`margin_test=` needs a `margin=`: the loss that you could accept.")
-        if self.test == "5x2cv-f":
-            check_two_sided(self.alternative if self.margin is None else "greater")
-        if self.correction in ALL_PAIRS_CORRECTIONS and self.alternative != "two-sided":
+        if self.adjustment.needs_all_pairs and self.alternative != "two-sided":
             raise InputError(f'`correction="{self.correction}"` needs two-sided tests. Use holm.')
 
-    def check_models(self, models: Sequence[str]) -> None:
-        check_model_count(models, all_pairs=self.control is None)
+    @property
+    def adjustment(self) -> Correction:
+        return choose_correction(self.correction, self.control)
+
+    def check_models(self, models: Sequence[str], *, fewest: int = 2) -> None:
+        check_model_count(models, all_pairs=self.control is None, fewest=fewest)
         if self.control is not None:
             check_choice("control", self.control, models)
 
@@ -56,20 +63,20 @@ class Rules:
         return [(model, self.control) for model in models if model != self.control]
 
 
-def check_correction(correction: str, control: str | None) -> None:
-    check_choice("correction", correction, CORRECTIONS)
-    if control is not None and correction in ALL_PAIRS_CORRECTIONS:
-        raise InputError(
-            f'`correction="{correction}"` is for all pairs, so it cannot go with `control=`. '
-            "Use holm, or leave the control out."
-        )
+def pair_positions(models: Sequence[str], control: str | None) -> tuple[NDArray[np.intp], ...]:
+    """The position of each pair's first model, and of its second, in the order of `pairs_of`."""
+    if control is None:
+        return np.triu_indices(len(models), 1)
+    at = list(models).index(control)
+    others = np.delete(np.arange(len(models)), at)
+    return others, np.full_like(others, at)
 
 
-def check_model_count(models: Sequence[str], *, all_pairs: bool) -> None:
+def check_model_count(models: Sequence[str], *, all_pairs: bool, fewest: int = 2) -> None:
     count = len(models)
-    if count < 2:
+    if count < fewest:
         raise InputError(
-            f"At least 2 models are needed; got {count} ({listed(models)}). Add another."
+            f"At least {fewest} models are needed; got {count} ({listed(models)}). Add another."
         )
     if all_pairs and count > MOST_MODELS_FOR_ALL_PAIRS:
         raise InputError(

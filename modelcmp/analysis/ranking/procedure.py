@@ -1,105 +1,96 @@
-"""The omnibus and post-hoc tests of a ranking, and which of them go together."""
+"""Which omnibus test, post-hoc test and correction go together, and running them on a table."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from modelcmp.analysis.methods.rules import check_correction
-from modelcmp.analysis.samples.missing import MISSING_CHOICES
-from modelcmp.analysis.verdicts.pairs import corrected
-from modelcmp.errors import InputError, check_choice, check_probability
-from modelcmp.stats.ranks import omnibus as omnibus_tests
-from modelcmp.stats.ranks.omnibus import FRIEDMAN_METHODS, OmnibusResult
-from modelcmp.stats.ranks.posthoc import (
-    critical_difference,
-    nemenyi_pvalues,
-    rank_standard_error,
-    rank_z_pvalues,
+from modelcmp.analysis.methods.corrections import BONFERRONI, HOLM, Correction, choose_correction
+from modelcmp.analysis.methods.ranks import (
+    NEMENYI,
+    OMNIBUS_TESTS,
+    POSTHOC_TESTS,
+    RANK_Z,
+    WILCOXON,
+    OmnibusTest,
+    PosthocTest,
 )
-from modelcmp.stats.ranks.signed_rank import pair_effects, wilcoxon_pairs
-from modelcmp.stats.ties import Floats, rank_rows
+from modelcmp.analysis.methods.rules import pair_positions
+from modelcmp.analysis.samples.missing import MISSING_CHOICES
+from modelcmp.errors import InputError, check_choice, check_probability
+from modelcmp.stats.ranks.omnibus import OmnibusResult
+from modelcmp.stats.ranks.posthoc import critical_difference
+from modelcmp.stats.ties import Floats
 
-_OTHER_OMNIBUS = {
-    "quade": omnibus_tests.quade,
-    "aligned-ranks": omnibus_tests.aligned_ranks,
-    "skillings-mack": omnibus_tests.skillings_mack,
-}
-_USE_SIZES = ("quade", "aligned-ranks", "wilcoxon")
 # With more datasets than this, any permitted number of models can be told apart.
 _PLENTY_OF_DATASETS = 30
 
 
 @dataclass(frozen=True, kw_only=True)
 class Procedure:
-    """How a table, in which higher is better, is tested. Nemenyi's test has no `correction`."""
+    """How a table, in which higher is better, is tested."""
 
     alpha: float
-    omnibus: str
-    posthoc: str
-    correction: str | None
+    omnibus: OmnibusTest
+    posthoc: PosthocTest
+    correction: Correction | None
     control: str | None
     tie_correction: bool
 
-    @property
-    def uses_sizes(self) -> bool:
-        """Whether a test weighs the size of differences, and not only their order."""
-        return self.omnibus in _USE_SIZES or self.posthoc in _USE_SIZES
-
     def test_all(self, table: Floats) -> OmnibusResult:
-        if np.isnan(table).any() and (self.omnibus, self.posthoc) != ("skillings-mack", "wilcoxon"):
+        if np.isnan(table).any() and not (self.omnibus.takes_gaps and self.posthoc.takes_gaps):
             raise InputError(
                 'Only `omnibus="skillings-mack"` with `posthoc="wilcoxon"` can test a table with '
                 "gaps. Leave those two out, or choose another `missing=`."
             )
-        if np.isinf(table).any() and self.omnibus in _USE_SIZES:
+        if np.isinf(table).any() and self.omnibus.uses_sizes:
             raise InputError(
-                f'`omnibus="{self.omnibus}"` weighs the size of differences, and `missing="worst"` '
-                "gives a failed run none. Use the default omnibus test."
+                f'`omnibus="{self.omnibus.name}"` weighs the size of differences, and '
+                '`missing="worst"` gives a failed run none. Use the default omnibus test.'
             )
-        if self.omnibus in _OTHER_OMNIBUS:
-            return _OTHER_OMNIBUS[self.omnibus](table)
-        return omnibus_tests.friedman(
-            table, method=self.omnibus, tie_correction=self.tie_correction
-        )
+        return self.omnibus.run(table, tie_correction=self.tie_correction)
 
     def test_pairs(self, table: pd.DataFrame, omnibus: OmnibusResult) -> pd.DataFrame:
         """The table that `Ranking.pairs` documents."""
-        scores, models = table.to_numpy(), table.columns
-        first, second = self._pairs(models)
-        if self.posthoc == "wilcoxon":
-            pvalues, *effects = wilcoxon_pairs(scores, first, second)
-        else:
-            effects = list(pair_effects(scores, first, second))
-            ranks = mean_ranks(scores)
-            z = np.abs(ranks[first] - ranks[second]) / rank_standard_error(len(models), len(scores))
-            nemenyi = self.posthoc == "nemenyi"
-            pvalues = nemenyi_pvalues(z, len(models)) if nemenyi else rank_z_pvalues(z)
-        adjusted = pvalues if self.correction is None else corrected(pvalues, self.correction)
-        admitted = self.posthoc == "wilcoxon" or omnibus.pvalue < self.alpha
-        effect_size, wins, ties, losses = effects
+        models = table.columns
+        first, second = pair_positions(models, self.control)
+        found = self.posthoc.run(table.to_numpy(), first, second)
+        adjusted = self.correction.adjust(found.pvalue) if self.correction else found.pvalue
+        admitted = not self.posthoc.on_mean_ranks or omnibus.pvalue < self.alpha
         return pd.DataFrame(
             {
                 "first": models[first],
                 "second": models[second],
-                "wins": wins,
-                "ties": ties,
-                "losses": losses,
-                "effect_size": effect_size,
-                "pvalue": pvalues,
+                "wins": found.wins,
+                "ties": found.ties,
+                "losses": found.losses,
+                "effect_size": found.effect_size,
+                "pvalue": found.pvalue,
                 "adjusted_pvalue": adjusted,
                 "significant": (adjusted < self.alpha) & admitted,
             }
         )
 
-    def critical_difference(self, n_datasets: int, n_models: int) -> float | None:
-        if self.posthoc == "nemenyi":
-            return critical_difference(n_models, n_datasets, alpha=self.alpha)
-        if (self.posthoc, self.correction) == ("rank-z", "bonferroni") and self.control is not None:
+    @property
+    def is_bonferroni_dunn(self) -> bool:
+        return (self.posthoc, self.correction) == (RANK_Z, BONFERRONI) and self.control is not None
+
+    @property
+    def posthoc_title(self) -> str:
+        if self.correction is None:
+            return self.posthoc.title
+        against = "" if self.control is None else f" against {self.control}"
+        if self.is_bonferroni_dunn:
+            return f"Bonferroni–Dunn test{against}"
+        return f"{self.posthoc.title}s{against} with {self.correction.title}"
+
+    def critical_difference(self, table: pd.DataFrame) -> float | None:
+        n_datasets, n_models = table.shape
+        if self.is_bonferroni_dunn:
             method = "bonferroni-dunn"
             return critical_difference(n_models, n_datasets, alpha=self.alpha, method=method)
-        return None
+        find = self.posthoc.critical_difference
+        return find(table.to_numpy(), self.alpha) if find else None
 
     def could_separate(self, table: pd.DataFrame) -> bool:
         """Whether some pair would differ if all of these datasets agreed on one order."""
@@ -109,12 +100,6 @@ class Procedure:
         unanimous = pd.DataFrame(np.tile(order, (len(table), 1)), columns=table.columns)
         pairs = self.test_pairs(unanimous, self.test_all(unanimous.to_numpy()))
         return bool(pairs["significant"].any())
-
-    def _pairs(self, models: pd.Index) -> tuple[NDArray[np.intp], ...]:
-        if self.control is None:
-            return np.triu_indices(len(models), 1)
-        others = np.flatnonzero(models != self.control)
-        return others, np.full_like(others, models.get_loc(self.control))
 
 
 def choose_procedure(
@@ -130,34 +115,28 @@ def choose_procedure(
     """Fill in the defaults, and refuse a combination that makes no sense."""
     check_probability("alpha", alpha)
     check_choice("missing", missing, MISSING_CHOICES)
-    check_choice("omnibus", omnibus, (*FRIEDMAN_METHODS, *_OTHER_OMNIBUS))
-    if missing == "keep":
-        omnibus = "skillings-mack" if omnibus == "auto" else omnibus
-        posthoc = "wilcoxon" if posthoc is None else posthoc
+    check_choice("omnibus", omnibus, OMNIBUS_TESTS)
+    overall = OMNIBUS_TESTS[omnibus]
     adjusts = control is not None or correction is not None
-    if posthoc is None:
-        posthoc = "rank-z" if adjusts else "nemenyi"
-    check_choice("posthoc", posthoc, ("nemenyi", "rank-z", "wilcoxon"))
-    if posthoc != "nemenyi":
-        correction = "holm" if correction is None else correction
-        check_correction(correction, control)
-    elif adjusts:
+    pairwise = RANK_Z if adjusts else NEMENYI
+    if missing == "keep":
+        pairwise = WILCOXON
+        if omnibus == "auto":
+            overall = next(test for test in OMNIBUS_TESTS.values() if test.takes_gaps)
+    if posthoc is not None:
+        check_choice("posthoc", posthoc, POSTHOC_TESTS)
+        pairwise = POSTHOC_TESTS[posthoc]
+    if pairwise.corrects_itself and adjusts:
         raise InputError(
-            "Nemenyi's test covers all pairs and allows for their number itself, so it takes no "
-            '`control=` or `correction=`. Use `posthoc="rank-z"` or `posthoc="wilcoxon"`.'
+            f"The {pairwise.title} covers all pairs and allows for their number itself, so it "
+            'takes no `control=` or `correction=`. Use `posthoc="rank-z"` or `posthoc="wilcoxon"`.'
         )
+    adjustment = choose_correction(HOLM.name if correction is None else correction, control)
     return Procedure(
         alpha=alpha,
-        omnibus=omnibus,
-        posthoc=posthoc,
-        correction=correction,
+        omnibus=overall,
+        posthoc=pairwise,
+        correction=None if pairwise.corrects_itself else adjustment,
         control=control,
         tie_correction=tie_correction,
     )
-
-
-def mean_ranks(table: Floats) -> Floats:
-    """Each column's mean rank. The ranks of a row with gaps are stretched to the full scale."""
-    ranks = rank_rows(table)
-    present = np.count_nonzero(~np.isnan(ranks), axis=1, keepdims=True)
-    return np.nanmean(ranks * ((ranks.shape[1] + 1) / (present + 1)), axis=0)

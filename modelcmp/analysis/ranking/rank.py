@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
+from modelcmp.analysis.methods.ranks import mean_ranks
 from modelcmp.analysis.methods.rules import check_model_count
-from modelcmp.analysis.ranking.procedure import Procedure, choose_procedure, mean_ranks
+from modelcmp.analysis.ranking.procedure import Procedure, choose_procedure
 from modelcmp.analysis.ranking.ranking import Ranking
 from modelcmp.analysis.samples.missing import settle_missing
 from modelcmp.analysis.samples.selection import ScoresLike, Selection, as_scores, select
@@ -77,17 +78,21 @@ def rank(
     return Ranking(
         mean_ranks=ranks,
         omnibus=overall,
-        critical_difference=procedure.critical_difference(*table.shape),
+        critical_difference=procedure.critical_difference(table),
         pairs=pairs,
         notes=(*selection.notes, *notes),
         higher_is_better={name: way is not False for name, way in selection.directions.items()},
         alpha=alpha,
-        posthoc=procedure.posthoc,
-        correction=procedure.correction,
+        posthoc=procedure.posthoc.name,
+        posthoc_title=procedure.posthoc_title,
+        correction=procedure.correction.name if procedure.correction else None,
         control=procedure.control,
         tie_correction=tie_correction,
-        _means=means,
-        _selection=selection,
+        means=means,
+        scores=selection.scores,
+        metric=selection.metric_name,
+        direction=selection.direction_sentence,
+        direction_is_assumed=selection.is_guessed,
     )
 
 
@@ -121,21 +126,22 @@ def _remarks(
     omnibus: OmnibusResult,
     pairs: pd.DataFrame,
 ) -> Iterator[str]:
-    if len(selection.directions) > 1 and procedure.uses_sizes:
+    posthoc = procedure.posthoc
+    if len(selection.directions) > 1 and (procedure.omnibus.uses_sizes or posthoc.uses_sizes):
         yield (
             "The test weighs differences in unlike metrics against each other; `metric=` keeps one."
         )
-    if procedure.correction == "finner":
-        yield "When some models differ, Finner's correction makes false claims more often than α."
+    if procedure.correction and procedure.correction.note:
+        yield procedure.correction.note
     if not pairs["significant"].any():
         if not procedure.could_separate(table):
             yield (
                 f"{counted(len(table), 'dataset')} are too few for any pair to differ, even if all "
                 "of them agreed. Add datasets."
             )
-        elif procedure.posthoc != "wilcoxon" and not omnibus.pvalue < procedure.alpha:
+        elif posthoc.on_mean_ranks and not omnibus.pvalue < procedure.alpha:
             yield "The test over all models does not reject, so no pair counts as different."
-    if procedure.posthoc == "wilcoxon" and procedure.control is None:
+    if not posthoc.on_mean_ranks and procedure.control is None:
         upset = pairs[pairs["significant"] & (pairs["effect_size"] < 0)]
         if len(upset):
             wins = listed(upset["second"] + " beats " + upset["first"], 4)

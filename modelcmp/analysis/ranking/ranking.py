@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from modelcmp.analysis.methods.evidence import Pair
+from modelcmp.analysis.methods.ranks import POSTHOC_TESTS
+from modelcmp.analysis.methods.rules import Pair
 from modelcmp.analysis.ranking import text as ranking_text
-from modelcmp.analysis.samples.selection import Selection
 from modelcmp.analysis.verdicts.pairs import beaten_by, sole_winner
 from modelcmp.analysis.verdicts.plain import attributes, plain
 from modelcmp.analysis.verdicts.posterior import check_plot_options, choose_pair, plot_simplex
 from modelcmp.errors import InputError, check_choice
+from modelcmp.scores.scores import Scores
 from modelcmp.stats.bayesian import BayesDrawsResult, bayes_signed_rank
 from modelcmp.stats.ranks.omnibus import OmnibusResult
 from modelcmp.wording import Printable
@@ -30,20 +31,51 @@ PLOT_KINDS = ("cd", "intervals", "matrix", *_PAIR_PLOTS)
 class Ranking(Printable):
     """Models ranked over datasets. Print it for the verdict.
 
-    Attributes:
-        mean_ranks: Each model's mean rank, best first; 1 is best.
-        omnibus: The test of whether any models differ.
-        critical_difference: The gap in mean rank beyond which a pair differs, for Nemenyi's and the
-            Bonferroni–Dunn test. None for the others, which have no single such gap.
-        pairs: A row per tested pair: `first`, `second`, the first one's `wins`, `ties` and
-            `losses`, `effect_size` (rank-biserial; positive if the first is better), `pvalue`,
-            `adjusted_pvalue` and `significant`.
-        notes: What was assumed or left out.
-        higher_is_better: The direction of each metric that was ranked, by its name.
-        alpha: The level below which an adjusted p-value is significant.
-        posthoc: The test of the pairs.
-        correction: Its correction; None for Nemenyi's test, which needs none.
-        control: As given, and so is `tie_correction`.
+    Attributes
+    ----------
+    mean_ranks : pandas.Series
+        Each model's mean rank, best first; 1 is best.
+    means : pandas.DataFrame
+        What was ranked: the mean score of each model (column) on each dataset (row).
+    scores : Scores
+        The scores behind those means.
+    metric : str
+        The name of the metric, or the names if the datasets have unlike ones.
+    higher_is_better : dict
+        The direction of each metric that was ranked, by its name.
+    direction : str
+        The same, as a sentence.
+    direction_is_assumed : bool
+        Whether higher was taken to be better without evidence.
+    omnibus : stats.TestResult
+        The test of whether any models differ.
+    critical_difference : float or None
+        The gap in mean rank beyond which a pair differs. None for tests that have no such gap.
+    pairs : pandas.DataFrame
+        A row per tested pair: `first`, `second`, the first one's `wins`, `ties` and `losses`,
+        `effect_size` (rank-biserial; positive if the first is better), `pvalue`,
+        `adjusted_pvalue` and `significant`.
+    notes : tuple of str
+        What was assumed or left out.
+    alpha : float
+        The level below which an adjusted p-value is significant.
+    posthoc : str
+        The test of the pairs, as `posthoc=` takes it.
+    posthoc_title : str
+        That test with its correction, in words.
+    correction : str or None
+        None for a test that needs none.
+    control : str or None
+        As given.
+    tie_correction : bool
+        As given.
+
+    Examples
+    --------
+    >>> from modelcmp import rank
+    >>> ranking = rank(pd.DataFrame({"A": [3, 3, 3, 3], "B": [2, 1, 2, 2], "C": [1, 1, 1, 1]}))
+    >>> ranking.mean_ranks.to_dict()
+    {'A': 1.0, 'B': 2.125, 'C': 2.875}
     """
 
     mean_ranks: pd.Series
@@ -57,18 +89,37 @@ class Ranking(Printable):
     correction: str | None
     control: str | None
     tie_correction: bool
-    _means: pd.DataFrame
-    _selection: Selection
+    posthoc_title: str
+    means: pd.DataFrame
+    scores: Scores
+    metric: str
+    direction: str
+    direction_is_assumed: bool
 
     @property
     def winner(self) -> str | None:
         """The model that is significantly better than every other, if there is one."""
-        return sole_winner(self._beaten)
+        return sole_winner(self.beaten)
+
+    @cached_property
+    def beaten(self) -> dict[str, set[str]]:
+        """For each model, those that it is significantly better than."""
+        if not POSTHOC_TESTS[self.posthoc].on_mean_ranks:
+            return beaten_by(self.pairs, self.pairs["effect_size"] > 0)
+        first, second = (
+            self.mean_ranks[self.pairs[side]].to_numpy() for side in ("first", "second")
+        )
+        return beaten_by(self.pairs, first < second)
+
+    @property
+    def pvalue(self) -> float:
+        """The p-value of the omnibus test."""
+        return self.omnibus.pvalue
 
     @property
     def n_datasets(self) -> int:
         """The number of datasets that were ranked."""
-        return len(self._means)
+        return len(self.means)
 
     @property
     def pvalues(self) -> pd.DataFrame:
@@ -106,10 +157,19 @@ class Ranking(Printable):
     ) -> BayesDrawsResult:
         """The Bayesian signed-rank test of first minus second, on the datasets that both have.
 
-        Args:
-            rope: The largest difference that does not matter, in the metric's units.
-            pair: The first and the second model. With only two, they are in the order given.
-            random_state: The seed of the posterior draws.
+        Parameters
+        ----------
+        rope : float
+            The largest difference that does not matter, in the metric's units.
+        pair : tuple of str, optional
+            The first and the second model. With only two, they are in the order given.
+        random_state : int
+            The seed of the posterior draws.
+
+        Returns
+        -------
+        BayesDrawsResult
+            `p_greater`, `p_equivalent` and `p_less`, as from `stats.bayes_signed_rank`.
         """
         return bayes_signed_rank(*self._scores_of(pair), rope=rope, random_state=random_state)
 
@@ -123,13 +183,22 @@ class Ranking(Printable):
     ) -> "Axes":
         """Draw the ranking.
 
-        Args:
-            kind: `"cd"` (the critical difference diagram), `"intervals"` (mean rank ± CD/2) or
-                `"matrix"` (every pair's p-value); for one `pair`, `"scatter"` (their scores by
-                dataset) or `"simplex"` (the posterior of `bayes`).
-            rope: For the simplex, as in `bayes`.
-            pair: The two models, if there are more.
-            ax: Axes to draw on, in place of a new figure.
+        Parameters
+        ----------
+        kind : str
+            `"cd"` (the critical difference diagram), `"intervals"` (mean rank ± CD/2) or
+            `"matrix"` (every pair's p-value); for one `pair`, `"scatter"` (their scores by
+            dataset) or `"simplex"` (the posterior of `bayes`).
+        rope : float
+            For the simplex, as in `bayes`.
+        pair : tuple of str, optional
+            The two models, if there are more.
+        ax : matplotlib.axes.Axes, optional
+            Axes to draw on, in place of a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
         """
         check_choice("kind", kind, PLOT_KINDS)
         check_plot_options(kind, pair, rope, for_pair=_PAIR_PLOTS, for_rope="simplex")
@@ -141,7 +210,7 @@ class Ranking(Printable):
         if kind == "matrix":
             models = self.mean_ranks.index
             beats = pd.DataFrame(
-                [models.isin(self._beaten[name]) for name in models], models, models
+                [models.isin(self.beaten[name]) for name in models], models, models
             )
             return ranks.draw_pair_matrix(self.pvalues, beats=beats, **options)
         options["critical_difference"] = self.critical_difference
@@ -175,15 +244,6 @@ class Ranking(Printable):
     def __str__(self) -> str:
         return ranking_text.full_text(self)
 
-    @cached_property
-    def _beaten(self) -> dict[str, set[str]]:
-        if self.posthoc == "wilcoxon":
-            return beaten_by(self.pairs, self.pairs["effect_size"] > 0)
-        first, second = (
-            self.mean_ranks[self.pairs[side]].to_numpy() for side in ("first", "second")
-        )
-        return beaten_by(self.pairs, first < second)
-
     @property
     def _significant(self) -> pd.DataFrame:
         return self._square("significant", diagonal=False, untested=False)
@@ -196,10 +256,10 @@ class Ranking(Printable):
         return pd.DataFrame(square, models, models)
 
     def _scores_of(self, pair: Pair | None) -> tuple[pd.Series, pd.Series]:
-        if len(self._selection.directions) > 1:
+        if len(self.higher_is_better) > 1:
             raise InputError("The datasets have unlike metrics. Rank on one, with `metric=`.")
-        first, second = choose_pair(pair, list(self._means.columns), self.control)
-        shared = self._means[[first, second]].dropna()
+        first, second = choose_pair(pair, list(self.means.columns), self.control)
+        shared = self.means[[first, second]].dropna()
         return shared[first], shared[second]
 
     def _plot_pair(self, kind: str, pair: Pair | None, rope: float, ax: "Axes | None") -> "Axes":
@@ -213,8 +273,8 @@ class Ranking(Printable):
         return draw_scatter(
             first,
             second,
-            metric=self._selection.metric_name,
+            metric=self.metric,
             higher_is_better=higher_is_better,
-            caption=f"N = {len(first)} datasets. {self._selection.direction_sentence}",
+            caption=f"N = {len(first)} datasets. {self.direction}",
             ax=ax,
         )

@@ -3,8 +3,8 @@
 import math
 from typing import TYPE_CHECKING
 
+from modelcmp.analysis.methods.ranks import OMNIBUS_TESTS
 from modelcmp.analysis.verdicts.sentences import (
-    CORRECTION_TITLES,
     MOST_PRINTED_ROWS,
     against_control,
     among_all,
@@ -15,15 +15,6 @@ from modelcmp.wording import listed, p_equals, pvalue_text
 
 if TYPE_CHECKING:
     from modelcmp.analysis.ranking.ranking import Ranking
-
-OMNIBUS_TITLES = {
-    "chi2": "Friedman test",
-    "iman-davenport": "Friedman test (Iman–Davenport)",
-    "exact": "Friedman test (exact)",
-    "quade": "Quade test",
-    "aligned-ranks": "Friedman aligned-ranks test",
-    "skillings-mack": "Skillings–Mack test",
-}
 
 
 def full_text(result: "Ranking") -> str:
@@ -37,7 +28,7 @@ def verdict(result: "Ranking") -> str:
         rest = order[order[0] == result.winner] if len(order) == 2 else "every other model"
         return f"{result.winner} is better than {rest} over {result.n_datasets:,} datasets."
     if control is not None:
-        return against_control(control, result._beaten, result._selection.metric_name, result.pairs)
+        return against_control(control, result.beaten, result.metric, result.pairs)
     if (
         result.mean_ranks.iloc[0] == result.mean_ranks.iloc[-1]
         and not result.pairs["significant"].any()
@@ -45,46 +36,36 @@ def verdict(result: "Ranking") -> str:
         return "No winner: every model has the same mean rank here."
     shared = result.mean_ranks.iloc[0] == result.mean_ranks.iloc[1]
     standing = f"{'a share of ' * int(shared)}the best mean rank ({result.mean_ranks.iloc[0]:.2f})"
-    return among_all(order, result._beaten, standing)
+    return among_all(order, result.beaten, standing)
 
 
 def method(result: "Ranking") -> list[str]:
-    selection, (n_datasets, n_models) = result._selection, result._means.shape
+    n_datasets, n_models = result.means.shape
     ruler = result.critical_difference
     return [
-        f"{n_models:,} models ranked by {selection.metric_name} on {n_datasets:,} datasets. "
-        f"{selection.direction_sentence}",
-        f"{omnibus_text(result)}. {posthoc_title(result)}, α = {result.alpha:g}"
+        f"{n_models:,} models ranked by {result.metric} on {n_datasets:,} datasets. "
+        f"{result.direction}",
+        f"{omnibus_text(result)}. {result.posthoc_title}, α = {result.alpha:g}"
         f"{'' if ruler is None else f', critical difference {ruler:.3f}'}.",
     ]
 
 
 def caption(result: "Ranking") -> str:
-    omnibus, selection = result.omnibus, result._selection
+    omnibus = result.omnibus
     return (
-        f"{posthoc_title(result)}, α = {result.alpha:g}, N = {result.n_datasets} "
-        f"datasets. {OMNIBUS_TITLES[omnibus.method]}: {p_equals(omnibus.pvalue)}. "
-        f"Ranked by {selection.metric_name}. {selection.direction_sentence}"
+        f"{result.posthoc_title}, α = {result.alpha:g}, N = {result.n_datasets} "
+        f"datasets. {OMNIBUS_TESTS[omnibus.method].title}: {p_equals(omnibus.pvalue)}. "
+        f"Ranked by {result.metric}. {result.direction}"
     )
 
 
 def omnibus_text(result: "Ranking") -> str:
     omnibus = result.omnibus
-    statistics = f"{'F' if omnibus.method == 'quade' else 'χ²'} = {_statistic(omnibus.statistic)}"
+    statistics = f"{OMNIBUS_TESTS[omnibus.method].symbol} = {_statistic(omnibus.statistic)}"
     if isinstance(omnibus, FriedmanResult):
         statistics += f", F = {_statistic(omnibus.f_statistic)}"
         statistics += "" if result.tie_correction else " (not corrected for ties)"
-    return f"{OMNIBUS_TITLES[omnibus.method]}: {statistics}, {p_equals(omnibus.pvalue)}"
-
-
-def posthoc_title(result: "Ranking") -> str:
-    if result.correction is None:
-        return "Nemenyi test"
-    against = "" if result.control is None else f" against {result.control}"
-    if result.critical_difference is not None:
-        return f"Bonferroni–Dunn test{against}"
-    test = "Wilcoxon signed-rank" if result.posthoc == "wilcoxon" else "Rank-z"
-    return f"{test} tests{against} with {CORRECTION_TITLES[result.correction]}"
+    return f"{OMNIBUS_TESTS[omnibus.method].title}: {statistics}, {p_equals(omnibus.pvalue)}"
 
 
 def _statistic(value: float) -> str:
@@ -93,7 +74,7 @@ def _statistic(value: float) -> str:
 
 def _ranks_table(result: "Ranking") -> str:
     shown = result.mean_ranks.head(MOST_PRINTED_ROWS)
-    rows = [[name, f"{rank:.3f}", str(len(result._beaten[name]))] for name, rank in shown.items()]
+    rows = [[name, f"{rank:.3f}", str(len(result.beaten[name]))] for name, rank in shown.items()]
     header = ["model", "mean rank", "models beaten"]
     if result.control is not None:
         header, rows = header[:2], [row[:2] for row in rows]

@@ -8,8 +8,10 @@ from typing import Any
 from modelcmp.analysis.comparing import text as comparison_text
 from modelcmp.analysis.comparing.comparison import Comparison
 from modelcmp.analysis.comparing.verdict import judge
-from modelcmp.analysis.methods.over_splits import SPLIT_TESTS
-from modelcmp.analysis.methods.references import Bibliography
+from modelcmp.analysis.methods.corrections import CORRECTIONS
+from modelcmp.analysis.methods.ranks import OMNIBUS_TESTS, POSTHOC_TESTS
+from modelcmp.analysis.methods.records import Method
+from modelcmp.analysis.methods.references import SOURCES
 from modelcmp.analysis.methods.rules import Rules
 from modelcmp.analysis.ranking import text as ranking_text
 from modelcmp.analysis.ranking.procedure import choose_procedure
@@ -18,7 +20,6 @@ from modelcmp.analysis.ranking.ranking import Ranking
 from modelcmp.analysis.reporting.significance import significance_table
 from modelcmp.analysis.reporting.table import Table
 from modelcmp.analysis.samples.selection import ScoresLike, as_scores, select
-from modelcmp.analysis.verdicts.sentences import CORRECTION_TITLES
 from modelcmp.design import Design
 from modelcmp.errors import InputError
 from modelcmp.plots.export import svg_of
@@ -79,7 +80,7 @@ def report(
     sections = [
         verdict,
         *([Section("Diagrams", figures=figures)] if figures else []),
-        Section("Scores", grid=table._grid),
+        Section("Scores", grid=table.grid),
         Section("Methods", paragraphs=(" ".join(methods),)),
         *([Section("References", items=sources.entries())] if sources.entries() else []),
     ]
@@ -90,9 +91,25 @@ def report(
 Figures = tuple[tuple[str, str], ...]
 
 
+class Bibliography:
+    """Hands out citations, and remembers which were used."""
+
+    def __init__(self) -> None:
+        self._used: set[str] = set()
+
+    def cite(self, *methods: Method | None) -> str:
+        """The text " (Author year; …)", or nothing for methods that need no source."""
+        keys = dict.fromkeys(key for method in methods if method for key in method.references)
+        self._used |= keys.keys()
+        return f" ({'; '.join(keys)})" if keys else ""
+
+    def entries(self) -> tuple[str, ...]:
+        return tuple(SOURCES[key] for key in sorted(self._used))
+
+
 def _comparison_sections(result: Comparison) -> tuple[Section, Figures]:
     paragraphs = (
-        f"{comparison_text.method(result)} {result._selection.direction_sentence}",
+        f"{comparison_text.method(result)} {result.direction}",
         *comparison_text.remarks(result),
     )
     verdict = Section("Verdict", lead=comparison_text.verdict(result), paragraphs=paragraphs)
@@ -107,21 +124,16 @@ def _ranking_sections(result: Ranking) -> tuple[Section, Figures]:
     kinds = {"cd": "Critical difference diagram"}
     if 1 < len(result.pairs) <= _MOST_DRAWN_PAIRS:
         kinds["matrix"] = "The adjusted p-value of each pair"
-    elif len(result.pairs) == 1 and len(result._selection.directions) == 1:
+    elif len(result.pairs) == 1 and len(result.higher_is_better) == 1:
         kinds["scatter"] = "The two models' scores on each dataset"
     return verdict, tuple((svg_of(result.plot(kind)), text) for kind, text in kinds.items())
 
 
 def _comparison_methods(result: Comparison, sources: Bibliography) -> str:
-    text = (
-        f"We compared {len(result.means)} models by {result.metric}, using "
-        f"{comparison_text.design_phrase(result)}."
-    )
+    text = f"We compared {len(result.means)} models by {result.metric}, using {result.description}."
     if result.test is None:
         return f"{text} This design allows no valid significance test."
-    text += (
-        f" Differences were tested with the {result._evidence.title}{sources.cite([result.test])}"
-    )
+    text += f" Differences were tested with the {result.test_title}{sources.cite(result.method)}"
     if len(result.pairs) > 1:
         text += _correction_clause(result.correction, result.control, sources)
     if looks := result.design.looks:
@@ -133,33 +145,33 @@ def _comparison_methods(result: Comparison, sources: Bibliography) -> str:
 
 
 def _ranking_methods(result: Ranking, sources: Bibliography) -> Iterator[str]:
-    n_datasets, n_models = result._means.shape
-    repeated = result._selection.rows.duplicated(["dataset", "model"]).any()
+    n_datasets, n_models = result.means.shape
+    repeated = (result.scores.summary()["n"] > 1).any()
     averaged = ", averaged over the runs on that dataset" if repeated else ""
     yield (
         f"We ranked {n_models} models on each of {n_datasets} datasets by "
-        f"{result._selection.metric_name}{averaged}, giving ties their mean rank."
+        f"{result.metric}{averaged}, giving ties their mean rank."
     )
     omnibus = ranking_text.omnibus_text(result)
-    yield f"We tested for any difference with the {omnibus}{sources.cite([result.omnibus.method])}."
-    posthoc = "pairwise-wilcoxon" if result.posthoc == "wilcoxon" else result.posthoc
-    cited = sources.cite([posthoc, result.correction])
-    yield f"Pairs of models were compared by the {ranking_text.posthoc_title(result)}{cited}."
+    cited = sources.cite(OMNIBUS_TESTS[result.omnibus.method])
+    yield f"We tested for any difference with the {omnibus}{cited}."
+    cited = sources.cite(POSTHOC_TESTS[result.posthoc], CORRECTIONS.get(result.correction or ""))
+    yield f"Pairs of models were compared by the {result.posthoc_title}{cited}."
     yield from (note for note in result.notes if "missing score" in note)
 
 
 def _table_methods(table: Table, design: Design, rules: Rules, sources: Bibliography) -> list[str]:
-    tests = [name for name in table.cells["test"].unique() if name]
-    if not tests:
+    if not (tests := table.methods):
         return []
-    titles = [SPLIT_TESTS[name].title if name in SPLIT_TESTS else f"{name} test" for name in tests]
+    titles = [test.title for test in tests]
     return [
         f"Within a dataset, scores came from {design}, and each model was compared with "
-        f"{rules.control or 'the best one'} by the {' or the '.join(titles)}{sources.cite(tests)}"
+        f"{rules.control or 'the best one'} by the {' or the '.join(titles)}{sources.cite(*tests)}"
         f"{_correction_clause(rules.correction, rules.control, sources)}."
     ]
 
 
 def _correction_clause(correction: str, control: str | None, sources: Bibliography) -> str:
     family = "all pairs" if control is None else f"the comparisons with {control}"
-    return f", with {CORRECTION_TITLES[correction]}{sources.cite([correction])} over {family}"
+    method = CORRECTIONS[correction]
+    return f", with {method.title}{sources.cite(method)} over {family}"

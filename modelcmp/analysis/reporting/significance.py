@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from modelcmp.analysis.methods.choice import gather_evidence
-from modelcmp.analysis.methods.evidence import NoTestError, Request
+from modelcmp.analysis.methods.records import Method
 from modelcmp.analysis.methods.rules import Rules
 from modelcmp.analysis.reporting.table import Table
 from modelcmp.analysis.reporting.table_layout import lay_out
+from modelcmp.analysis.samples.sample import NoTestError
 from modelcmp.analysis.samples.selection import ScoresLike, Selection, as_scores, select
 from modelcmp.analysis.samples.split_scores import make_sample, rows_by_dataset
 from modelcmp.analysis.verdicts.pairs import judge_pairs
@@ -47,7 +48,9 @@ def significance_table(
     rules.check_models(selection.scores.models)
     marker = _Marker(selection, rules)
     means, deviations = selection.cells()
-    if selection.scores.design.kind == "loo":  # a spread of single rows would not be one of scores
+    if (
+        selection.scores.design.is_leave_one_out
+    ):  # a spread of single rows would not be one of scores
         deviations *= np.nan
     cells = pd.concat(
         [
@@ -58,7 +61,8 @@ def significance_table(
     )
     for caution in marker.cautions:
         warn(caution)
-    return Table(cells=cells, _grid=lay_out(cells, selection, rules, marker.notes(), digits))
+    grid = lay_out(cells, selection, rules, marker.notes(), digits)
+    return Table(cells=cells, methods=tuple(marker.methods.values()), grid=grid)
 
 
 @dataclass
@@ -68,6 +72,7 @@ class _Marker:
     selection: Selection
     rules: Rules
     cautions: dict[str, None] = field(default_factory=dict)
+    methods: dict[str, Method] = field(default_factory=dict)
     datasets_by_note: dict[str, list[str]] = field(default_factory=dict)
 
     def row(
@@ -104,8 +109,7 @@ class _Marker:
     ) -> None:
         sample = make_sample(self.selection, dataset, rows, models)
         pairs = self.rules.pairs_of(models)
-        request = Request(pairs=pairs, test=self.rules.test, alpha=self.rules.alpha)
-        evidence = gather_evidence(sample, request)
+        evidence = gather_evidence(sample, self.rules)
         if evidence.test is None:
             raise NoTestError(evidence.notes[0])
         sign = self.selection.sign(dataset)
@@ -114,7 +118,8 @@ class _Marker:
         both_ways = pd.concat([judged, turned.assign(difference=-judged["difference"])])
         against = both_ways[both_ways["second"] == reference].set_index("first")
         way = np.where(sign * against["difference"] > 0, "better", "worse")
-        row.loc[models, "test"] = evidence.test
+        row.loc[models, "test"] = evidence.test.name
+        self.methods[evidence.test.name] = evidence.test
         row.loc[against.index, "adjusted_pvalue"] = against["adjusted_pvalue"]
         row.loc[against.index, "mark"] = np.where(against["significant"], way, "")
         self.cautions |= dict.fromkeys(evidence.cautions)

@@ -6,17 +6,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from modelcmp.analysis.methods.ranks import mean_ranks
 from modelcmp.analysis.methods.rules import Rules
-from modelcmp.analysis.ranking.procedure import mean_ranks
 from modelcmp.analysis.samples.selection import Selection
 from modelcmp.analysis.verdicts.sentences import (
-    CORRECTION_TITLES,
     capitalized,
     decimals_for,
     number,
     without_outliers,
 )
-from modelcmp.design import RUN_KINDS
 from modelcmp.stats.ties import differences
 from modelcmp.tables.grid import Cell, Grid, Mark, Row
 from modelcmp.wording import counted
@@ -125,7 +123,7 @@ def _rank_row(complete: np.ndarray) -> Row:
 def _contents(cells: pd.DataFrame, selection: Selection) -> str:
     if cells["sd"].isna().all():
         return f"cells show {selection.metric_name}"
-    units = "runs" if selection.scores.design.kind in RUN_KINDS else "splits"
+    units = "splits" if selection.scores.design.is_paired else "runs"
     return f"cells show {selection.metric_name}, mean ± sd over {units}"
 
 
@@ -145,7 +143,7 @@ def _method_notes(rules: Rules, *, tested: bool) -> Iterator[str]:
         yield f"Win/tie/loss compares the scores {against}, without a test{sole}."
         return
     family = "all pairs" if rules.control is None else "the comparisons"
-    correction = capitalized(CORRECTION_TITLES[rules.correction])
+    correction = capitalized(rules.adjustment.title)
     yield f"{correction} over {family} in a row, α = {rules.alpha:g}."
     win = "" if rules.control else "; a win is a significant lead over every other model"
     yield f"Win/tie/loss is {against}: a tie is no significant difference{win}."

@@ -1,121 +1,108 @@
-"""Picks the test for models' predictions on one test set."""
+"""Models' outputs for the same test rows, with the metric that scores them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
-from modelcmp.analysis.methods.evidence import Evidence
-from modelcmp.analysis.methods.one_test_set import (
-    Question,
-    by_delong,
-    by_mcnemar,
-    by_permutation,
-    by_resampling,
-    computes,
-)
-from modelcmp.analysis.samples.prediction_checks import (
-    ENOUGH_FOR_BOOTSTRAP,
-    cautions_on_classes,
-    cautions_on_size,
-    notes_on_agreement,
-    notes_on_data,
-)
-from modelcmp.errors import InputError, about_model, check_count
-from modelcmp.metrics.formula import Array
+from modelcmp.analysis.samples import prediction_checks as checks
+from modelcmp.analysis.samples.sample import ENOUGH_FOR_BOOTSTRAP, Sample
+from modelcmp.design import Design
+from modelcmp.errors import InputError, about_model
+from modelcmp.metrics.catalogue import find_formula
+from modelcmp.metrics.formula import Array, formula_of
 from modelcmp.metrics.metric import Metric
-from modelcmp.metrics.scoring import score_outputs
+from modelcmp.metrics.scoring import row_scores, score_outputs
 from modelcmp.metrics.target import Target
 from modelcmp.rows import Rows
-from modelcmp.stats.result import Alternative, check_alternative
-from modelcmp.wording import listed
+from modelcmp.stats.one_test_set.resampling import by_repeating_rows
+from modelcmp.wording import counted, listed
 
-# The jackknife costs groups × rows, and gains nothing on this many.
-_MOST_JACKKNIFE_GROUPS = 5000
-
-
-def examine_test_set(
-    metric: Metric,
-    target: Target,
-    y_true: Array,
-    outputs: Mapping[str, Array],
-    pairs: Sequence[tuple[str, str]],
-    *,
-    groups: Array | None,
-    test: str | None,
-    alternative: Alternative,
-    n_resamples: int = 2000,
-    random_state: int | None = 0,
-    alpha: float = 0.05,
-) -> Evidence:
-    """Score each model and test each pair. `alpha` only decides if resamples are too few."""
-    check_alternative(alternative)
-    check_count("n_resamples", n_resamples, minimum=2)
-    test = _choose_test(metric, target, groups, test)
-    values = {name: _score(name, metric, target, y_true, out) for name, out in outputs.items()}
-    question = Question(
-        metric=metric,
-        target=target,
-        y_true=y_true,
-        outputs=outputs,
-        groups=groups,
-        values=values,
-        pairs=pairs,
-        alternative=alternative,
-        alpha=alpha,
-        n_resamples=n_resamples,
-        random_state=random_state,
-    )
-    if test == "mcnemar":
-        findings = by_mcnemar(question)
-    elif test == "delong":
-        findings = by_delong(question)
-    elif test == "permutation":
-        basis = "bootstrap" if groups is None else _tests_for_groups(groups)[0]
-        findings = by_permutation(question, by_resampling(question, basis))
-    else:
-        findings = by_resampling(question, test)
-    notes = [*notes_on_data(metric, target, y_true, outputs), *findings.notes]
-    if test != "mcnemar":
-        notes += notes_on_agreement(outputs, pairs)
-    cautions = (*cautions_on_classes(target, y_true), *cautions_on_size(test, len(y_true), groups))
-    return replace(findings, notes=tuple(dict.fromkeys(notes)), cautions=cautions)
+_FEW_DIFFERING_ROWS = 10
 
 
-def _score(name: str, metric: Metric, target: Target, y_true: Array, output: Array) -> float:
-    with about_model(name):
-        return score_outputs([metric], target, Rows(y_true), {metric.response: output})[0]
+@dataclass(frozen=True, eq=False)
+class Predictions(Sample):
+    """One test set, or the test sets of several splits end to end."""
+
+    metric: str
+    design: Design
+    scorer: Metric
+    target: Target
+    rows: Rows
+    outputs: Mapping[str, Array]
+    # The models' scores, if they are known already.
+    scores: Mapping[str, float] | None = None
+
+    @cached_property
+    def means(self) -> Mapping[str, float]:
+        return self.scores or {name: self._score(name) for name in self.outputs}
+
+    @cached_property
+    def setting(self) -> str:
+        if self.rows.groups is None:
+            return "left-out rows" if self.design.is_leave_one_out else "rows"
+        if self.n_units < 2:
+            raise InputError("`groups=` puts every row in one group, and a test needs at least 2.")
+        return "few groups" if self.n_units < ENOUGH_FOR_BOOTSTRAP else "groups"
+
+    @property
+    def subject(self) -> str:
+        rows = "independent rows" if self.rows.groups is None else "grouped rows"
+        return f"{self.metric} on one test set of {rows}"
+
+    @cached_property
+    def n_units(self) -> int:
+        """The number of groups, or else of rows."""
+        return len(self.rows if self.rows.groups is None else pd.unique(self.rows.groups))
+
+    @cached_property
+    def row_scores(self) -> Array:
+        """A column for each model, if the metric is a mean over rows."""
+        outputs = self.outputs.values()
+        return np.transpose([row_scores(self.scorer, self.target, self.rows.y, o) for o in outputs])
+
+    def computes(self, *names: str) -> bool:
+        """Whether the metric computes one of these, whatever it is called."""
+        return formula_of(self.scorer) in [find_formula(name) for name in names]
+
+    def resampled(self, y: Array, output: Array) -> Callable[[Array], Array]:
+        """The metric as a function of the rows' weights, a column per resample."""
+        formula = formula_of(self.scorer)
+        fast = formula and formula.weighted(self.target, y, output)
+        return fast or by_repeating_rows(self.scorer)(y, output)
+
+    def cautions(self) -> Iterable[str]:
+        return checks.cautions_on_classes(self.target, self.rows.y)
+
+    def notes(self) -> Iterable[str]:
+        return checks.notes_on_data(self.scorer, self.target, self.outputs)
+
+    def notes_on_agreement(self, pairs: Sequence[tuple[str, str]]) -> Iterator[str]:
+        """Pairs that differ on too few rows for any test but an exact one."""
+        close = []
+        for first, second in pairs:
+            a, b = self.outputs[first], self.outputs[second]
+            # The first rows settle it for nearly every pair.
+            if a.shape != b.shape or _n_differing(a[:200], b[:200]) >= _FEW_DIFFERING_ROWS:
+                continue
+            if (rows := _n_differing(a, b)) < _FEW_DIFFERING_ROWS:
+                close.append(f"{first} against {second} ({counted(rows, 'row')})")
+        if close:
+            yield (
+                f"The predictions differ on few rows or none for {listed(close, 3)}, so the "
+                "interval of the difference is too narrow and a small p-value, for a margin too, "
+                "is unreliable."
+            )
+
+    def _score(self, model: str) -> float:
+        outputs = {self.scorer.response: self.outputs[model]}
+        with about_model(model):
+            return score_outputs([self.scorer], self.target, self.rows, outputs)[0]
 
 
-def _choose_test(metric: Metric, target: Target, groups: Array | None, test: str | None) -> str:
-    fitting = _fitting_tests(metric, target, groups)
-    if test is None:
-        return fitting[0]
-    if test not in fitting:
-        rows = "independent rows" if groups is None else "grouped rows"
-        raise InputError(
-            f'`test="{test}"` does not fit {metric.name} on one test set of {rows}. '
-            f"The tests that do: {listed(fitting)}."
-        )
-    return test
-
-
-def _fitting_tests(metric: Metric, target: Target, groups: Array | None) -> list[str]:
-    """The valid tests, with the default first."""
-    if groups is not None:
-        return [*_tests_for_groups(groups), "permutation"]
-    general = ["bootstrap", "permutation"]
-    if computes(metric, "accuracy", "error"):
-        return ["mcnemar", *general]
-    if computes(metric, "roc_auc", "roc_auc_ovr", "one_minus_auc") and target.kind == "binary":
-        return ["delong", *general]
-    return general
-
-
-def _tests_for_groups(groups: Array) -> list[str]:
-    n_groups = len(pd.unique(groups))
-    if n_groups < 2:
-        raise InputError("`groups=` puts every row in one group, and a test needs at least 2.")
-    if n_groups < ENOUGH_FOR_BOOTSTRAP:
-        return ["jackknife", "bootstrap"]
-    return ["bootstrap", "jackknife"] if n_groups <= _MOST_JACKKNIFE_GROUPS else ["bootstrap"]
+def _n_differing(a: Array, b: Array) -> int:
+    unequal = a != b
+    return int(unequal.reshape(len(a), -1).any(axis=1).sum())

@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from modelcmp.design import RUN_KINDS
 from modelcmp.errors import InputError, check_choice
 from modelcmp.scores.read import read_scores
 from modelcmp.scores.record import FitKey
@@ -40,6 +39,11 @@ class Selection:
         clauses = [f"{name}, {direction_text(way)}" for name, way in self.directions.items()]
         return "For " + "; for ".join(clauses) + "."
 
+    @property
+    def is_guessed(self) -> bool:
+        """Whether higher is only assumed to be better, for some metric."""
+        return None in self.directions.values()
+
     def sign(self, dataset: str) -> int:
         """+1 or -1: the factor that makes higher better on this dataset."""
         return -1 if self.directions[self.metric_of[dataset]] is False else 1
@@ -56,7 +60,7 @@ class Selection:
 
         counts = total(None)
         needed: Any = 1
-        if self.scores.design.kind not in RUN_KINDS:
+        if self.scores.design.is_paired:
             splits = self.rows[["repeat", "fold"]].assign(row=row).drop_duplicates()
             needed = np.bincount(splits["row"], minlength=len(datasets)).clip(1)[:, None]
         means = total(values) / np.where(counts >= needed, counts, np.nan)

@@ -1,67 +1,142 @@
 """One metric's scores on one dataset, laid out for a test."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from modelcmp.analysis.samples.sample import RARE_CLASS, NoTestError, Sample
 from modelcmp.analysis.samples.selection import Selection
-from modelcmp.design import RUN_KINDS, Design
+from modelcmp.design import Design
 from modelcmp.errors import InputError
-from modelcmp.scores.record import BY_NAME, DatasetInfo, Fit, FitKey, Record
+from modelcmp.scores.record import BY_NAME, DatasetInfo, Fit, FitKey, Record, pooled_outputs
 from modelcmp.scores.scores import kept_fits, record_of
+from modelcmp.stats.ties import Floats
+from modelcmp.wording import counted
 
 if TYPE_CHECKING:
+    from modelcmp.analysis.samples.predictions import Predictions
     from modelcmp.metrics.metric import Metric
     from modelcmp.metrics.target import Target
 
 
-@dataclass(frozen=True)
-class Sample:
+@dataclass(frozen=True, eq=False)
+class SplitScores(Sample):
     """The scores of some models on the same splits. Only independent runs may leave gaps."""
 
     record: Record
     dataset: str
     metric: str
+    design: Design
     # A row per (repeat, fold), in order, and a column per model.
     values: pd.DataFrame
     n_train: float
     n_test: float
 
+    @cached_property
+    def means(self) -> Mapping[str, float]:
+        return self.values.mean().to_dict()
+
     @property
-    def models(self) -> list[str]:
-        return list(self.values.columns)
+    def setting(self) -> str:
+        return settings_of(self.design, len(self.values))[-1]
+
+    @property
+    def description(self) -> str:
+        if self._is_given_test_set:
+            in_groups = " in groups" if self.design.grouped else ""
+            return f"one test set of {counted(round(self.n_test), 'row')}{in_groups}"
+        if math.isnan(self.n_train):
+            return str(self.design)
+        whole = "" if self.info.n_rows is None else f" of {self.info.n_rows:,}"
+        return f"{self.design}, training on {round(self.n_train):,}{whole} rows"
+
+    @property
+    def subject(self) -> str:
+        return self.views()[0].subject if self.has_one_split else str(self.design)
+
+    @property
+    def deviations(self) -> pd.Series | None:
+        # A spread of single rows would not be one of scores.
+        return None if self.design.is_leave_one_out or self.has_one_split else self.values.std()
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        from modelcmp.metrics.formula import formula_of
+
+        formula = self.scoring and formula_of(self.scoring[0])
+        return formula.bounds if formula else super().bounds
 
     @property
     def info(self) -> DatasetInfo:
         return self.record.datasets[self.dataset]
 
-    @cached_property
-    def design(self) -> Design:
-        """The design as it turned out on this dataset."""
-        design, info = self.record.design, self.info
-        if info.splits:
-            design = replace(design, stratified=info.stratified, grouped=info.grouped)
-        folds = self.values.index.get_level_values("repeat").value_counts()
-        if design.kind == "loo":
-            return design
-        if design.kind in RUN_KINDS:
-            return replace(design, n_repeats=int(self.values.count().max()), n_folds=1)
-        if info.splits or design.kind.endswith("mx2"):
-            return replace(design, n_repeats=len(folds))
-        return replace(design, n_repeats=len(folds), n_folds=int(folds.max()))
+    @property
+    def has_one_split(self) -> bool:
+        return len(self.values) == 1 and not self.design.is_leave_one_out
+
+    @property
+    def has_redrawn_splits(self) -> bool:
+        """Whether there are several scores, each on a test set of its own."""
+        return len(self.values) > 1 and not (self.design.is_leave_one_out or self.design.is_runs)
+
+    @property
+    def _is_given_test_set(self) -> bool:
+        return self.has_one_split and self.design.is_paired and math.isnan(self.n_train)
+
+    def views(self) -> Sequence[Sample]:
+        if self.design.is_leave_one_out:
+            return [self.predictions] if self.predictions and not self.design.grouped else []
+        if not self.has_one_split:
+            return [self]
+        if self.predictions is not None:
+            return [self.predictions]
+        if self.info.n_rows is None:
+            raise NoTestError(
+                "There is one score per model, and a test within a dataset needs one for each fold."
+            )
+        raise NoTestError(
+            "One split is tested on its predictions, and they or the metric's function are not at "
+            "hand. Evaluate with `keep_predictions=True` and a metric of predictions, or repeat "
+            "the split."
+        )
+
+    def cautions(self) -> Iterator[str]:
+        if (rarest := self.info.rarest_class) and rarest[1] < RARE_CLASS:
+            rows = counted(rarest[1], "row")
+            yield f"Class {rarest[0]!r} has only {rows}, so p-values and intervals are unreliable."
+
+    def notes(self) -> Iterator[str]:
+        design = self.design
+        if design.stratified:
+            yield "The splits are stratified, so the result holds for these class shares."
+        if design.is_runs:
+            yield (
+                "The split was fixed, so the test covers training noise only, not the choice of "
+                "data."
+            )
+            if (runs := self.values.count()).nunique() > 1:
+                yield f"Not every model has {runs.max()} runs: {runs.idxmin()} has {runs.min()}."
+        elif self.has_one_split and self.n_train > 0:
+            yield (
+                "One split compares these fitted models, not the way they vary with training data."
+            )
+        if len(design.looks) > 1:
+            yield (
+                f"The run could stop at any of {len(design.looks)} looks; p-values and intervals "
+                "allow for that."
+            )
 
     @cached_property
     def test_train_ratio(self) -> float:
         if self.n_train > 0 and self.n_test > 0:
             return self.n_test / self.n_train
         design = self.design
-        if design.kind == "kfold" and design.n_folds > 1:
+        if design.is_kfold and design.n_folds > 1:
             return 1 / (design.n_folds - 1)
         if design.test_train_ratio is None:
             raise InputError(
@@ -70,21 +145,44 @@ class Sample:
             )
         return design.test_train_ratio
 
-    def scores_of(self, model: str) -> NDArray[np.float64]:
+    def scores_of(self, model: str) -> Floats:
         return self._columns[model]
 
     @cached_property
-    def _columns(self) -> dict[str, NDArray[np.float64]]:
+    def _columns(self) -> dict[str, Floats]:
         return dict(zip(self.models, self.values.to_numpy().T, strict=True))
 
-    def halves_of(self, model: str) -> NDArray[np.float64]:
+    def twofold_scores(self, model: str) -> Floats:
         """The scores as m rows of two folds."""
-        if len(self.values) != 2 * self.values.index.get_level_values("repeat").nunique():
+        if len(self.values) != 2 * self.design.n_repeats:
             raise InputError(
                 f"An m×2 test needs both folds of every repetition on dataset {self.dataset!r}, "
                 "and some are missing. Finish the run."
             )
         return self.scores_of(model).reshape(-1, 2)
+
+    def row_scores(self, model: str) -> list[Floats]:
+        """The score of each test row, split by split."""
+        assert self.predictions is not None
+        ends = np.cumsum([len(fit.outputs[self._response]) for fit in self._fits[model]])
+        return np.split(self.predictions.row_scores[:, self.models.index(model)], ends[:-1])
+
+    @cached_property
+    def predictions(self) -> "Predictions | None":
+        """The test rows of all splits end to end, if they can be scored."""
+        if self.scoring is None or self.info.rows is None:
+            return None
+        from modelcmp.analysis.samples.predictions import Predictions
+
+        pooled = {model: pooled_outputs(fits) for model, fits in self._fits.items()}
+        return Predictions(
+            self.metric,
+            self.design,
+            *self.scoring,
+            self.info.rows.take(pooled[self.models[0]][0]),
+            {model: outputs[self._response] for model, (_, outputs) in pooled.items()},
+            self.means if self.has_one_split else None,
+        )
 
     @cached_property
     def scoring(self) -> "tuple[Metric, Target] | None":
@@ -101,15 +199,38 @@ class Sample:
         if target.classes is not None and self.info.classes is not None:
             target = describe_target(self.info.classes, regression=False)
         (metric,) = resolve_scoring(scoring, target)
-        expected = len(self.info.splits) if self.design.kind == "loo" else len(self.values)
-        for fits in self.fits.values():
+        expected = len(self.info.splits if self.design.is_leave_one_out else self.values)
+        for fits in self._fits.values():
             if sum(metric.response in fit.outputs for fit in fits) != expected:
                 return None
         return metric, target
 
+    @property
+    def _response(self) -> str:
+        assert self.scoring is not None
+        return self.scoring[0].response
+
     @cached_property
-    def fits(self) -> dict[str, list[Fit]]:
+    def _fits(self) -> dict[str, list[Fit]]:
         return {model: kept_fits(self.record, self.dataset, model) for model in self.models}
+
+
+def settings_of(design: Design, n_splits: int) -> tuple[str, ...]:
+    """The settings in which a design may come to be tested; that of its scores is the last."""
+    if design.is_leave_one_out:
+        return ("left-out rows",)
+    if n_splits == 1:
+        return ("rows", "groups")
+    if not design.is_stated:
+        raise NoTestError(
+            "The scores do not say whether each run drew a new split, and the right test depends "
+            'on that. Read them with `design="runs"` if the split was fixed, or give the splitter '
+            "as `design=`."
+        )
+    if design.is_twofold and design.n_repeats < 2:
+        raise NoTestError("An m×2 test needs at least 2 repetitions; got 1. Use a larger m.")
+    # Balance needs three repetitions to mean anything.
+    return ("random-mx2" if design.is_twofold and design.n_repeats < 3 else design.kind,)
 
 
 def rows_by_dataset(selection: Selection) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -121,14 +242,14 @@ def rows_by_dataset(selection: Selection) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def make_sample(
     selection: Selection, dataset: str, rows: pd.DataFrame, models: Sequence[str]
-) -> Sample:
+) -> SplitScores:
     """The models' scores on a dataset, refused if any is missing."""
     record = record_of(selection.scores)
     rows = rows[rows["model"].isin(models)]
     values = rows.pivot(index=["repeat", "fold"], columns="model", values="value")
     values = values.reindex(columns=list(models)).sort_index()
     gaps = values.isna()
-    if record.design.kind in RUN_KINDS:
+    if not record.design.is_paired:
         failed = rows[rows["value"].isna()]
         gaps = gaps & gaps.all()
         for repeat, fold, model in zip(
@@ -139,7 +260,22 @@ def make_sample(
         split, model = np.argwhere(gaps.to_numpy())[0]
         _refuse_gap(record, FitKey(dataset, models[model], *values.index[split]), gaps.sum().sum())
     sizes = [rows[name].mean() if name in rows else math.nan for name in ("n_train", "n_test")]
-    return Sample(record, dataset, selection.metric_of[dataset], values, *sizes)
+    design = _design_on(record.design, record.datasets[dataset], values)
+    return SplitScores(record, dataset, selection.metric_of[dataset], design, values, *sizes)
+
+
+def _design_on(design: Design, info: DatasetInfo, values: pd.DataFrame) -> Design:
+    """The design as it turned out on one dataset."""
+    if info.splits:
+        design = replace(design, stratified=info.stratified, grouped=info.grouped)
+    folds = values.index.get_level_values("repeat").value_counts()
+    if design.is_leave_one_out:
+        return design
+    if not design.is_paired:
+        return replace(design, n_repeats=int(values.count().max()), n_folds=1)
+    if info.splits or design.is_twofold:
+        return replace(design, n_repeats=len(folds))
+    return replace(design, n_repeats=len(folds), n_folds=int(folds.max()))
 
 
 def _refuse_gap(record: Record, key: FitKey, count: int) -> None:

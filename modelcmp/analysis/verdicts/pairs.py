@@ -5,20 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from modelcmp.analysis.methods.evidence import Evidence, Pair
-from modelcmp.analysis.methods.rules import Rules
-from modelcmp.stats.corrections import ALL_PAIRS_CORRECTIONS, adjust_pvalues
+from modelcmp.analysis.methods.corrections import HOLM
+from modelcmp.analysis.methods.evidence import Evidence
+from modelcmp.analysis.methods.rules import Pair, Rules
 from modelcmp.stats.result import EstimateResult
 from modelcmp.stats.ties import differences
-
-
-def corrected(pvalues: ArrayLike, correction: str) -> NDArray[np.float64]:
-    """Adjusted p-values. A missing one still counts in the family, and stays missing."""
-    raw = np.asarray(pvalues, dtype=float)
-    adjusted = adjust_pvalues(np.nan_to_num(raw, nan=1.0), method=correction)
-    return np.where(np.isnan(raw), np.nan, adjusted)
 
 
 def judge_pairs(
@@ -26,11 +19,11 @@ def judge_pairs(
 ) -> pd.DataFrame:
     """The table that `Comparison.pairs` documents."""
     results = evidence.results
-    first, second = (list(names) for names in zip(*pairs, strict=True))
-    gaps = differences(*([evidence.values[name] for name in side] for side in (first, second)))
-    low, high = np.transpose(evidence.pair_intervals(1 - rules.alpha))
+    first, second = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    gaps = differences(*([evidence.means[name] for name in side] for side in (first, second)))
+    low, high = evidence.pair_intervals(1 - rules.alpha).T
     pvalues = evidence.over_looks([math.nan if r is None else r.pvalue for r in results])
-    adjusted = corrected(pvalues, rules.correction)
+    adjusted = rules.adjustment.adjust(pvalues)
     # A test that centres on something other than the mean can point away from it.
     agrees = gaps * [0.0 if result is None else result.estimate for result in results] > 0
     columns = {"first": first, "second": second, "difference": gaps, "low": low, "high": high}
@@ -39,13 +32,13 @@ def judge_pairs(
     if rules.margin is not None:
         raw = [_margin_pvalue(result, rules, higher_is_better) for result in results]
         # Margins are not transitive, so the corrections that rest on that do not apply.
-        correction = "holm" if rules.correction in ALL_PAIRS_CORRECTIONS else rules.correction
-        margin_pvalues = corrected(evidence.over_looks(raw), correction)
+        correction = HOLM if rules.adjustment.needs_all_pairs else rules.adjustment
+        margin_pvalues = correction.adjust(evidence.over_looks(raw))
         loss = -gaps if higher_is_better else gaps
         inside = (np.abs(gaps) if rules.margin_test == "equivalence" else loss) < rules.margin
         columns["margin_pvalue"] = margin_pvalues
         columns["within_margin"] = (margin_pvalues < rules.alpha) & inside
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns | dict(evidence.columns))
 
 
 def has_no_noise(pairs: pd.DataFrame) -> pd.Series:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from modelcmp.analysis.methods.evidence import Pair
+from modelcmp.analysis.methods.rules import Pair
 from modelcmp.errors import InputError, check_choice
 from modelcmp.stats.bayesian import BayesDrawsResult, BayesResult, BayesStudentResult
 from modelcmp.wording import listed

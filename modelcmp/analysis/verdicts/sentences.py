@@ -10,19 +10,6 @@ from modelcmp.wording import listed
 
 MOST_PRINTED_ROWS = 45
 _MOST_DIGITS = 13
-CORRECTION_TITLES = {
-    "holm": "Holm's correction",
-    "bonferroni": "Bonferroni's correction",
-    "hochberg": "Hochberg's correction",
-    "hommel": "Hommel's correction",
-    "holland": "Holland's correction",
-    "finner": "Finner's correction",
-    "li": "Li's correction",
-    "fdr_bh": "the Benjamini–Hochberg correction",
-    "shaffer": "Shaffer's correction",
-    "bergmann-hommel": "the Bergmann–Hommel correction",
-    "none": "no correction for multiplicity",
-}
 
 
 def capitalized(text: str) -> str:

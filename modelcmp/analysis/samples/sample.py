@@ -1,0 +1,73 @@
+"""What models are compared on: scores over splits, one test set, or many datasets."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+
+import pandas as pd
+
+from modelcmp.design import Design
+from modelcmp.errors import InputError
+
+# With fewer rows than this in a class, intervals are unreliable.
+RARE_CLASS = 20
+# With fewer rows or groups to draw than this, the bootstrap's intervals are too narrow.
+ENOUGH_FOR_BOOTSTRAP = 50
+
+
+class NoTestError(InputError):
+    """The scores allow no test at all. A table shows them without marks, and gives the reason."""
+
+
+class Sample(ABC):
+    """Some models' results on the same data, ready for a test."""
+
+    # The name of what is compared, and the resampling as it turned out.
+    metric: str
+    design: Design
+
+    @property
+    @abstractmethod
+    def means(self) -> Mapping[str, float]:
+        """Each model's score, in the order of the models."""
+
+    @property
+    @abstractmethod
+    def setting(self) -> str:
+        """The word by which a test declares that it fits this sample."""
+
+    @property
+    def models(self) -> list[str]:
+        return list(self.means)
+
+    @property
+    def description(self) -> str:
+        """The data and the design, as a verdict states them."""
+        return str(self.design)
+
+    @property
+    def subject(self) -> str:
+        """What a test that is refused does not fit."""
+        return str(self.design)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The range of the metric."""
+        return -math.inf, math.inf
+
+    @property
+    def deviations(self) -> pd.Series | None:
+        """Each model's standard deviation, where its score is a mean of several."""
+        return None
+
+    def views(self) -> Sequence["Sample"]:
+        """The forms in which it can be tested, the preferred one first."""
+        return [self]
+
+    def cautions(self) -> Iterable[str]:
+        """What makes any test on it unreliable."""
+        return ()
+
+    def notes(self) -> Iterable[str]:
+        """What a result on it does and does not cover."""
+        return ()
