@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
+from sklearn.pipeline import Pipeline
 
 from modelcmp.errors import FitError, InputError, UndefinedMetricError
 from modelcmp.evaluation.candidates import Candidate
@@ -23,6 +24,7 @@ from modelcmp.splits.split import Split
 
 # The most output values that the score of shuffled predictions is computed from.
 _CHANCE_BUDGET = 1_000_000
+_WRAPPED = ("estimator_", "regressor_")
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ def run_job(data: Dataset, job: Job) -> Fit:
         with config_context(**job.sklearn_config):
             train, test = split.train, split.test
             estimator, details["fit_time"] = _train(data, job, train)
+            details["best_params"] = _best_params(estimator)
             X_test = data.features(job.model, test, train)
             responses = [metric.response for metric in data.metrics]
             started = time.perf_counter()
@@ -120,6 +123,27 @@ def _train(data: Dataset, job: Job, train: NDArray[Any]) -> tuple[Any, float]:
     started = time.perf_counter()
     estimator.fit(X_train, y_train, **params)
     return estimator, time.perf_counter() - started
+
+
+def _best_params(fitted: Any, prefix: str = "") -> dict[str, Any]:
+    """What a search chose, be it the model, a step of it, or the one estimator that it wraps."""
+    state = getattr(fitted, "__dict__", {})
+    if "best_params_" in state:
+        return {prefix + name: _plain(value) for name, value in state["best_params_"].items()}
+    parts = fitted.steps if isinstance(fitted, Pipeline) else []
+    parts = parts or [(name[:-1], state[name]) for name in _WRAPPED if name in state]
+    return {
+        name: value
+        for step, part in parts
+        for name, value in _best_params(part, f"{prefix}{step}__").items()
+    }
+
+
+def _plain(value: Any) -> Any:
+    """A number, a word or None as it is, and anything else as text, so that it can be saved."""
+    value = value.item() if isinstance(value, np.generic) else value
+    is_finite = isinstance(value, float) and math.isfinite(value)
+    return value if is_finite or isinstance(value, str | int | None) else repr(value)
 
 
 def _arrays(outputs: Mapping[str, Any]) -> dict[str, NDArray[Any]]:

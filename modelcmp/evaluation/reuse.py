@@ -28,8 +28,9 @@ class Earlier:
     def __init__(self, record: Record, keyword: str) -> None:
         if record.seed is None:
             raise InputError(
-                f"The scores in `{keyword}=` were not made by evaluate, benchmark or compare, so "
-                f"nothing proves that they fit these data and models. {_from_scratch(keyword)}"
+                f"The scores in `{keyword}=` were not made by evaluate, benchmark or compare with "
+                "one `random_state=`, so nothing proves that they fit these data and models. "
+                f"{_from_scratch(keyword)}"
             )
         self._record, self._keyword = record, keyword
         self._fingerprints = fingerprints_of(record)

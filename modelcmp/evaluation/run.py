@@ -96,6 +96,7 @@ class _Run:
             self._do(wave)
         whole = replace(
             self.headers[0],
+            checkpoint=self.checkpoint.path if self.checkpoint else None,
             metrics={name: info for part in self.headers for name, info in part.metrics.items()},
             datasets={name: info for part in self.headers for name, info in part.datasets.items()},
         )

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +51,10 @@ class HalfKey(NamedTuple):
     @property
     def repeat(self) -> int:
         return 2 * self.halving + self.half
+
+    def __str__(self) -> str:
+        place = f"halving {self.halving}, half {self.half}, fold {self.fold}"
+        return f"model {self.model!r} on dataset {self.dataset!r}, split: {place}"
 
 
 Key = FitKey | HalfKey
@@ -145,6 +150,8 @@ class Record:
     seed: int | None = None
     half_fits: Mapping[HalfKey, Fit] = field(default_factory=dict)
     unreached: tuple[str, ...] = ()
+    # The file that the run appended to, which may hold more. It is not saved.
+    checkpoint: Path | None = None
 
     @property
     def all_fits(self) -> list[Fit]:
@@ -236,9 +243,12 @@ def keeping_metrics(fit: Fit, names: Collection[str]) -> Fit:
     def kept(values: Mapping[str, float]) -> dict[str, float]:
         return {name: value for name, value in values.items() if name in names}
 
+    values = kept(fit.values)
+    is_sound = bool(values) and not any(map(math.isnan, values.values()))
     return replace(
         fit,
-        values=kept(fit.values),
+        values=values,
+        error=None if is_sound else fit.error,
         training_values=kept(fit.training_values),
         chance_values=kept(fit.chance_values),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from modelcmp.design import Design
 from modelcmp.errors import InputError, check_choice
-from modelcmp.scores import storage
+from modelcmp.scores import editing, storage
 from modelcmp.scores.importing import import_frame, import_search
 from modelcmp.scores.record import (
     ALL_ROWS,
@@ -31,6 +32,13 @@ class Scores(Printable):
 
     It comes from `evaluate`, `benchmark`, `read_scores`, `Scores.from_frame` or
     `Scores.from_search`; the constructor is not public.
+
+    Examples
+    --------
+    >>> wide = pd.DataFrame({"svm": [0.9, 0.7], "knn": [0.8, 0.6]}, index=["iris", "wine"])
+    >>> scores = Scores.from_frame(wide)
+    >>> scores.models, scores.datasets
+    (('svm', 'knn'), ('iris', 'wine'))
     """
 
     def __init__(self, record: Record) -> None:
@@ -125,10 +133,110 @@ class Scores(Printable):
     def notes(self) -> tuple[str, ...]:
         """What was assumed, left out or left unfinished."""
         record = self._record
-        return (*record.notes, *_positive_classes(record), *_unfinished(record))
+        return (*record.notes, *_positive_classes(record), *_weights(record), *_unfinished(record))
+
+    def select(self, *, models: Any = None, datasets: Any = None, metrics: Any = None) -> "Scores":
+        """Keep some models, datasets or metrics, with all that is known about them.
+
+        Parameters
+        ----------
+        models, datasets, metrics : str or list of str, optional
+            The names to keep, in the order wanted. By default, all.
+
+        Returns
+        -------
+        Scores
+            With the same design, predictions, half-sample fits and fingerprints, so that they
+            are tested, and reused, as if they had been run alone.
+
+        Examples
+        --------
+        >>> wide = pd.DataFrame({"svm": [0.9, 0.7], "knn": [0.8, 0.6]}, index=["iris", "wine"])
+        >>> Scores.from_frame(wide).select(models="knn").models
+        ('knn',)
+        """
+        return Scores(editing.selected(self._record, models, datasets, metrics))
+
+    def rename(
+        self, *, models: Mapping[Any, Any] | None = None, datasets: Mapping[Any, Any] | None = None
+    ) -> "Scores":
+        """Give models or datasets new names, and change nothing else.
+
+        Parameters
+        ----------
+        models, datasets : mapping, optional
+            From old names to new ones. Names that are left out stay.
+
+        Returns
+        -------
+        Scores
+
+        Examples
+        --------
+        >>> wide = pd.DataFrame({"svm": [0.9, 0.7], "knn": [0.8, 0.6]}, index=["iris", "wine"])
+        >>> Scores.from_frame(wide).rename(models={"knn": "k-NN"}).models
+        ('svm', 'k-NN')
+        """
+        return Scores(editing.renamed(self._record, models, datasets))
+
+    def merge(self, other: "Scores") -> "Scores":
+        """Join scores of further models, datasets or metrics to these.
+
+        What both have by one name must be the same. For scores that were made elsewhere nothing
+        can prove that of the data and splits, and a note says that it is assumed.
+
+        Parameters
+        ----------
+        other : Scores
+            From the same design.
+
+        Returns
+        -------
+        Scores
+
+        Raises
+        ------
+        InputError
+            If the data, the splits, a model, a metric or a score differ. It says which.
+
+        Examples
+        --------
+        >>> import modelcmp as mc
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> X, y = load_iris(return_X_y=True)
+        >>> plain = mc.evaluate({"plain": GaussianNB()}, X, y, cv=5)
+        >>> smooth = mc.evaluate({"smooth": GaussianNB(var_smoothing=1)}, X, y, cv=5)
+        >>> plain.merge(smooth).models
+        ('plain', 'smooth')
+        """
+        if not isinstance(other, Scores):
+            raise InputError(
+                f"merge takes Scores; got a {type(other).__name__}. Read a file with read_scores; "
+                "a comparison has them as .scores."
+            )
+        return Scores(editing.merged(self._record, other._record))
 
     def to_frame(self, *, predict_time: bool = False) -> pd.DataFrame:
-        """A row per score: `dataset, model, repeat, fold, metric, value`, sizes and fit time."""
+        """Give a row for each score.
+
+        Parameters
+        ----------
+        predict_time : bool, default False
+            Whether to add a column of the seconds that predicting the test rows took.
+
+        Returns
+        -------
+        DataFrame
+            The columns `dataset`, `model`, `repeat`, `fold`, `metric`, `value`, `n_train`,
+            `n_test` and `fit_time`, in seconds.
+
+        Examples
+        --------
+        >>> wide = pd.DataFrame({"svm": [0.9, 0.7], "knn": [0.8, 0.6]}, index=["iris", "wine"])
+        >>> Scores.from_frame(wide).to_frame()["value"].tolist()
+        [0.9, 0.8, 0.7, 0.6]
+        """
         frame = self._record.frame.reindex(columns=FRAME_COLUMNS)
         names = {"dataset": self.datasets, "model": self.models, "metric": self.metrics}
         keys = [
@@ -140,23 +248,108 @@ class Scores(Printable):
         return frame if predict_time else frame.drop(columns="predict_time")
 
     def summary(self) -> pd.DataFrame:
-        """`n`, `mean` and `sd` by dataset, model and metric; NaN where a fit failed.
+        """Give the count, mean and standard deviation of the scores over the splits.
 
-        For the bootstrap, `mean` is the out-of-bag estimate, and `.632` and `.632+` follow it.
+        Returns
+        -------
+        DataFrame
+            `n`, `mean` and `sd` by `dataset`, `model` and `metric`; NaN where a fit failed. For
+            the bootstrap, `mean` is the out-of-bag estimate, and `.632` and `.632+` follow it.
+
+        References
+        ----------
+        Efron and Tibshirani 1997. Improvements on cross-validation: the .632+ bootstrap method.
+
+        Examples
+        --------
+        >>> folds = pd.DataFrame({"fold": [0, 1], "svm": [1.0, 0.5], "knn": [0.5, 0.5]})
+        >>> Scores.from_frame(folds).summary()["mean"].tolist()
+        [0.75, 0.5]
         """
         return summarize(self._record, self.to_frame())
 
     def failures(self) -> pd.DataFrame:
-        """The fits that failed under `error_score=nan`, each with its `error`."""
+        """List the fits that failed under `error_score=nan`.
+
+        Returns
+        -------
+        DataFrame
+            The columns `dataset`, `model`, `repeat`, `fold` and `error`.
+
+        Examples
+        --------
+        >>> import modelcmp as mc
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> X, y = load_iris(return_X_y=True)
+        >>> mc.evaluate([GaussianNB()], X, y, cv=2, error_score="nan").failures().empty
+        True
+        """
         rows = [(*key, fit.error) for key, fit in self._record.fits.items() if fit.error]
         return pd.DataFrame(rows, columns=[*FitKey._fields, "error"])
 
-    def predictions(self, model: str, *, dataset: str | None = None) -> pd.DataFrame:
-        """A model's kept predictions, a row for each test row of each split.
+    def best_params(self) -> pd.DataFrame:
+        """List what each nested search chose on each split.
 
-        The columns are `repeat`, `fold`, `row` (the position in X), `y_true`, and what the metrics
-        needed of `y_pred`, `y_proba` and `y_score`. An output with a column per class or label is
-        numbered in sorted order: `y_proba_0`, `y_proba_1` and so on.
+        A search is anything with `best_params_`: the model itself, a step of a pipeline, or the
+        one estimator that a model wraps.
+
+        Returns
+        -------
+        DataFrame
+            A row for each fit that made a search: `dataset`, `model`, `repeat`, `fold`, and a
+            column for each parameter, prefixed `param_` if it has one of those four names.
+            Values other than numbers, words and None are given as their `repr`.
+
+        Examples
+        --------
+        >>> import modelcmp as mc
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> X, y = load_iris(return_X_y=True)
+        >>> from sklearn.model_selection import GridSearchCV
+        >>> search = GridSearchCV(GaussianNB(), {"var_smoothing": [0.001, 1000.0]})
+        >>> mc.evaluate([search], X, y, cv=2).best_params()["var_smoothing"].tolist()
+        [0.001, 0.001]
+        """
+        rows = [
+            fit.key._asdict()
+            | {f"param_{k}" if k in FitKey._fields else k: v for k, v in fit.best_params.items()}
+            for cell in product(self.datasets, self.models)
+            for fit in self._record.fits_by_cell.get(cell, ())
+            if fit.best_params
+        ]
+        frame = pd.DataFrame(rows, columns=None if rows else FitKey._fields, dtype=object)
+        # Typed by column, unless that would turn a chosen None into NaN, which means "not asked".
+        return frame.apply(lambda c: c if c.isna().any() else c.infer_objects()) if rows else frame
+
+    def predictions(self, model: str, *, dataset: str | None = None) -> pd.DataFrame:
+        """Give a model's kept predictions, a row for each test row of each split.
+
+        Parameters
+        ----------
+        model : str
+            The model's name.
+        dataset : str, optional
+            The dataset's name, if there are several.
+
+        Returns
+        -------
+        DataFrame
+            The columns `repeat`, `fold`, `row` (the position in X), `y_true`, and what the metrics
+            needed of `y_pred`, `y_proba` and `y_score`. An output with a column per class or label
+            is numbered in sorted order: `y_proba_0`, `y_proba_1` and so on. On two classes there
+            is one column, for `pos_label` if it was given, and otherwise for the last class.
+
+        Examples
+        --------
+        >>> import modelcmp as mc
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> X, y = load_iris(return_X_y=True)
+        >>> scores = mc.evaluate({"bayes": GaussianNB()}, X, y, cv=2, keep_predictions=True)
+        >>> list(scores.predictions("bayes"))
+        ['repeat', 'fold', 'row', 'y_true', 'y_pred']
         """
         model = str(model)
         check_choice("model", model, self.models)
@@ -173,7 +366,18 @@ class Scores(Printable):
     def save(self, path: storage.FilePath) -> None:
         """Write versioned JSON Lines that `read_scores` reads back whole.
 
-        An earlier scores file is replaced in one step; any other file is never overwritten.
+        Parameters
+        ----------
+        path : str or Path
+            An earlier scores file is replaced in one step, unless it is this run's checkpoint and
+            holds more than these scores. Any other file is never overwritten.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> wide = pd.DataFrame({"svm": [0.9, 0.7], "knn": [0.8, 0.6]}, index=["iris", "wine"])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Scores.from_frame(wide).save(f"{folder}/scores.jsonl")
         """
         storage.save(self._record, path)
 
@@ -225,8 +429,18 @@ def _positive_classes(record: Record) -> Iterator[str]:
         yield f"The positive class is {listed(places)}."
 
 
+def _weights(record: Record) -> Iterator[str]:
+    if names := [name for name, info in record.datasets.items() if info.weighted]:
+        where = f" on {listed(names)}" if len(names) < len(record.datasets) else ""
+        yield f"The scores{where} are weighted by `sample_weight=`."
+
+
 def _unfinished(record: Record) -> Iterator[str]:
-    fits = [fit for key, fit in record.fits.items() if key.fold != ALL_ROWS]
+    fits = [
+        fit
+        for key, fit in record.fits.items()
+        if key.fold != ALL_ROWS and record.datasets[key.dataset].splits
+    ]
     # A fit is not done while it lacks a metric that another on its dataset has.
     wanted: dict[str, set[str]] = {}
     for fit in fits:

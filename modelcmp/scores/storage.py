@@ -1,5 +1,6 @@
 """Saved files on disk: read, replaced in one step, or appended to by one writer."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -7,12 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from modelcmp.errors import InputError
+from modelcmp.errors import InputError, warn
 from modelcmp.files import FilePath, check_output_path, replacing
 from modelcmp.scores.file_format import FORMAT, fit_line, header_line, parse_lines, record_lines
 from modelcmp.scores.journal import Header
 from modelcmp.scores.record import Fit, Record
 
+MOST_MEGABYTES = 250
+_LIMIT_VARIABLE = "MODELCMP_MAX_SAVED_MB"
 _OPENING = f'{{"format": "{FORMAT}"'.encode()
 _MARK = re.compile(rf'"format"\s*:\s*"{FORMAT}"'.encode())
 
@@ -24,11 +27,24 @@ def is_saved_file(path: Path) -> bool:
 
 
 def load(path: Path) -> Record:
-    with path.open("rb") as lines:
-        record, _ = parse_lines(lines, str(path))
+    record, _ = _read(path)
     if record is None or record.frame.empty:
         raise InputError(f"{path} holds no finished score. Run again with it as `checkpoint=`.")
     return record
+
+
+def _read(path: Path) -> tuple[Record | None, int]:
+    limit = os.environ.get(_LIMIT_VARIABLE) or str(MOST_MEGABYTES)
+    if not limit.isdecimal():
+        raise InputError(f"{_LIMIT_VARIABLE} must be a whole number of megabytes; got {limit!r}.")
+    if (megabytes := -(-path.stat().st_size // 10**6)) > int(limit):
+        raise InputError(
+            f"{path} has {megabytes:,} MB, and saved files are read up to {int(limit):,} MB, since "
+            "they can take 15 times their size in memory. To read it all the same, set the "
+            f"environment variable {_LIMIT_VARIABLE}={2 * megabytes}."
+        )
+    with path.open("rb") as lines:
+        return parse_lines(lines, str(path))
 
 
 def check_writable(path: FilePath) -> Path:
@@ -47,6 +63,12 @@ def check_writable(path: FilePath) -> Path:
 def save(record: Record, path: FilePath) -> None:
     """Write beside the target and rename, so that a failure leaves the old file whole."""
     target = check_writable(path)
+    if target == record.checkpoint and target.exists() and _holds_more(target, record):
+        warn(
+            f"{path} is the checkpoint of these scores. It holds them and more, so it was left as "
+            "it is. To save them alone, choose another name."
+        )
+        return
     # Only a checkpoint makes a lock file; a plain save leaves nothing but its result.
     with (
         _sole_writer(target) if _lock_path(target).exists() else nullcontext(),
@@ -56,11 +78,26 @@ def save(record: Record, path: FilePath) -> None:
         file.writelines(record_lines(record))
 
 
+def _holds_more(path: Path, record: Record) -> bool:
+    def contents(fits: Iterable[Fit]) -> set[tuple[object, ...]]:
+        return {
+            (fit.key, *part)
+            for fit in fits
+            for part in [
+                *((name, str(float(value))) for name, value in fit.values.items()),
+                *zip(fit.outputs),
+            ]
+        }
+
+    saved, _ = _read(path)
+    return saved is not None and contents(record.all_fits) < contents(saved.all_fits)
+
+
 class Checkpoint:
     """A saved file, open for appending. `record` is what it held when it was opened."""
 
-    def __init__(self, file: BinaryIO, record: Record | None) -> None:
-        self._file = file
+    def __init__(self, path: Path, file: BinaryIO, record: Record | None) -> None:
+        self.path, self._file = path, file
         self.record = record
         self._header: Header | None = None
         self._has_written = False
@@ -98,15 +135,12 @@ class Checkpoint:
 def open_checkpoint(path: FilePath) -> Iterator[Checkpoint]:
     target = check_writable(path)
     with _sole_writer(target):
-        record, length = None, 0
-        if target.exists():
-            with target.open("rb") as lines:
-                record, length = parse_lines(lines, str(path))
+        record, length = _read(target) if target.exists() else (None, 0)
         # Unbuffered, so that a killed process has already handed over every finished fit.
         with target.open("a+b", buffering=0) as file:
             file.truncate(length)
             file.seek(max(length - 1, 0))
-            checkpoint = Checkpoint(file, record)
+            checkpoint = Checkpoint(target, file, record)
             if file.read(1) not in (b"", b"\n"):
                 checkpoint.append(b"\n")
             yield checkpoint
