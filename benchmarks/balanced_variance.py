@@ -1,23 +1,23 @@
 """How much variance does balanced m×2 cross-validation save over random m×2?
 
 A trial draws a sample from Letter (A–M against N–Z) and scores an SVM and k-NN on it, under
-independent shuffles of both designs. docs/balanced-variance.md explains the estimators.
+independent shuffles of both designs. docs/balanced-variance.md explains the estimators,
+and docs/results/balanced-variance.csv gets the table.
 
     python benchmarks/balanced_variance.py --minutes 30 --plot docs/images/balanced-variance.png
 """
 
 import argparse
-import os
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import sklearn
+from calibration_study.study import DATA, LETTER, RESULTS, read_letter, write_table
 from matplotlib.figure import Figure
 from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
-from tabulate import tabulate
 
 from modelcmp.splits import BalancedMx2, RandomMx2
 
@@ -29,12 +29,6 @@ TURNS = 10  # halvings in the overlap curve, each turned by a twentieth of the r
 NEIGHBOURS = 5
 MIN_TRIALS = 3
 QUANTITIES = ("SVM", "k-NN", "SVM − k-NN")
-
-
-def load_letter(folder):
-    table = pd.read_csv(folder / "datasets" / "letter.csv.gz")
-    y = (table.pop("letter") <= "M").to_numpy()
-    return ((table - table.mean()) / table.std()).to_numpy(), y
 
 
 class Sample:
@@ -143,31 +137,20 @@ def summarize_all(trials):
     }
 
 
-def cell(summary, name):
-    value, se = summary.loc[name]
-    digits = 4 if se < 0.002 else 3
-    return f"{value:.{digits}f} ± {se:.{digits}f}"
-
-
-def print_tables(summaries):
-    columns = ("random", "balanced", "ratio")
-    for part in ("splitting", "total"):
-        rows = [
-            [n, name, m, *(cell(summary, f"{part} {column} {m}") for column in columns)]
-            for (n, name), summary in summaries.items()
-            for m in REPEATS
-        ]
-        print(f"\nVariance, {part} (percentage points squared, ± one standard error)\n")
-        print(tabulate(rows, ["n", "Error of", "m", "Random", "Balanced", "Ratio"], "github"))
-    lags = range(1, TURNS // 2 + 1)
-    rows = [
-        [*key, cell(summary, "random over pooled")]
-        + [cell(summary, f"covariance {lag}") for lag in lags]
-        for key, summary in summaries.items()
-    ]
-    overlaps = [f"{0.5 - lag / (2 * TURNS):.2f}n" for lag in lags]
-    print("\nOne halving's variance in RandomMx2 over the pooled one; covariance by overlap\n")
-    print(tabulate(rows, ["n", "Error of", "Random / pooled", *overlaps], "github"))
+def as_table(summaries):
+    """The variances, then the covariances by overlap, then the check of the pooled variance."""
+    rows = {
+        f"{part} {design} {m}": {"measure": f"{part} variance, {design}", "m": m}
+        for part in ("splitting", "total")
+        for m in REPEATS
+        for design in ("random", "balanced", "ratio")
+    }
+    for lag in range(1, TURNS // 2 + 1):
+        rows[f"covariance {lag}"] = {"measure": "covariance", "overlap": 0.5 - lag / (2 * TURNS)}
+    rows["random over pooled"] = {"measure": "random over pooled"}
+    labels = pd.DataFrame(rows.values(), index=[*rows])
+    tables = {key: labels.join(summary) for key, summary in summaries.items()}
+    return pd.concat(tables, names=["n", "error of"]).reset_index(["n", "error of"])
 
 
 def plot(summaries, path):
@@ -203,8 +186,8 @@ def plot(summaries, path):
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    data = os.environ.get("MODELCMP_DATA", "../shared/data")
-    parser.add_argument("--data", type=Path, default=data, help="holds datasets/letter.csv.gz")
+    parser.add_argument("--data", type=Path, default=DATA, help=f"holds {LETTER}")
+    parser.add_argument("--out", type=Path, default=RESULTS, help="folder for the table")
     parser.add_argument("--minutes", type=float, default=30, help="wall time to spend on trials")
     parser.add_argument("--plot", type=Path, help="image file to draw")
     parser.add_argument("--save", type=Path, help=".npz file for the trials' errors")
@@ -213,10 +196,10 @@ def main(arguments=None):
     if args.load:
         with np.load(args.load) as saved:
             trials = {n: saved[str(n)] for n in TIME_SHARES}
-    elif (args.data / "datasets" / "letter.csv.gz").is_file():
-        trials = run_trials(*load_letter(args.data), args.minutes)
+    elif (args.data / LETTER).is_file():
+        trials = run_trials(*read_letter(args.data), args.minutes)
     else:
-        parser.error(f"no datasets/letter.csv.gz in {args.data}: set --data or MODELCMP_DATA")
+        parser.error(f"no {LETTER} in {args.data}: set --data or MODELCMP_DATA")
     if args.save:
         np.savez_compressed(args.save, **{str(n): errors for n, errors in trials.items()})
     if min(map(len, trials.values())) < MIN_TRIALS:
@@ -225,7 +208,7 @@ def main(arguments=None):
         svm, knn = errors.mean(axis=(0, 1))
         print(f"n = {n}: {len(errors):,} trials; mean error: SVM {svm:.1%}, k-NN {knn:.1%}")
     summaries = summarize_all(trials)
-    print_tables(summaries)
+    write_table(as_table(summaries), args.out / "balanced-variance.csv")
     if args.plot:
         plot(summaries, args.plot)
 

@@ -1,78 +1,62 @@
-"""How often does each design and test of `compare` claim a false difference, or miss a true one?
+"""How often does modelcmp claim a false difference, or miss a true one?
 
-docs/calibration.md describes the problems and holds the results.
+docs/calibration.md describes the studies. Each writes docs/results/calibration-NAME.csv.
 
-    python benchmarks/calibration.py --plot docs/images/calibration.png
+    python benchmarks/calibration.py --study k-fold
+
+To add one, write a module in calibration_study/ whose `measure(run)` returns a table, as
+unequal_groups.py does, and list it in STUDIES.
 """
 
 import argparse
-import os
-import sys
-import time
-from functools import partial
+from importlib import import_module
 from pathlib import Path
 
-import pandas as pd
-from calibration_study.letter import read_letter, run_letter
-from calibration_study.report import LETTER, plot, tables
-from calibration_study.synthetic import PROBLEMS, run_problem
+from calibration_study.plot import plot
+from calibration_study.study import DATA, LETTER, RESULTS, Run, write_table
 
-# Trials of each synthetic problem, samples of Letter, and fresh fits behind each true gap.
-FULL = {"trials": 2000, "letter_trials": 320, "truth_draws": 1000}
-QUICK = {"trials": 10, "letter_trials": 2, "truth_draws": 10}
+# Each study's name, and its module in calibration_study/.
+STUDIES = {
+    "k-fold": "k_fold",
+    "other-designs": "other_designs",
+    "harder": "harder",
+    "letter": "letter",
+}
+QUICK_TRIALS = 2
 
 
 def parse(arguments):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     add = parser.add_argument
-    data = os.environ.get("MODELCMP_DATA", "../shared/data")
-    add("--data", type=Path, default=data, help="holds datasets/letter.csv.gz")
-    add("--quick", action="store_true", help="a few trials: shows that it runs, measures nothing")
-    add("--trials", type=int, help="of each synthetic problem; 0 skips them")
-    add("--letter-trials", type=int, help="samples of Letter; 0 skips it")
-    add("--truth-draws", type=int, help="fresh fits behind each true gap on Letter")
-    add("--plot", type=Path, help="image file to draw")
-    add("--save", type=Path, help="folder for each problem's trials")
-    add("--load", type=Path, help="report on saved trials and run none")
-    parser.set_defaults(**(QUICK if parser.parse_args(arguments).quick else FULL))
+    add("--study", nargs="+", choices=STUDIES, default=[*STUDIES], help="all by default")
+    add("--data", type=Path, default=DATA, help=f"holds {LETTER}")
+    add("--trials", type=int, help="run at most this many of each problem")
+    add("--quick", dest="trials", action="store_const", const=QUICK_TRIALS, help="just runs")
+    add("--out", type=Path, help="folder for the tables; docs/results for a run of all trials")
+    add("--save", type=Path, help="folder that keeps each problem's trials, for a run to resume")
+    add("--plot", type=Path, help="image file to draw from the tables in --out")
     args = parser.parse_args(arguments)
-    args.letter = args.data / "datasets" / "letter.csv.gz"
-    if args.letter_trials > 0 and not args.load and not args.letter.is_file():
-        parser.error(f"no {args.letter}: set --data or MODELCMP_DATA, or pass --letter-trials 0")
+    if args.trials is not None and args.trials < QUICK_TRIALS:
+        parser.error(f"--trials must be at least {QUICK_TRIALS}")
+    if "letter" in args.study and not (args.data / LETTER).is_file():
+        parser.error(f"no {args.data / LETTER}: set --data or MODELCMP_DATA, or choose a --study")
+    if args.trials is None:
+        args.out = args.out or RESULTS
+    if args.plot and not args.out:
+        parser.error("--plot draws the tables in --out: name that folder")
     return args
-
-
-def jobs(args):
-    if args.trials > 0:
-        for name, problem in PROBLEMS.items():
-            yield name, partial(run_problem, problem, args.trials, name=name)
-    if args.letter_trials > 0:
-        letter = read_letter(args.letter)
-        yield LETTER, partial(run_letter, *letter, args.letter_trials, args.truth_draws)
-
-
-def measure(args):
-    for name, job in jobs(args):
-        start = time.process_time()
-        trials = job()
-        print(f"{name}: {time.process_time() - start:.0f} s", file=sys.stderr)
-        if args.save:
-            args.save.mkdir(parents=True, exist_ok=True)
-            trials.to_csv(args.save / f"{name}.csv", index=False)
-        yield name, trials
 
 
 def main(arguments=None):
     args = parse(arguments)
-    if args.load:
-        results = {path.stem: pd.read_csv(path) for path in args.load.glob("*.csv")}
-    else:
-        results = dict(measure(args))
-    if not results:
-        sys.exit("There are no trials to report on.")
-    print(*tables(results), sep="\n\n")
+    for name in args.study:
+        study = import_module(f"calibration_study.{STUDIES[name]}")
+        table = study.measure(Run(args.data, args.trials, args.save and args.save / name))
+        print(name, table.to_string(index=False, float_format="{:.1f}".format), sep="\n")
+        if args.out:
+            write_table(table, args.out / f"calibration-{name}.csv")
     if args.plot:
-        plot(results, args.plot)
+        plot(args.out, args.plot)
 
 
 if __name__ == "__main__":

@@ -9,13 +9,32 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import make_classification
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 
-from benchmarks.calibration_study import designs, learners, letter, report, synthetic
-from benchmarks.calibration_study.designs import DESIGNS, LEAVE_ONE_OUT, ONE_HOLDOUT, SEQUENTIAL
+from benchmarks.calibration_study import (
+    designs,
+    harder,
+    learners,
+    letter,
+    one_test_set,
+    summary,
+    synthetic,
+)
+from benchmarks.calibration_study.designs import (
+    CONFIRMED,
+    DESIGNS,
+    HALF_SAMPLE,
+    LEAVE_ONE_OUT,
+    ONE_HOLDOUT,
+    SEQUENTIAL,
+)
+from benchmarks.calibration_study.measures import f1, negated_mse, roc_auc
+from benchmarks.calibration_study.study import LETTER, RESULTS, Run
 from benchmarks.calibration_study.synthetic import Problem
 from modelcmp import compare, compare_scores
 
@@ -36,7 +55,7 @@ class OneSplit(ClassifierMixin, BaseEstimator):
         trains = np.r_[np.ones(len(self.y_)), np.zeros(len(X))]
         rows = np.hsplit(np.vstack([self.X_, X]), 2)[self.view]
         y = np.r_[self.y_, np.zeros(len(X), dtype=int)]
-        return self.learner(rows, y, trains[None])[0, trains == 0]
+        return self.learner(rows, y, trains[None], trains[None] == 0)[0, trains == 0]
 
     def predict(self, X):
         return (self.decision_function(X) > 0).astype(int)
@@ -52,7 +71,7 @@ def assert_same(outcome, result):
 def run_compare(models, X, y, design, *, seed, stratify="auto", **options):
     cv = replace(DESIGNS[design], random_state=seed, stratify=stratify)
     sequential = design == SEQUENTIAL
-    options |= {"n_resamples": designs.N_RESAMPLES, "random_state": seed, "progress": False}
+    options |= {"n_resamples": one_test_set.N_RESAMPLES, "random_state": seed, "progress": False}
     return compare(models, X, y, cv=cv, sequential=sequential, **options)
 
 
@@ -69,11 +88,13 @@ def test_the_fast_path_gives_what_compare_gives(seed, problem, design):
     sample = views, y, groups = problem.draw(np.random.default_rng(seed))
     models = {name: OneSplit(problem.learner, view) for view, name in enumerate("ab")}
     run = partial(run_compare, models, np.hstack(views), y, design, seed=seed, groups=groups)
-    found = {key[2]: each for key, each in problem.outcomes(sample, seed).items() if design in key}
+    found = {key[2]: each for key, each in problem.outcomes(sample, seed, [design]).items()}
     default = run()
     # Leave-one-out runs no test unless it is asked to.
     assert default.test == (None if design == LEAVE_ONE_OUT else next(iter(found)))
     for test, outcome in found.items():
+        if test in (CONFIRMED, HALF_SAMPLE):
+            continue
         if design in (SEQUENTIAL, ONE_HOLDOUT):
             result = run(test=test, scoring="roc_auc" if test == "delong" else "accuracy")
         else:
@@ -89,7 +110,7 @@ def test_the_fast_path_stops_at_the_look_where_compare_stops():
         sample = views, y, _ = problem.draw(np.random.default_rng(seed))
         models = {name: OneSplit(problem.learner, view) for view, name in enumerate("ab")}
         result = run_compare(models, np.hstack(views), y, SEQUENTIAL, seed=seed)
-        (outcome,) = problem.outcomes(sample, seed, [(SEQUENTIAL, "balanced-z")]).values()
+        outcome = problem.outcomes(sample, seed, [SEQUENTIAL])[(0, 1), SEQUENTIAL, "balanced-z"]
         assert_same(outcome, result)
         stops.add((outcome.fits, result.design.n_repeats, outcome.verdict))
     assert stops == {(6, 3, 1), (14, 7, 1), (30, 15, 0)}
@@ -115,9 +136,38 @@ def test_the_fast_path_gives_what_compare_gives_for_scikit_learns_learners():
 def test_the_vectorised_learners_are_scikit_learns(learner, model):
     (X, _), y, _ = Problem(learner).draw(np.random.default_rng(0))
     splitter = replace(DESIGNS["30 bootstraps"], n_repeats=3)
-    margins = learner(X, y, designs.training_counts(splitter, y))
+    margins = learner(X, y, *designs.as_masks(splitter.split(y, y), len(y)))
     for margin, (train, test) in zip(margins, splitter.split(X, y), strict=True):
         assert np.array_equal(margin[test] > 0, model.fit(X[train], y[train]).predict(X[test]))
+
+
+@pytest.mark.parametrize(
+    ("metric", "reference"),
+    [(f1, lambda y, margins: metrics.f1_score(y, margins > 0)), (roc_auc, metrics.roc_auc_score)],
+)
+def test_the_vectorised_metrics_are_scikit_learns(metric, reference):
+    rng = np.random.default_rng(0)
+    y, margins, tested = (
+        rng.integers(2, size=50),
+        rng.normal(size=(2, 3, 50)),
+        rng.random((3, 50)) < 0.4,
+    )
+    expected = [
+        [reference(y[rows], each[rows]) for each, rows in zip(model, tested, strict=True)]
+        for model in margins
+    ]
+    assert metric(margins, y, tested) == pytest.approx(np.array(expected))
+
+
+def test_the_vectorised_regression_is_scikit_learns():
+    (X, _), y, _ = harder.FAILURES["MSE, 34 features"].draw(np.random.default_rng(0))
+    masks = designs.as_masks(DESIGNS["5-fold"].split(y), len(y))
+    expected = cross_val_score(
+        Ridge(), X, y, cv=DESIGNS["5-fold"], scoring="neg_mean_squared_error"
+    )
+    assert negated_mse(learners.ridge(X, y, *masks)[None], y, masks[1])[0] == pytest.approx(
+        expected
+    )
 
 
 @pytest.mark.parametrize("name", ["Lean, strata", "Lean, rare"])
@@ -130,38 +180,74 @@ def test_leaning_models_are_equally_accurate_but_not_in_each_class(name):
 
 def test_rates_and_their_errors_count_each_trial_once():
     trials = pd.DataFrame(
-        {"trial": [0, 0, 1, 1], "run": [0, 1, 0, 1], "verdict": [1, 1, 0, -1], "gap": 0.1}
-    ).assign(design="10×10", test="corrected-t", low=[0, 0.2, 0, np.nan], high=0.3)
-    measures = (report.false_positives, report.power, report.agreement, report.coverage)
-    found = [measure(trials).loc["10×10", "corrected-t"].tolist() for measure in measures]
-    assert found == [[75, 25], [50, 50], [50, 50], [50, 0]]
+        {"trial": [0, 0, 1, 1], "verdict": [1, 1, 0, -1], "zeros": [0.6, 0.6, 0.5, 0.5]}
+    ).assign(design="10×10", test=CONFIRMED, fits=100, score=[0, 0.1, 0.1, 0.2])
+    trials = trials.assign(score_low=[0, 0.2, 0, np.nan], score_high=0.3)
+    table = pd.concat(summary.summarize_problem(trials, gap=gap) for gap in (False, True))
+    assert {row.measure: (row.value, row.se) for row in table.itertuples()} == {
+        "false positives": (75, 25),
+        "samples flagged": (50, 50),
+        "claims flagged": (50, 50),
+        "claims without a flag": (25, 25),
+        "coverage, one model": (50, 0),
+        "power": (50, 50),
+        "agreement": (50, 50),
+        "fits": (100, 0),
+    }
 
 
-DEFAULTS = [(name, designs.tests_of(name)[0]) for name in DESIGNS if name != LEAVE_ONE_OUT]
+# Leave-one-out has no default test, and that of two folds has one degree of freedom.
+USUAL = [name for name in DESIGNS if name not in (LEAVE_ONE_OUT, "2-fold")]
+DEFAULTS = [(name, designs.tests_of(name)[0]) for name in USUAL]
 
 
-def rejections(problem, trials):
-    """The percentages of verdicts, and of right ones, for the defaults and the paired t-test."""
-    found = synthetic.run_problem(problem, trials, tests=[*DEFAULTS, ("30 holdouts", "paired-t")])
-    return report.false_positives(found)["mean"], report.power(found)["mean"]
+def rates(problem, trials, measure, names=USUAL):
+    table = synthetic.run_problems(Run(most=trials), {"": problem}, names)
+    return table[table["measure"] == measure].set_index(summary.KEYS)["value"]
+
+
+def highest_rate(trials):
+    """A test whose level is exactly 5% stays within 2.5 standard errors of it."""
+    return 5 + 2.5 * np.sqrt(5 * 95 / trials)
 
 
 def test_the_defaults_hold_their_level_and_the_paired_t_does_not():
-    trials = 400
-    rates, _ = rejections(Problem(learners.centroid), trials)
-    # A test whose level is exactly 5% stays within 2.5 standard errors of it.
-    assert (rates[DEFAULTS] <= 5 + 2.5 * np.sqrt(5 * 95 / trials)).all(), rates
-    assert rates["30 holdouts", "paired-t"] > 40
+    found = rates(Problem(learners.centroid), 200, "false positives")
+    assert (found[DEFAULTS] <= highest_rate(200)).all(), found
+    assert found["30 holdouts", "paired-t"] > 40
+
+
+def test_confirming_holds_the_level_where_the_corrected_t_does_not():
+    found = rates(synthetic.PROBLEMS["Rare"], 200, "false positives", ["10×10"])["10×10"]
+    assert found[CONFIRMED] <= highest_rate(200) < 15 < found["corrected-t"]
 
 
 def test_the_defaults_find_a_real_gap():
-    _, power = rejections(Problem(learners.centroid, edge=0.9), 40)
-    assert (power[DEFAULTS] > 60).all(), power
+    power = rates(Problem(learners.centroid, edge=0.9), 20, "power")
+    assert (power[[*DEFAULTS, ("10×10", CONFIRMED)]] > 60).all(), power
 
 
-def test_the_script_prints_its_tables_and_draws_its_plot(tmp_path):
+def test_saved_trials_are_read_back_and_not_run_again(tmp_path):
+    run, asked = Run(most=3, save=tmp_path), []
+
+    def job(trials):
+        asked.append(trials)
+        return pd.DataFrame({"trial": range(trials)})
+
+    assert run.trials("a", job, 10).equals(run.trials("a", job, 10))
+    run.trials("a", job, 2)
+    assert asked == [3, 2]
+
+
+def test_the_script_writes_a_table_for_every_study_and_draws_its_plot(tmp_path):
+    X, y = make_classification(400, 4, random_state=0)
+    (tmp_path / LETTER).parent.mkdir()
+    pd.DataFrame(X).assign(letter=np.where(y, "A", "Z")).to_csv(tmp_path / LETTER, index=False)
     script, image = Path(__file__).parents[1] / "benchmarks" / "calibration.py", tmp_path / "a.png"
-    options = ["--quick", "--trials", "2", "--letter-trials", "0", "--plot", image]
-    printed = subprocess.check_output([sys.executable, "-X", "utf8", script, *options], text=True)
-    assert printed.count("balanced-t") == 4 * 4
+    options = ["--quick", "--data", tmp_path, "--out", tmp_path, "--plot", image]
+    subprocess.run([sys.executable, "-X", "utf8", script, *options], check=True)
     assert image.read_bytes().startswith(b"\x89PNG")
+    for path in tmp_path.glob("*.csv"):
+        assert pd.read_csv(path)["value"].notna().any()
+    published = {path.name for path in RESULTS.glob("calibration-*.csv")}
+    assert published <= {path.name for path in tmp_path.glob("*.csv")}

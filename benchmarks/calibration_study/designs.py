@@ -5,26 +5,29 @@ around a `Comparison`; tests/test_calibration.py holds the outcome equal to `com
 """
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from modelcmp import stats
-from modelcmp.analysis.comparing.compare import LOOKS
-from modelcmp.analysis.methods.choice import TESTS_BY_DESIGN
-from modelcmp.analysis.samples.predictions import examine_test_set
 from modelcmp.errors import ZeroVarianceError
-from modelcmp.metrics.scoring import resolve_scoring
-from modelcmp.metrics.target import describe_target
 from modelcmp.splits import BalancedMx2, Bootstrap, Holdout, KFold, LeaveOneOut, RandomMx2
+from modelcmp.splits.half_samples import N_HALVINGS, half_sample_pairs
+from modelcmp.splits.plan import plan_splits
+from modelcmp.stats.over_splits.half_sample import half_sample_t, is_beyond_doubt
+
+from .measures import accuracy, hits
+from .one_test_set import run_test
 
 ALPHA = 0.05
-N_RESAMPLES = 499  # a quarter of the default, which would double the time of some problems
+LOOKS = (3, 7, 15)
 SEQUENTIAL, ONE_HOLDOUT, LEAVE_ONE_OUT = "sequential", "one holdout", "leave-one-out"
 DESIGNS = {
     "10×10": KFold(10, n_repeats=10),
     "10-fold": KFold(10),
+    "5-fold": KFold(5),
+    "2-fold": KFold(2),
     "30 holdouts": Holdout(n_repeats=30),
     "30 bootstraps": Bootstrap(30),
     "random 5×2": RandomMx2(5),
@@ -34,6 +37,7 @@ DESIGNS = {
     ONE_HOLDOUT: Holdout(),
     LEAVE_ONE_OUT: LeaveOneOut(),
 }
+K_FOLDS = [name for name, splitter in DESIGNS.items() if isinstance(splitter, KFold)]
 # These take the first splits of a longer design, and so need no fits of their own.
 PART_OF = {
     "10-fold": "10×10",
@@ -41,32 +45,50 @@ PART_OF = {
     SEQUENTIAL: "balanced 15×2",
     ONE_HOLDOUT: "30 holdouts",
 }
-ON_HALVES = {"5x2cv-t": stats.t_5x2cv, "5x2cv-f": stats.f_5x2cv, "balanced-t": stats.balanced_t}
+TWOFOLD = {"5x2cv-t": stats.t_5x2cv, "5x2cv-f": stats.f_5x2cv, "balanced-t": stats.balanced_t}
+# "Confirmed" is no test but the verdict "is better": a corrected t that passed its check.
+HALF_SAMPLE, CONFIRMED = "half-sample-t", "confirmed"
+TESTS = {
+    KFold: ("corrected-t", CONFIRMED, HALF_SAMPLE, "paired-t"),
+    Holdout: ("corrected-t", "paired-t"),
+    Bootstrap: ("corrected-t", "paired-t"),
+    RandomMx2: ("5x2cv-t", "5x2cv-f", "balanced-t", "balanced-z"),
+    BalancedMx2: ("balanced-z", "balanced-t", "5x2cv-t", "5x2cv-f"),
+    LeaveOneOut: ("mcnemar",),
+}
 
 
 def tests_of(design, *, grouped=False, auc=False):
-    """The tests that `compare` allows, its default first. Only DeLong's is not of accuracy."""
+    """The tests that `compare` allows, its default first. DeLong's is always of the AUC."""
     if design == ONE_HOLDOUT:
         if grouped:
             return ["jackknife", "bootstrap", "permutation"]
         return ["mcnemar", "bootstrap", "permutation", *["delong"] * auc]
     needs_independent_rows = ("balanced-z", "mcnemar") if grouped else ()
-    allowed = TESTS_BY_DESIGN[DESIGNS[design].design.kind]
-    return [test for test in allowed if test not in needs_independent_rows]
+    return [test for test in TESTS[type(DESIGNS[design])] if test not in needs_independent_rows]
 
 
-def every_test(**traits):
+def every_test(designs, **traits):
     """Each (design, test) that data with these traits allow."""
-    return [(design, test) for design in DESIGNS for test in tests_of(design, **traits)]
+    return [(design, test) for design in designs for test in tests_of(design, **traits)]
 
 
 class Outcome(NamedTuple):
-    """A test's result, or None where it has no p-value, and what `compare` makes of it."""
+    """A test's result, or None where it has no p-value, and what `compare` makes of it.
+
+    Attributes:
+        stands: False if a claim was checked and not confirmed.
+        alone: The first model's score, and the ends of its interval.
+        zeros: The larger of the two models' shares of half-sample fits that score 0.
+    """
 
     result: object
     difference: float
     fits: int
     looks: int = 1
+    stands: bool = True
+    alone: tuple = (np.nan,) * 3
+    zeros: float = np.nan
 
     @property
     def pvalue(self):
@@ -76,7 +98,7 @@ class Outcome(NamedTuple):
     def verdict(self):
         """1 if the first model wins, −1 if the second does, and 0 if neither."""
         wins = self.pvalue < ALPHA and self.difference * self.result.estimate > 0
-        return int(np.sign(self.difference)) if wins else 0
+        return int(np.sign(self.difference)) if wins and self.stands else 0
 
     @property
     def interval(self):
@@ -84,117 +106,171 @@ class Outcome(NamedTuple):
             return np.nan, np.nan
         return self.result.confidence_interval(1 - ALPHA / self.looks)
 
-
-def training_counts(splitter, y, groups=None):
-    """How often each row (column) trains in each split (row)."""
-    splits = splitter.split(y, y, groups)
-    return np.array([np.bincount(train, minlength=len(y)) for train, _ in splits], dtype=float)
-
-
-@cache
-def _each_row_left_out(n):
-    return training_counts(DESIGNS[LEAVE_ONE_OUT], np.zeros(n))
+    def record(self):
+        """What the summaries need."""
+        alone = dict(zip(("score", "score_low", "score_high"), self.alone, strict=True))
+        return {"verdict": self.verdict, "fits": self.fits, "zeros": self.zeros, **alone}
 
 
-def _counts_of(design, y, groups, **settings):
-    if design == LEAVE_ONE_OUT:
-        return _each_row_left_out(len(y))
-    return training_counts(replace(DESIGNS[design], **settings), y, groups)
+def as_masks(splits, n_rows):
+    """How often each row (column) trains in each split (row), and whether it is tested."""
+    splits = list(splits)
+    counts, tested = (np.zeros((len(splits), n_rows), dtype) for dtype in (np.uint8, bool))
+    for number, (train, test) in enumerate(splits):
+        counts[number] = np.bincount(train, minlength=n_rows)
+        tested[number, test] = True
+    return counts, tested
 
 
-@cache
-def _scoring(name):
-    target = describe_target(np.array([0, 1]), regression=False)
-    return *resolve_scoring(name, target), target
+@dataclass(frozen=True)
+class Layout:
+    """All that splits depend on. Problems repeat their layouts, so that masks can be reused."""
+
+    classes: tuple
+    groups: tuple | None
+    seed: int
+    stratify: bool | str
+
+    def arrays(self):
+        return np.array(self.classes), self.groups and np.array(self.groups)
 
 
-@dataclass
-class Fits:
-    """Two models' margins on one design's splits, in the shape (2, splits, rows)."""
+@lru_cache(4096)
+def _design_masks(layout, design):
+    y, groups = layout.arrays()
+    splitter = replace(DESIGNS[design], random_state=layout.seed, stratify=layout.stratify)
+    return as_masks(splitter.split(y, y, groups), len(y))
+
+
+@lru_cache(4096)
+def _is_stratified(layout, design):
+    y, groups = layout.arrays()
+    once = replace(DESIGNS[design], n_repeats=1, stratify=layout.stratify)
+    return plan_splits(once, y, y, groups, regression=False, random_state=0).design.stratified
+
+
+@lru_cache(1024)
+def _half_masks(layout, stratified):
+    pairs = half_sample_pairs(*layout.arrays(), stratified=stratified, random_state=layout.seed)
+    return as_masks(pairs, len(layout.classes))
+
+
+def _or_none(test, *arguments, **options):
+    try:
+        return test(*arguments, **options)
+    except ZeroVarianceError:
+        return None
+
+
+def _remembered(method):
+    def call(self, *arguments):
+        if (key := (method, *arguments)) not in self._known:
+            self._known[key] = method(self, *arguments)
+        return self._known[key]
+
+    return call
+
+
+class Fits(NamedTuple):
+    """Models' margins on some splits, in the shape (models, splits, rows), and their scores."""
 
     margins: np.ndarray
     tested: np.ndarray
-    y: np.ndarray
-    groups: np.ndarray | None
-    seed: int
+    scores: np.ndarray
 
-    def __post_init__(self):
-        self._outcomes = {}
+    def part(self, pair, n_splits=None):
+        at = list(pair), slice(n_splits)
+        return Fits(self.margins[at], self.tested[:n_splits], self.scores[at])
 
-    @cached_property
-    def hits(self):
-        return ((self.margins > 0) == (self.y == 1)) & self.tested
 
-    @cached_property
-    def accuracies(self):
-        return self.hits.sum(axis=2) / self.tested.sum(axis=1)
+class Trial:
+    """One sample and one seed. Each fit and each test is made once, when it is first needed."""
 
-    def outcome(self, design, test):
+    def __init__(self, fit, y, *, seed, groups, stratify, metric):
+        self.fit, self.y, self.groups, self.metric = fit, y, groups, metric
+        classes = y.tolist() if y.dtype.kind == "i" else [0] * len(y)
+        labels = None if groups is None else tuple(groups.tolist())
+        self.layout = Layout(tuple(classes), labels, seed, stratify)
+        self._known = {}
+
+    def outcome(self, pair, design, test):
+        source = PART_OF.get(design, design)
         if design == SEQUENTIAL:
             for m in LOOKS:
-                outcome = self._on_splits(test, 2 * m)._replace(looks=len(LOOKS))
+                outcome = self._on_splits(pair, source, 2 * m, test)._replace(looks=len(LOOKS))
                 if outcome.verdict:
                     break
             return outcome
-        if design == ONE_HOLDOUT:
-            rows = self.tested[0]
-            return self._on_rows(test, rows, self.margins[:, 0, rows], fits=1)
-        if design == LEAVE_ONE_OUT:
-            return self._on_rows(test, slice(None), self.margins[:, self.tested], fits=len(self.y))
-        return self._on_splits(test, DESIGNS[design].get_n_splits())
+        if design in (ONE_HOLDOUT, LEAVE_ONE_OUT):
+            fits = self._fits(source).part(pair, 1 if design == ONE_HOLDOUT else None)
+            return self._on_rows(fits, test)
+        if test == CONFIRMED:
+            return self._confirmed(pair, design)
+        return self._on_splits(pair, source, DESIGNS[design].get_n_splits(), test)
 
-    def _on_splits(self, test, n_splits):
-        if (test, n_splits) not in self._outcomes:
-            a, b = self.accuracies[:, :n_splits]
-            try:
-                result = self._split_test(test, a, b, self.tested[:n_splits])
-            except ZeroVarianceError:
-                result = None
-            difference = round(a.mean() - b.mean(), 12)
-            self._outcomes[test, n_splits] = Outcome(result, difference, n_splits)
-        return self._outcomes[test, n_splits]
+    def _confirmed(self, pair, design):
+        claim, check = (self.outcome(pair, design, each) for each in ("corrected-t", HALF_SAMPLE))
+        claim = claim._replace(alone=(np.nan,) * 3, zeros=check.zeros)
+        if not claim.verdict or is_beyond_doubt(claim.result, ALPHA):
+            return claim
+        return claim._replace(stands=check.pvalue < ALPHA, fits=check.fits)
 
-    def _split_test(self, test, a, b, tested):
-        if test == "corrected-t":
-            return stats.corrected_t(a, b, test_train_ratio=tested.sum() / (~tested).sum())
-        if test == "paired-t":
-            return stats.paired_t(a, b)
+    def _fit(self, counts, tested):
+        margins = np.array(self.fit(counts.astype(float), tested))
+        return Fits(margins, tested, self.metric(margins, self.y, tested))
+
+    @_remembered
+    def _fits(self, design):
+        return self._fit(*_design_masks(self.layout, design))
+
+    @_remembered
+    def _half_scores(self, stratified):
+        scores = self._fit(*_half_masks(self.layout, stratified)).scores
+        return scores.reshape(len(scores), N_HALVINGS, 2, -1)
+
+    @_remembered
+    def _on_splits(self, pair, source, n_splits, test):
+        fits = self._fits(source).part(pair, n_splits)
+        (a, b), tested = fits.scores, fits.tested
+        outcome = partial(Outcome, difference=round(a.mean() - b.mean(), 12), fits=n_splits)
+        if test in TWOFOLD:
+            return outcome(_or_none(TWOFOLD[test], a.reshape(-1, 2), b.reshape(-1, 2)))
         if test == "balanced-z":
-            gaps = np.subtract(*self.hits[:, : len(tested)], dtype=float)
-            return stats.balanced_z(gap[rows] for gap, rows in zip(gaps, tested, strict=True))
-        return ON_HALVES[test](a.reshape(-1, 2), b.reshape(-1, 2))
-
-    def _on_rows(self, test, rows, margins, *, fits):
-        a, b = margins if test == "delong" else (margins > 0).astype(int)
-        evidence = examine_test_set(
-            *_scoring("roc_auc" if test == "delong" else "accuracy"),
-            self.y[rows],
-            {"a": a, "b": b},
-            [("a", "b")],
-            groups=None if self.groups is None else self.groups[rows],
-            test=test,
-            alternative="two-sided",
-            n_resamples=N_RESAMPLES,
-            random_state=self.seed,
+            gaps = np.subtract(*hits(fits.margins, self.y), dtype=float)
+            folds = (gap[rows] for gap, rows in zip(gaps, tested, strict=True))
+            return outcome(_or_none(stats.balanced_z, folds))
+        if test == "paired-t":
+            return outcome(_or_none(stats.paired_t, a, b))
+        ratio = tested.sum() / (~tested).sum()
+        if test == "corrected-t":
+            t_test = partial(_or_none, stats.corrected_t, test_train_ratio=ratio)
+            return outcome(t_test(a, b), alone=_alone(a, t_test(a, 0 * a)))
+        halves = self._half_scores(_is_stratified(self.layout, source))[list(pair)]
+        n_units = len(self.y if self.groups is None else set(self.groups))
+        t_test = partial(_or_none, half_sample_t, n_units=n_units, test_train_ratio=ratio)
+        return outcome(
+            t_test(a, b, halves_a=halves[0], halves_b=halves[1]),
+            fits=n_splits + halves[0].size,
+            alone=_alone(a, t_test(a, halves_a=halves[0])),
+            zeros=(halves == 0).mean(axis=(1, 2, 3)).max(),
         )
-        return Outcome(evidence.results[0], evidence.values["a"] - evidence.values["b"], fits)
+
+    def _on_rows(self, fits, test):
+        rows = fits.tested.nonzero()[1]
+        groups = None if self.groups is None else self.groups[rows]
+        margins = fits.margins[:, fits.tested]
+        result = _or_none(run_test, test, self.y[rows], margins, groups, self.layout.seed)
+        return Outcome(result, result.estimate if result else np.nan, len(fits.tested))
 
 
-def outcomes(fit, y, *, seed, tests, pairs=((0, 1),), groups=None, stratify="auto"):
-    """Each `Outcome`, by (pair, design, test). `fit(counts)` gives every model's margins."""
-    sources = {design: PART_OF.get(design, design) for design, _ in tests}
-    counts = {
-        source: _counts_of(source, y, groups, random_state=seed, stratify=stratify)
-        for source in dict.fromkeys(sources.values())
-    }
-    ends = np.cumsum([len(part) for part in counts.values()])
-    margins = np.split(np.array(fit(np.vstack([*counts.values()]))), ends[:-1], axis=1)
-    found = {}
-    for pair in pairs:
-        fits = {
-            source: Fits(part[list(pair)], counts[source] == 0, y, groups, seed)
-            for source, part in zip(counts, margins, strict=True)
-        }
-        for design, test in tests:
-            found[pair, design, test] = fits[sources[design]].outcome(design, test)
-    return found
+def _alone(scores, result):
+    ends = result.confidence_interval(1 - ALPHA) if result else (np.nan, np.nan)
+    return scores.mean(), *ends
+
+
+def outcomes(
+    fit, y, *, seed, tests, pairs=((0, 1),), groups=None, stratify="auto", metric=accuracy
+):
+    """Each `Outcome`, by (pair, design, test). `fit(counts, tested)` gives all models' margins."""
+    trial = Trial(fit, y, seed=seed, groups=groups, stratify=stratify, metric=metric)
+    return {(pair, *each): trial.outcome(pair, *each) for pair in pairs for each in tests}

@@ -1,15 +1,21 @@
 """Problems whose true gap is known: two copies of one learner, each on its own features."""
 
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from .designs import every_test, outcomes
 from .learners import centroid, nearest, ridge, rule, stump
+from .measures import accuracy
+from .study import repeat
+from .summary import summarize_problems
 
+TRIALS = 2000
+# Drawing splits takes longer than fitting. With few seeds, and rows in the order of their classes,
+# most trials find their splits already drawn.
+N_SEEDS = 8
 GROUP_SIZE = 5
 FEWEST_IN_CLASS = 6
 
@@ -26,6 +32,8 @@ class Problem:
         lean: How much likelier the first model is right on class 1, and the second on class 0.
         clustered: Whether rows come in groups, which share a class and half their noise variance.
         grouped: Whether `groups=` is passed.
+        group_sizes: The rows in each group, if they are not all five.
+        alike: How far the two models' features are drawn towards their mean, from 0 to 1.
     """
 
     learner: Callable
@@ -39,17 +47,23 @@ class Problem:
     clustered: bool = False
     grouped: bool = False
     stratify: bool | str = "auto"
+    group_sizes: tuple[int, ...] = ()
+    alike: float = 0.0
+    metric: Callable = accuracy
 
     def draw(self, rng):
         """Each model's features, the classes, and the groups if they are to be passed."""
         unit = np.arange(self.n) // (GROUP_SIZE if self.clustered else 1)
+        if self.group_sizes:
+            unit = np.arange(len(self.group_sizes)).repeat(self.group_sizes)
         y = np.zeros(1)
         while min(y.sum(), len(y) - y.sum()) < FEWEST_IN_CLASS:
             y = (rng.random(unit[-1] + 1) < self.share).astype(int)
-        y = y[unit]
+        y = (y if self.group_sizes else np.sort(y))[unit]
         if self.lean:
             return [self._leaning(y, side, rng) for side in (1, -1)], y, None
         views = [self._gaussian(y, unit, self.signal + edge, rng) for edge in (self.edge, 0)]
+        views = [X + self.alike * (np.mean(views, axis=0) - X) for X in views]
         return views, y, unit if self.grouped else None
 
     def _gaussian(self, y, unit, signal, rng):
@@ -65,16 +79,17 @@ class Problem:
         right = rng.random(self.n) < 0.7 + side * self.lean * by_class
         return np.where(right == y, 1.0, -1.0)[:, None]
 
-    def outcomes(self, sample, seed, tests=None):
+    def outcomes(self, sample, seed, designs):
         views, y, groups = sample
         return outcomes(
-            lambda counts: [self.learner(X, y, counts) for X in views],
+            lambda counts, tested: [self.learner(X, y, counts, tested) for X in views],
             y,
             seed=seed,
             # Leaning models are equal in accuracy, which need not make them equal in AUC.
-            tests=tests or every_test(grouped=self.grouped, auc=not self.lean),
+            tests=every_test(designs, grouped=self.grouped, auc=not self.lean),
             groups=groups,
             stratify=self.stratify,
+            metric=self.metric,
         )
 
 
@@ -107,17 +122,21 @@ GAPS = {
 PROBLEMS = PLAIN_NULLS | CLASS_NULLS | GROUP_NULLS | GAPS
 
 
-def run_problem(problem, trials, *, name="", tests=None):
-    """A row for each trial and test. Where there is a gap, each sample is split by two seeds.
+def run_problem(problem, trials, *, designs, name=""):
+    """A row for each trial and test. Where there is a gap, each sample is split by two seeds."""
 
-    `name` seeds the trials, so that no two problems share their random numbers.
-    """
-    rows = []
-    for trial in range(trials):
-        rng = np.random.default_rng([zlib.crc32(name.encode()), trial])
+    def trial(rng):
         sample = problem.draw(rng)
-        for run, seed in enumerate(rng.integers(2**31, size=2 if problem.edge else 1).tolist()):
-            for (_, design, test), found in problem.outcomes(sample, seed, tests).items():
-                rows.append((trial, run, design, test, found.verdict, found.fits, found.difference))
-    columns = ["trial", "run", "design", "test", "verdict", "fits", "difference"]
-    return pd.DataFrame(rows, columns=columns)
+        for run, seed in enumerate(rng.permutation(N_SEEDS)[: 2 if problem.edge else 1].tolist()):
+            for (_, design, test), found in problem.outcomes(sample, seed, designs).items():
+                yield {"run": run, "design": design, "test": test, **found.record()}
+
+    return repeat(trial, trials, name)
+
+
+def run_problems(run, problems, designs):
+    trials = {
+        name: run.trials(name, partial(run_problem, problem, designs=designs, name=name), TRIALS)
+        for name, problem in problems.items()
+    }
+    return summarize_problems(trials, gaps=[name for name in problems if problems[name].edge])

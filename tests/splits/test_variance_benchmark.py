@@ -1,13 +1,19 @@
 """The benchmark's shortcuts and estimators, against scikit-learn and known variances."""
 
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from sklearn.datasets import make_classification
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from benchmarks.balanced_variance import BALANCED_RUNS, TURNS, M, Sample, summarize, turned_halves
 from modelcmp.splits import RandomMx2
+
+sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))  # as when the script is run
+
+from balanced_variance import BALANCED_RUNS, TURNS, M, Sample, as_table, summarize, turned_halves
 
 
 def test_the_precomputed_learners_are_scikit_learns():
@@ -38,3 +44,5 @@ def test_the_estimators_recover_known_variances():
     }.items():
         value, se = summary.loc[name]
         assert abs(value - truth) < 3 * se < 0.03
+    table = as_table({(100, "SVM"): summary}).set_index(["measure", "m"])["value"]
+    assert table.sort_index()["splitting variance, ratio", 15] == pytest.approx(0.72, abs=0.03)

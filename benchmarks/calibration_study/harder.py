@@ -1,0 +1,58 @@
+"""The half-sample t-test on other metrics and harder data, and where it is known to fail."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .learners import centroid, nearest, needing, ridge, stump
+from .measures import f1, negated_mse, roc_auc
+from .synthetic import Problem, run_problems
+
+SKEWED_SIZES = (80, 30, 20, 12, 10, 8, 6, 5, 5, 4, 4, 3, 3, 2, 2, 2, 1, 1, 1, 1)
+
+
+@dataclass(frozen=True)
+class Regression(Problem):
+    """A quantity that every feature measures with noise, and on top of that noise of its own.
+
+    Attributes:
+        tails: The degrees of freedom of the t distribution of all noise.
+    """
+
+    tails: float = 1000
+
+    def draw(self, rng):
+        latent = rng.normal(size=(self.n, 1))
+        noise = rng.standard_t(self.tails, size=(2, self.n, self.width))
+        y = latent[:, 0] + rng.standard_t(self.tails, size=self.n) / 2
+        return list(noise + latent * self.signal / np.sqrt(self.width)), y, None
+
+
+ridge_regression = partial(Regression, ridge, signal=1.5, metric=negated_mse)
+in_groups = partial(Problem, clustered=True, grouped=True)
+
+OTHER_NULLS = {
+    "1-NN, 30 rows": Problem(nearest, n=30),
+    "Centroid, 50 features": Problem(centroid, n=60, width=50),
+    "1-NN, alike": Problem(nearest, alike=0.9),
+    "1-NN, 15 groups": in_groups(nearest, n=75),
+    "1-NN, unequal groups": in_groups(nearest, group_sizes=SKEWED_SIZES),
+    "AUC, noise": Problem(centroid, n=100, signal=0, metric=roc_auc, stratify=True),
+    "F1, stump": Problem(stump, n=100, metric=f1),
+    "F1, rare, centroid": Problem(centroid, share=0.1, metric=f1),
+    "MSE": ridge_regression(n=100),
+    "MSE, heavy tails": ridge_regression(n=100, tails=3),
+}
+FAILURES = {
+    "F1, rare, ridge": Problem(ridge, n=300, share=0.05, metric=f1),
+    "F1, rare, ridge, more signal": Problem(ridge, share=0.1, signal=0.9, metric=f1),
+    "F1, rare, 1-NN": Problem(nearest, share=0.05, metric=f1),
+    "MSE, 34 features": ridge_regression(n=40, width=34),
+    "Too few rows, stump": Problem(needing(100, stump)),
+    "Too few rows, gap": Problem(needing(100, centroid), edge=0.4),
+}
+
+
+def measure(run):
+    return run_problems(run, OTHER_NULLS | FAILURES, ["10×10", "10-fold", "5-fold"])
