@@ -103,7 +103,7 @@ def precision_recall_curves(
     'forest (AP 0.833, break-even 0.500)'
     """
     positive, models = _checked(y_true, scores, pos_label)
-    ax, legend = _axes(ax, models, below=True), []
+    ax, legend = _axes(ax, models, below=True, figures="AP 0.000, break-even 0.000"), []
     for index, (name, values) in enumerate(models.items()):
         precision, recall, _ = precision_recall_curve(positive, values)
         (line,) = ax.plot(recall, precision, drawstyle="steps-post", **series_style(index))
@@ -157,7 +157,7 @@ def cost_curves(
     'forest (expected total cost 0.125)'
     """
     positive, models = _checked(y_true, scores, pos_label)
-    ax, legend = _axes(ax, models, below=False), []
+    ax, legend = _axes(ax, models, below=False, figures="expected total cost 0.000"), []
     for index, (name, values) in enumerate(models.items()):
         curve = cost_curve(positive, values)
         (line,) = ax.plot(curve.probability_cost, curve.normalized_cost, **series_style(index))
@@ -267,13 +267,15 @@ def _has_short_legend(models: dict[Any, Array]) -> bool:
     return len(models) <= 8 and widest([*map(str, models)], SMALL_SIZE) < 130
 
 
-def _axes(ax: Axes | None, models: dict[Any, Array], *, below: bool) -> Axes:
-    """Axes with room for a legend below them, if it will stand there."""
+def _axes(
+    ax: Axes | None, models: dict[Any, Array], *, below: bool, figures: str = "AUC 0.000"
+) -> Axes:
+    """Axes with room for a legend below them, if it will stand there, with such `figures`."""
     if not below and _has_short_legend(models):
         return new_axes(ax, size=inches(_WIDTH, _HEIGHT))
     width = _WIDTH if len(models) <= 8 else 1.4 * _WIDTH
-    labels = [f"{name} (AP 0.000, break-even 0.000)" for name in models]  # The longest kind.
-    return new_axes(ax, size=inches(width, 0.85 * width + legend_height(labels, width - 50)))
+    labels = [f"{name} ({figures})" for name in models]
+    return new_axes(ax, size=inches(width, 0.9 * width + legend_height(labels, width - 50)))
 
 
 def _finished(

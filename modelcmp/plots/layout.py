@@ -127,8 +127,8 @@ def finish(ax: Axes, *, key: Mapping[str, Artist] | None = None, caption: str = 
         _fit_axis_labels(ax, labels)
         # Upright labels come out a little longer at some resolutions than they measure here.
         depth = 1.08 * _depth(ax, ax.xaxis) + _GAP
-        if key:
-            depth = _depth(ax, _legend_below(ax, key, size, depth)) + _GAP
+        if key:  # The caption hangs from the legend, whose height changes with the resolution.
+            note.xycoords, depth = _legend_below(ax, key, size, depth), _GAP
         note.xyann = (0, -depth)
         note.set(text=wrap(caption, width, size), fontsize=size)
         settle(ax)

@@ -1,6 +1,7 @@
 """Performance profiles: how often each model scores better than a threshold."""
 
 from collections.abc import Hashable, Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -58,7 +59,7 @@ def draw_profile(
         x = np.unique(np.append(scores.clip(left, right), [left, right]))
         # Between one score and the next, the share at or below the first holds.
         y = np.append(0, shares.cumsum())[np.searchsorted(scores, x, side="right")]
-        style = {"color": "#C4C4C4", "linewidth": 0.6, "zorder": 1}
+        style: dict[str, Any] = {"color": "#C4C4C4", "linewidth": 0.6, "zorder": 1}
         if index < named:
             style = {**series_style(index), "linewidth": 1.5, "zorder": 2.4 - index / 100}
         y = (1 - y if higher_is_better else y) if scores.size else y * np.nan

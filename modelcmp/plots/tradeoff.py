@@ -95,7 +95,7 @@ def draw_tradeoff(
 def pareto_front(time: np.ndarray, merit: np.ndarray) -> np.ndarray:
     """Which points no other matches on both counts and beats on one. More merit is better."""
     matches = (time[:, None] <= time) & (merit[:, None] >= merit)
-    return ~(matches & ~matches.T).any(axis=0)
+    return (matches & ~matches.T).sum(axis=0) == 0
 
 
 def _choose_scale(ax: Axes, time: np.ndarray) -> None:
@@ -156,10 +156,8 @@ def _place(
         cost[corner[0] : corner[0] + box[0], corner[1] : corner[1] + box[1]] = taken
         gaps = np.hypot(*(places.clip(corner, corner + box) - places).T)
         offset = corner + box / 2 - places[index]
-        style = {"size": size, "color": INK if on_front[index] else GREY, "in_layout": False}
-        ax.annotate(
-            label, points[index], offset, "data", "offset points", ha="center", va="center", **style
-        )
+        text = ax.annotate(label, points[index], offset, "data", "offset points", size=size)
+        text.set(color=INK if on_front[index] else GREY, ha="center", va="center", in_layout=False)
         if gaps[index] > 2 * _CLEARANCE or (gaps < gaps[index] + _CLEARANCE).sum() > 1:
             leader = np.array([places[index], places[index].clip(corner + 1, corner + box - 1)])
             ends = to_map.inverted().transform(leader / extent)

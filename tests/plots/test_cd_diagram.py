@@ -120,3 +120,9 @@ def test_lanes_stay_apart_and_links_on_a_level_never_touch(levels, data):
             sorted(k) for k, y in zip(links, layout.link_depths, strict=True) if y == depth
         )
         assert all(gap >= 2 for gap in np.diff(np.ravel(level))[1::2])
+
+
+def test_a_control_beyond_the_hundredth_model_is_drawn():
+    ax = draw(pd.Series(np.arange(1.0, 121), [f"m{i}" for i in range(120)]), control="m110")
+    assert len(lines(ax, "stem")) == 101
+    assert len(lines(ax, "control")) == 1

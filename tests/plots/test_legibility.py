@@ -188,6 +188,7 @@ def test_forty_short_names_stand_at_their_points(assert_legible):
 )
 def test_curves_of_forty_models(plot, assert_legible):
     ax = plot([0, 0, 1, 1], dict.fromkeys(NAMES["forty"], (0.1, 0.4, 0.35, 0.8)))
+    ax.figure.set_dpi(80)  # Text takes other room than at the resolution of the layout.
     assert_legible(ax)
     assert min(ax.bbox.size) / ax.figure.dpi > 3
 
