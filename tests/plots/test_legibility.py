@@ -128,7 +128,8 @@ OF_FEW = [scatter, posterior, simplex, decomposition, trend]
 CASES = [(draw, names) for draw in OF_MANY for names in NAMES] + [(d, "odd") for d in OF_FEW]
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+# Older matplotlib sets powers of ten through deprecated calls of pyparsing.
+@pytest.mark.filterwarnings("error::UserWarning", "ignore::DeprecationWarning")
 @pytest.mark.parametrize(("draw", "names"), CASES)
 def test_own_figure(draw, names, assert_legible):
     settings = dict(matplotlib.rcParams)
