@@ -21,7 +21,7 @@ from modelcmp.stats import binomial_ci
 from modelcmp.stats.columns import check_indexes
 
 _WIDTH, _HEIGHT = 360.0, 316.8  # In points.
-_LARGE_MAJORITY = 0.75
+_LARGE_MAJORITY = 2 / 3
 _REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "zorder": 1}
 
 
