@@ -208,16 +208,12 @@ def f1_of_macro(counts: Counts, target: Target) -> Any:
 
 
 def matthews(counts: Counts, target: Target) -> Any:
-    hits, actual, predicted = np.array(counts, dtype=float)
-    n = actual.sum(axis=0)
+    hits, actual, predicted = (part.astype(float) for part in counts)
+    # Each has its own total, so that one class has no variance even if weights are fractions.
+    n, m = actual.sum(axis=0), predicted.sum(axis=0)
     covariance = n * hits.sum(axis=0) - (actual * predicted).sum(axis=0)
-    spread = np.sqrt(_unlike_pairs(actual) * _unlike_pairs(predicted))
-    return covariance / np.where(spread > 0, spread, np.inf)
-
-
-def _unlike_pairs(rows: Array) -> Any:
-    """n² − Σ rows², in a form that is exactly 0 for one class even if weights are fractions."""
-    return (rows * (rows.sum(axis=0) - rows)).sum(axis=0)
+    variances = (n**2 - (actual**2).sum(axis=0)) * (m**2 - (predicted**2).sum(axis=0))
+    return ratio(covariance * (variances > 0), np.sqrt(abs(variances)))
 
 
 @dataclass(frozen=True)

@@ -111,8 +111,8 @@ class RSquared(Formula):
             # On a constant truth, scikit-learn gives 1 to a perfect prediction and 0 to any other.
             varies = total > 1e-12 * raw
             values = np.where(varies, 1 - ratio(residual, total), residual == 0).mean(axis=0)
-            constant = np.flatnonzero(~varies.any(axis=0))
-            values[constant[np.count_nonzero(weights[:, constant], axis=0) < 2]] = np.nan
-            return values
+            if varies.all():
+                return values
+            return np.where((weights > 0).sum(axis=0) < 2, np.nan, values)
 
         return score
