@@ -55,16 +55,34 @@ def bayes_correlated_t(
 
     It is Student's t around d̄, with the scale and the degrees of freedom of `corrected_t`.
 
-    Args:
-        a: The first model's score on each split.
-        b: The second model's, on the same splits.
-        test_train_ratio: Test rows over training rows; 1/(k − 1) for k-fold.
-        rope: The largest difference that does not matter, in the scores' units.
+    Parameters
+    ----------
+    a : array_like
+        The first model's score on each split.
+    b : array_like
+        The second model's, on the same splits.
+    test_train_ratio : float
+        Test rows over training rows; 1/(k − 1) for k-fold.
+    rope : float
+        The largest difference that does not matter, in the scores' units.
 
-    Examples:
-        >>> a, b = [0.91, 0.88, 0.93, 0.90, 0.92], [0.89, 0.88, 0.90, 0.86, 0.91]
-        >>> round(bayes_correlated_t(a, b, test_train_ratio=1 / 4, rope=0.01).p_greater, 2)
-        0.8
+    Returns
+    -------
+    BayesStudentResult
+        With the probabilities `p_greater`, `p_equivalent` and `p_less`, and the posterior's
+        `estimate`, `scale` and `df`.
+
+    References
+    ----------
+    Benavoli, Corani, Demšar and Zaffalon (2017). Time for a change: a tutorial for comparing
+    multiple classifiers through Bayesian analysis. Journal of Machine Learning Research 18(77),
+    1–36.
+
+    Examples
+    --------
+    >>> a, b = [0.91, 0.88, 0.93, 0.90, 0.92], [0.89, 0.88, 0.90, 0.86, 0.91]
+    >>> round(bayes_correlated_t(a, b, test_train_ratio=1 / 4, rope=0.01).p_greater, 2)
+    0.8
     """
     _check_rope(rope)
     gaps = paired_gaps(a, b)
@@ -102,12 +120,35 @@ def bayes_sign(
     The posterior is Dirichlet on the three counts, with a prior count of 1 inside. Each
     probability is the share of draws in which that region is the most likely.
 
-    Args:
-        a: The first model's score on each dataset.
-        b: The second model's, on the same datasets.
-        rope: The largest difference that does not matter, in the scores' units.
-        n_resamples: How many draws to take from the posterior.
-        random_state: Seeds the draws.
+    Parameters
+    ----------
+    a : array_like
+        The first model's score on each dataset.
+    b : array_like
+        The second model's, on the same datasets.
+    rope : float
+        The largest difference that does not matter, in the scores' units.
+    n_resamples : int
+        How many draws to take from the posterior.
+    random_state : int, Generator or None
+        Seeds the draws.
+
+    Returns
+    -------
+    BayesDrawsResult
+        With the probabilities `p_greater`, `p_equivalent` and `p_less`, and the `draws`.
+
+    References
+    ----------
+    Benavoli, Corani, Demšar and Zaffalon (2017). Time for a change: a tutorial for comparing
+    multiple classifiers through Bayesian analysis. Journal of Machine Learning Research 18(77),
+    1–36.
+
+    Examples
+    --------
+    >>> a, b = [91, 85, 78, 96, 88, 70, 82], [88, 86, 72, 91, 84, 68, 75]
+    >>> round(bayes_sign(a, b, rope=2.5).p_greater, 1)
+    0.8
     """
     (values, noise), mirrored = _oriented_gaps(a, b, rope, n_resamples)
     below, above = np.sum(values < -rope - noise), np.sum(values > rope + noise)
@@ -127,7 +168,37 @@ def bayes_signed_rank(
     """As `bayes_sign`, for the pairwise means (dᵢ + dⱼ)/2, so that sizes count too.
 
     Each draw weights the differences by a flat Dirichlet, with a prior difference of 0 that has
-    weight 0.5, and a pair by the product of its two weights. It takes the same arguments.
+    weight 0.5, and a pair by the product of its two weights.
+
+    Parameters
+    ----------
+    a : array_like
+        The first model's score on each dataset.
+    b : array_like
+        The second model's, on the same datasets.
+    rope : float
+        The largest difference that does not matter, in the scores' units.
+    n_resamples : int
+        How many draws to take from the posterior.
+    random_state : int, Generator or None
+        Seeds the draws.
+
+    Returns
+    -------
+    BayesDrawsResult
+        With the probabilities `p_greater`, `p_equivalent` and `p_less`, and the `draws`.
+
+    References
+    ----------
+    Benavoli, Corani, Demšar and Zaffalon (2017). Time for a change: a tutorial for comparing
+    multiple classifiers through Bayesian analysis. Journal of Machine Learning Research 18(77),
+    1–36.
+
+    Examples
+    --------
+    >>> a, b = [91, 85, 78, 96, 88, 70, 82], [88, 86, 72, 91, 84, 68, 75]
+    >>> round(bayes_signed_rank(a, b, rope=2.5).p_greater, 1)
+    0.8
     """
     gaps, mirrored = _oriented_gaps(a, b, rope, n_resamples)
     values, noise = (np.append(column, 0.0) for column in gaps)

@@ -4,37 +4,59 @@ The step procedures are written out because statsmodels lacks half of them, and 
 garbage collector on each call, which dwarfs the work on the few p-values of a table's row.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from modelcmp.errors import InputError, check_choice
-from modelcmp.stats.all_pairs import bergmann_hommel_multipliers, shaffer_multipliers
 from modelcmp.stats.score_arrays import as_floats
 from modelcmp.stats.ties import Floats, tolerance
 
 MAX_HOMMEL_PVALUES = 20_000
 
 ALL_PAIRS_CORRECTIONS = ("shaffer", "bergmann-hommel")
+MAX_SHAFFER_MODELS = 500
+MAX_BERGMANN_HOMMEL_MODELS = 12
 
 
 def adjust_pvalues(p: ArrayLike, *, method: str = "holm") -> Floats:
     """Adjust a family of p-values; reject those whose adjusted value is below α.
 
-    Args:
-        p: The raw p-values. For "shaffer" and "bergmann-hommel", those of all pairs of k models,
-            in the order of `itertools.combinations(range(k), 2)`.
-        method: "holm", "bonferroni", "hochberg", "hommel" (up to 20,000 p-values), "holland",
-            "finner", "li", "fdr_bh", "none", "shaffer" (up to 500 models) or "bergmann-hommel"
-            (up to 12 models).
+    Parameters
+    ----------
+    p : array_like
+        The raw p-values. For "shaffer" and "bergmann-hommel", those of all pairs of k models, in
+        the order of `itertools.combinations(range(k), 2)`.
+    method : str
+        "holm", "bonferroni", "hochberg", "hommel" (up to 20,000 p-values), "holland", "finner",
+        "li", "fdr_bh", "none", "shaffer" (up to 500 models) or "bergmann-hommel" (up to 12 models).
 
-    Returns:
+    Returns
+    -------
+    ndarray
         The adjusted p-values, in the order given.
 
-    Examples:
-        >>> adjust_pvalues([0.01, 0.04, 0.03]).tolist()
-        [0.03, 0.06, 0.06]
+    References
+    ----------
+    Holm (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal of
+    Statistics 6(2), 65–70.
+
+    Benjamini and Hochberg (1995). Controlling the false discovery rate: a practical and powerful
+    approach to multiple testing. Journal of the Royal Statistical Society B 57(1), 289–300.
+
+    García and Herrera (2008). An extension on “Statistical comparisons of classifiers over multiple
+    data sets” for all pairwise comparisons. Journal of Machine Learning Research 9, 2677–2694.
+
+    García, Fernández, Luengo and Herrera (2010). Advanced nonparametric tests for multiple
+    comparisons in the design of experiments in computational intelligence and data mining:
+    experimental analysis of power. Information Sciences 180(10), 2044–2064.
+
+    Examples
+    --------
+    >>> adjust_pvalues([0.01, 0.04, 0.03]).tolist()
+    [0.03, 0.06, 0.06]
     """
     check_choice("method", method, CORRECTIONS)
     raw = _as_pvalues(p)
@@ -43,7 +65,7 @@ def adjust_pvalues(p: ArrayLike, *, method: str = "holm") -> Floats:
         return adjusted
     order = np.argsort(raw)
     if method == "shaffer":
-        adjusted[order] = _step_down(raw[order] * shaffer_multipliers(len(raw)))
+        adjusted[order] = _step_down(raw[order] * _shaffer_multipliers(len(raw)))
     elif method == "bergmann-hommel":
         adjusted[order] = _bergmann_hommel(raw[order], order)
     else:
@@ -92,7 +114,7 @@ def _li(p: Floats) -> Floats:
 
 
 def _bergmann_hommel(p: Floats, order: NDArray[np.intp]) -> Floats:
-    adjusted = _step_down(p * bergmann_hommel_multipliers(order))
+    adjusted = _step_down(p * _bergmann_hommel_multipliers(order))
     # Tied p-values share the largest value, or the order of the models would decide among them.
     return adjusted[np.searchsorted(p, p + tolerance(p, 0), side="right") - 1]
 
@@ -121,3 +143,68 @@ _ON_ASCENDING: dict[str, Callable[[Floats], Floats]] = {
 }
 
 CORRECTIONS = (*_ON_ASCENDING, *ALL_PAIRS_CORRECTIONS)
+
+
+# Being alike is transitive, so the true hypotheses are the pairs within the blocks of some
+# partition of the models. Their most possible number takes the place of Holm's m, m − 1, …, 1.
+def _shaffer_multipliers(n_pairs: int) -> NDArray[np.intp]:
+    """The most pairs that can be alike once any 0, 1, 2, … of them differ (Shaffer 1986)."""
+    n_models = _count_models(n_pairs, "Shaffer's", MAX_SHAFFER_MODELS, "Holm's")
+    # Bit s of possible[k] is set when exactly s pairs among k models can be alike.
+    possible = [1]
+    for k in range(1, n_models + 1):
+        bits = 0
+        for block in range(1, k + 1):
+            bits |= possible[k - block] << math.comb(block, 2)
+        possible.append(bits)
+    counts = np.flatnonzero([bit == "1" for bit in reversed(f"{possible[-1]:b}")])
+    return counts[np.searchsorted(counts, np.arange(n_pairs, 0, -1), side="right") - 1]
+
+
+def _bergmann_hommel_multipliers(order: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The most pairs that can be alike if this one is, and those before it in `order` differ."""
+    n_models = _count_models(
+        len(order), "Bergmann and Hommel's", MAX_BERGMANN_HOMMEL_MODELS, "Shaffer's"
+    )
+    first, second = np.triu_indices(n_models, 1)
+    blocks = _partitions(n_models)
+    sizes = np.zeros(blocks.shape[1], dtype=np.int8)
+    for i, j in zip(first, second, strict=True):
+        sizes += blocks[i] == blocks[j]
+    multipliers = []
+    for pair in order:
+        alike = blocks[first[pair]] == blocks[second[pair]]
+        multipliers.append(sizes[alike].max())
+        blocks, sizes = blocks.compress(~alike, axis=1), sizes[~alike]
+    return np.array(multipliers, dtype=np.intp)
+
+
+def _partitions(n_models: int) -> NDArray[np.int8]:
+    """Every partition as a column that gives each model's block."""
+    blocks = np.zeros((1, 1), dtype=np.int8)
+    for model in range(1, n_models):
+        first_unused = blocks.max(axis=0) + 1
+        grown = [
+            np.pad(
+                blocks.compress(first_unused >= block, axis=1),
+                [(0, 1), (0, 0)],
+                constant_values=block,
+            )
+            for block in range(model + 1)
+        ]
+        blocks = np.hstack(grown)
+    return blocks
+
+
+def _count_models(n_pairs: int, name: str, limit: int, fallback: str) -> int:
+    n_models = (1 + math.isqrt(1 + 8 * n_pairs)) // 2
+    if math.comb(n_models, 2) != n_pairs:
+        raise InputError(
+            f"{name} correction needs the p-values of all k(k − 1)/2 pairs of k models; "
+            f"got {n_pairs:,}. Use Holm's for any other family."
+        )
+    if n_models > limit:
+        raise InputError(
+            f"{name} correction takes up to {limit} models; got {n_models:,}. Use {fallback}."
+        )
+    return n_models

@@ -56,7 +56,24 @@ def sided_interval(
 
 @dataclass(frozen=True, kw_only=True)
 class TestResult:
-    """A statistic with its p-value, and its degrees of freedom where it has any."""
+    """A statistic with its p-value, and its degrees of freedom where it has any.
+
+    Attributes
+    ----------
+    statistic : float
+        The test's statistic.
+    pvalue : float
+        The chance, under the null hypothesis, of a statistic at least as extreme.
+    df : float, pair of floats or None
+        The degrees of freedom of the distribution that gave the p-value.
+
+    Examples
+    --------
+    >>> from modelcmp import stats
+    >>> result = stats.heterogeneity([1.0, 3.0], [1.0, 1.0])
+    >>> result.statistic, result.df, round(result.pvalue, 3)
+    (2.0, 1, 0.157)
+    """
 
     __test__ = False  # Despite its name, not for pytest to collect.
 
@@ -67,7 +84,24 @@ class TestResult:
 
 @dataclass(frozen=True, kw_only=True)
 class EstimateResult(TestResult, ABC):
-    """A test of a quantity that it also estimates; for two models, first minus second."""
+    """A test of a quantity that it also estimates; for two models, first minus second.
+
+    It has the attributes of `TestResult` too.
+
+    Attributes
+    ----------
+    estimate : float
+        The estimate of the quantity.
+    alternative : {"two-sided", "greater", "less"}
+        The side that the p-value and the interval belong to.
+
+    Examples
+    --------
+    >>> from modelcmp import stats
+    >>> result = stats.paired_t([5, 7, 8, 6], [4, 5, 5, 4])
+    >>> result.estimate, round(result.standard_error, 3)
+    (2.0, 0.408)
+    """
 
     estimate: float
     alternative: Alternative = "two-sided"
@@ -79,7 +113,25 @@ class EstimateResult(TestResult, ABC):
         return math.nan
 
     def confidence_interval(self, confidence_level: float = 0.95) -> Interval:
-        """The interval around the estimate; one-sided if the test is."""
+        """The interval around the estimate; one-sided if the test is.
+
+        Parameters
+        ----------
+        confidence_level : float
+            The share of such intervals that should hold the true value.
+
+        Returns
+        -------
+        Interval
+            Its `low` and `high` ends.
+
+        Examples
+        --------
+        >>> from modelcmp import stats
+        >>> low, high = stats.paired_t([5, 7, 8, 6], [4, 5, 5, 4]).confidence_interval(0.9)
+        >>> round(low, 2), round(high, 2)
+        (1.04, 2.96)
+        """
         check_probability("confidence_level", confidence_level)
         return self._interval(confidence_level)
 
@@ -93,7 +145,26 @@ class EstimateResult(TestResult, ABC):
 
     @abstractmethod
     def pvalue_against(self, null: float, alternative: Alternative) -> float:
-        """The p-value of the same test, had its null value been `null`."""
+        """The p-value of the same test, had its null value been `null`.
+
+        Parameters
+        ----------
+        null : float
+            The value to test against, such as a margin.
+        alternative : {"two-sided", "greater", "less"}
+            "greater" means that the quantity is above `null`.
+
+        Returns
+        -------
+        float
+            The p-value.
+
+        Examples
+        --------
+        >>> from modelcmp import stats
+        >>> round(stats.paired_t([5, 7, 8, 6], [4, 5, 5, 4]).pvalue_against(1, "greater"), 3)
+        0.046
+        """
 
 
 def confidence_intervals(results: Sequence[EstimateResult | None], level: float) -> Floats:

@@ -8,6 +8,7 @@ from statsmodels.stats import contingency_tables
 
 from modelcmp.errors import InputError
 from modelcmp.stats import cochran_q, mcnemar, mcnemar_power, mcnemar_sample_size
+from modelcmp.stats.one_test_set.planning import sample_size_for
 
 METHODS = ["exact", "midp", "chi2", "corrected"]
 
@@ -146,3 +147,23 @@ def test_the_sample_size_is_just_enough():
 def test_impossible_plans(shares):
     with pytest.raises(InputError, match="`difference=`"):
         mcnemar_sample_size(*shares)
+
+
+def test_sample_size_from_a_standard_error():
+    assert sample_size_for(0.01, 500, -0.01, power=0.5, alpha=2 * stats.norm.sf(1.9999)) == 2000
+    one_sided = sample_size_for(0.01, 500, 0.01, alternative="greater")
+    assert one_sided == sample_size_for(0.01, 500, 0.01, alpha=0.1)
+
+
+@pytest.mark.parametrize(
+    ("error", "difference", "power", "message"),
+    [
+        (0, 1, 0.8, "standard error of 0"),
+        (1, 0, 0.8, "`difference=` of 0"),
+        (1, 1e-200, 0.8, "takes over"),
+        (1, 1, 0.01, "`power=`"),
+    ],
+)
+def test_a_sample_size_that_cannot_be_told(error, difference, power, message):
+    with pytest.raises(InputError, match=message):
+        sample_size_for(error, 100, difference, power=power)

@@ -18,6 +18,8 @@ FREQUENTIST = {
     "wilcoxon-normal": partial(stats.wilcoxon, method="normal"),
     "sign": stats.sign_test,
     "permutation": partial(stats.permutation_test, n_resamples=499),
+    "cosine": stats.cosine_t,
+    "diebold-mariano": stats.diebold_mariano,
 }
 BAYESIAN = {
     "bayes-t": partial(stats.bayes_correlated_t, test_train_ratio=0.25),
@@ -102,16 +104,16 @@ def test_lists_arrays_and_series_agree(run):
 @pytest.mark.parametrize(
     ("a", "b", "message"),
     [
-        ([1, 2, 3], [1, 2], "lengths differ: `a` has 3 rows and `b` has 2"),
+        ([1, 2, 3, 4], [1, 2, 3], "lengths differ: `a` has 4 rows and `b` has 3"),
         ([], [], "too few scores"),
         ([1, 2, 3], [1, np.nan, 3], "`b` has a missing score .* position 1"),
         ([1, None, 3], [1, 2, 3], "`a` has a missing score .* position 1"),
         (np.ma.masked_equal([1, 2, 3], 2), [1, 2, 3], "`a` has a missing score .* position 1"),
-        (pd.Series([1, None], ["x", "y"], "Float64"), [1, 2], "missing score .* index 'y'"),
+        (pd.Series([1, None, 3], [*"xyz"], "Float64"), [1, 2, 3], "missing score .* index 'y'"),
         ([1, 2, np.inf], [1, 2, 3], "infinite score at position 2"),
         (["high", "low"], [1, 2], "only numbers"),
         ([[1, 2], [3, 4]], [1, 2], "flat list"),
-        (pd.Series([1, 2], ["x", "y"]), pd.Series([1, 3], ["y", "x"]), "indexes .* disagree"),
+        (pd.Series([1, 2, 3], [*"xyz"]), pd.Series([1, 3, 3], [*"yxz"]), "indexes .* disagree"),
     ],
 )
 def test_bad_input_is_named(run, a, b, message):

@@ -64,19 +64,32 @@ def delong(
     S₀² the variances, among the m positives and the n negatives, of a's placement minus b's, the
     difference has variance S₁²/m + S₀²/n. The cost is one sort per model.
 
-    Args:
-        y_true: Labels of two classes. The last in sorted order is the positive one.
-        a: The first model's scores, higher for the positive class.
-        b: The second model's scores.
-        alternative: "greater" means that a's AUC is the larger.
+    Parameters
+    ----------
+    y_true : array_like
+        Labels of two classes. The last in sorted order is the positive one.
+    a : array_like
+        The first model's scores, higher for the positive class.
+    b : array_like
+        The second model's scores.
+    alternative : {"two-sided", "greater", "less"}
+        "greater" means that a's AUC is the larger.
 
-    Returns:
+    Returns
+    -------
+    EstimateResult
         A result whose `estimate` is `auc_a` − `auc_b`, with their `covariance`.
 
-    Examples:
-        >>> result = delong([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6], [1, 5, 4, 3, 2, 6])
-        >>> round(result.auc_a, 3), round(result.auc_b, 3)
-        (0.889, 0.556)
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988). Comparing the areas under two or more correlated
+    receiver operating characteristic curves: a nonparametric approach. Biometrics 44(3), 837–845.
+
+    Examples
+    --------
+    >>> result = delong([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6], [1, 5, 4, 3, 2, 6])
+    >>> round(result.auc_a, 3), round(result.auc_b, 3)
+    (0.889, 0.556)
     """
     truth, *scores = checked_columns({"y_true": y_true, "a": a, "b": b})
     positive = positive_rows(truth)

@@ -82,22 +82,39 @@ def mcnemar(
     If the two are equally accurate, a row that only one gets right is as likely to be a's as b's.
     The interval for the difference inverts the test, so it excludes 0 just when the test rejects.
 
-    Args:
-        y_true: The true labels.
-        a: The first model's labels.
-        b: The second model's labels.
-        method: "exact" or "midp", binomial tests whose statistic is the smaller of `only_a` and
-            `only_b`; "chi2", (only_a − only_b)² / (only_a + only_b); or "corrected", which first
-            takes 1 off the gap.
-        alternative: "greater" means that a is the more accurate.
+    Parameters
+    ----------
+    y_true : array_like
+        The true labels.
+    a : array_like
+        The first model's labels.
+    b : array_like
+        The second model's labels.
+    method : str
+        "exact" or "midp", binomial tests whose statistic is the smaller of `only_a` and `only_b`;
+        "chi2", (only_a − only_b)² / (only_a + only_b); or "corrected", which first takes 1 off the
+        gap.
+    alternative : {"two-sided", "greater", "less"}
+        "greater" means that a is the more accurate.
 
-    Returns:
+    Returns
+    -------
+    EstimateResult
         A result whose `estimate` is a's accuracy minus b's, with `only_a`, `only_b` and `table`.
 
-    Examples:
-        >>> result = mcnemar([1] * 12, [1] * 10 + [0] * 2, [1] * 3 + [0] * 7 + [1, 0])
-        >>> result.only_a, result.only_b, round(result.pvalue, 4)
-        (7, 1, 0.0703)
+    References
+    ----------
+    McNemar (1947). Note on the sampling error of the difference between correlated proportions or
+    percentages. Psychometrika 12(2), 153–157.
+
+    Fay and Lumbard (2021). Confidence intervals for difference in proportions for matched pairs
+    compatible with exact McNemar's or sign tests. Statistics in Medicine 40(5).
+
+    Examples
+    --------
+    >>> result = mcnemar([1] * 12, [1] * 10 + [0] * 2, [1] * 3 + [0] * 7 + [1, 0])
+    >>> result.only_a, result.only_b, round(result.pvalue, 4)
+    (7, 1, 0.0703)
     """
     hits_a, hits_b = _hits(y_true, {"a": a, "b": b})
     return mcnemar_of_hits(hits_a, hits_b, method=method, alternative=alternative)
@@ -163,13 +180,26 @@ def cochran_q(y_true: ArrayLike, *predictions: ArrayLike) -> TestResult:
     Q = (k − 1)(k·ΣC² − T²) / (k·T − ΣR²) is χ² with k − 1 degrees of freedom. C counts a model's
     right answers, R a row's, and T all of them.
 
-    Args:
-        y_true: The true labels.
-        *predictions: Each model's labels; two or more.
+    Parameters
+    ----------
+    y_true : array_like
+        The true labels.
+    *predictions : array_like
+        Each model's labels; two or more.
 
-    Examples:
-        >>> cochran_q([1, 1, 1, 1], [1, 1, 1, 1], [1, 1, 0, 0], [1, 0, 0, 0]).df
-        2
+    Returns
+    -------
+    TestResult
+        With Q as `statistic`.
+
+    References
+    ----------
+    Cochran (1950). The comparison of percentages in matched samples. Biometrika 37(3–4), 256–266.
+
+    Examples
+    --------
+    >>> cochran_q([1, 1, 1, 1], [1, 1, 1, 1], [1, 1, 0, 0], [1, 0, 0, 0]).df
+    2
     """
     if len(predictions) < 2:
         raise InputError(f"Cochran's Q needs at least 2 models; got {len(predictions)}.")

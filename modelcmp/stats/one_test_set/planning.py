@@ -20,15 +20,31 @@ def mcnemar_power(n: int, difference: float, disagreement: float, *, alpha: floa
 
     The binomial test's power, averaged over the number of rows that just one model gets right.
 
-    Args:
-        n: The number of rows.
-        difference: The true difference in accuracy.
-        disagreement: The share of rows that exactly one of the two models gets right.
-        alpha: The level of the test.
+    Parameters
+    ----------
+    n : int
+        The number of rows.
+    difference : float
+        The true difference in accuracy.
+    disagreement : float
+        The share of rows that exactly one of the two models gets right.
+    alpha : float
+        The level of the test.
 
-    Examples:
-        >>> round(mcnemar_power(1000, 0.02, 0.1), 2)
-        0.48
+    Returns
+    -------
+    float
+        The power, from 0 to 1.
+
+    References
+    ----------
+    McNemar (1947). Note on the sampling error of the difference between correlated proportions or
+    percentages. Psychometrika 12(2), 153–157.
+
+    Examples
+    --------
+    >>> round(mcnemar_power(1000, 0.02, 0.1), 2)
+    0.48
     """
     check_count("n", n)
     check_probability("alpha", alpha)
@@ -53,15 +69,31 @@ def mcnemar_sample_size(
 ) -> int:
     """The number of rows at which the exact, two-sided McNemar test reaches a given power.
 
-    Args:
-        difference: The smallest difference in accuracy that is worth finding.
-        disagreement: The share of rows that exactly one of the two models gets right.
-        power: The wanted chance of finding that difference.
-        alpha: The level of the test.
+    Parameters
+    ----------
+    difference : float
+        The smallest difference in accuracy that is worth finding.
+    disagreement : float
+        The share of rows that exactly one of the two models gets right.
+    power : float
+        The wanted chance of finding that difference.
+    alpha : float
+        The level of the test.
 
-    Examples:
-        >>> mcnemar_power(mcnemar_sample_size(0.02, 0.1), 0.02, 0.1) >= 0.8
-        True
+    Returns
+    -------
+    int
+        The number of rows.
+
+    References
+    ----------
+    McNemar (1947). Note on the sampling error of the difference between correlated proportions or
+    percentages. Psychometrika 12(2), 153–157.
+
+    Examples
+    --------
+    >>> mcnemar_power(mcnemar_sample_size(0.02, 0.1), 0.02, 0.1) >= 0.8
+    True
     """
     _check_plan(difference, power)
 

@@ -109,17 +109,34 @@ def binomial_ci(
 ) -> Interval:
     """An interval for the true error rate, given `errors` among `n` independent rows.
 
-    Args:
-        errors: How many rows the model got wrong.
-        n: How many rows it was tested on.
-        method: "wilson", "exact" (Clopper–Pearson), "jeffreys", "agresti-coull", or "normal":
-            e ± z√(e(1 − e)/n), which warns when n < 30 or n·e(1 − e) < 5.
-        confidence_level: The share of such intervals that should hold the true rate.
-        alternative: "less" gives an upper bound alone, "greater" a lower bound.
+    Parameters
+    ----------
+    errors : int
+        How many rows the model got wrong.
+    n : int
+        How many rows it was tested on.
+    method : str
+        "wilson", "exact" (Clopper–Pearson), "jeffreys", "agresti-coull", or "normal": e ± z√(e(1 −
+        e)/n), which warns when n < 30 or n·e(1 − e) < 5.
+    confidence_level : float
+        The share of such intervals that should hold the true rate.
+    alternative : {"two-sided", "greater", "less"}
+        "less" gives an upper bound alone, "greater" a lower bound.
 
-    Examples:
-        >>> [round(end, 3) for end in binomial_ci(12, 40, method="normal")]
-        [0.158, 0.442]
+    Returns
+    -------
+    Interval
+        Its `low` and `high` ends.
+
+    References
+    ----------
+    Brown, Cai and DasGupta (2001). Interval estimation for a binomial proportion. Statistical
+    Science 16(2), 101–133.
+
+    Examples
+    --------
+    >>> [round(end, 3) for end in binomial_ci(12, 40, method="normal")]
+    [0.158, 0.442]
     """
     _check_counts(errors, n)
     check_choice("method", method, _STATSMODELS_NAMES)
@@ -148,6 +165,32 @@ def binomial_test(
 
     The statistic and the estimate are `errors / n`. The two-sided p-value adds up every count
     that is no more likely than `errors`, as scipy and R do.
+
+    Parameters
+    ----------
+    errors : int
+        How many rows the model got wrong.
+    n : int
+        How many rows it was tested on.
+    p0 : float
+        The error rate under the null hypothesis.
+    alternative : {"two-sided", "greater", "less"}
+        "less" means that the true rate is below `p0`.
+
+    Returns
+    -------
+    EstimateResult
+        With the Clopper–Pearson interval.
+
+    References
+    ----------
+    Clopper and Pearson (1934). The use of confidence or fiducial limits illustrated in the case of
+    the binomial. Biometrika 26(4), 404–413.
+
+    Examples
+    --------
+    >>> round(binomial_test(7, 45, 0.3).pvalue, 3)
+    0.034
     """
     _check_counts(errors, n)
     check_alternative(alternative)
@@ -179,19 +222,37 @@ def error_difference(
 
     For two models on the same rows, use `mcnemar`.
 
-    Args:
-        errors_a: The first model's errors.
-        n_a: The size of its test set.
-        errors_b: The second model's errors.
-        n_b: The size of its test set.
-        method: "newcombe" combines two Wilson intervals (Newcombe 1998), and its p-value is the
-            level at which that interval reaches zero. "normal" is a z-test with the variance
-            e₁(1 − e₁)/n₁ + e₂(1 − e₂)/n₂.
-        alternative: "greater" means that the first model errs more often.
+    Parameters
+    ----------
+    errors_a : int
+        The first model's errors.
+    n_a : int
+        The size of its test set.
+    errors_b : int
+        The second model's errors.
+    n_b : int
+        The size of its test set.
+    method : str
+        "newcombe" combines two Wilson intervals (Newcombe 1998), and its p-value is the level at
+        which that interval reaches zero. "normal" is a z-test with the variance e₁(1 − e₁)/n₁ +
+        e₂(1 − e₂)/n₂.
+    alternative : {"two-sided", "greater", "less"}
+        "greater" means that the first model errs more often.
 
-    Examples:
-        >>> round(error_difference(30, 100, 20, 100, method="normal").statistic, 3)
-        1.644
+    Returns
+    -------
+    EstimateResult
+        With the first rate minus the second as `estimate`, and z as `statistic`.
+
+    References
+    ----------
+    Newcombe (1998). Interval estimation for the difference between independent proportions:
+    comparison of eleven methods. Statistics in Medicine 17(8), 873–890.
+
+    Examples
+    --------
+    >>> round(error_difference(30, 100, 20, 100, method="normal").statistic, 3)
+    1.644
     """
     _check_counts(errors_a, n_a, "_a")
     _check_counts(errors_b, n_b, "_b")

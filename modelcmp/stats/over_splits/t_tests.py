@@ -21,8 +21,34 @@ def one_sample_t(
 
     t = (mean − mu0) / √(S²/n), with n − 1 degrees of freedom. The estimate is the mean.
 
-    Raises:
-        ZeroVarianceError: If the scores are constant and differ from `mu0`.
+    Parameters
+    ----------
+    scores : array_like
+        Independent scores, such as one for each seed. The folds of a cross-validation are not:
+        their interval would be too narrow.
+    mu0 : float
+        The mean under the null hypothesis.
+    alternative : {"two-sided", "greater", "less"}
+        "greater" means that the mean is above `mu0`.
+
+    Returns
+    -------
+    EstimateResult
+        With the mean as `estimate`, and t as `statistic`.
+
+    Raises
+    ------
+    ZeroVarianceError
+        If the scores are constant and differ from `mu0`.
+
+    References
+    ----------
+    Student (1908). The probable error of a mean. Biometrika 6(1), 1–25.
+
+    Examples
+    --------
+    >>> round(one_sample_t([0.91, 0.88, 0.93, 0.90, 0.92], 0.88).pvalue, 3)
+    0.031
     """
     values = as_flat(scores, "scores")
     if not math.isfinite(mu0):
@@ -45,8 +71,34 @@ def paired_t(
     t = d̄ / √(S²/J), with J − 1 degrees of freedom. Folds of a cross-validation share training
     rows, so on those this test overstates the evidence: use `corrected_t`.
 
-    Raises:
-        ZeroVarianceError: If the difference is constant and not zero.
+    Parameters
+    ----------
+    a : array_like
+        The first model's score on each item or dataset.
+    b : array_like
+        The second model's, on the same ones.
+    alternative : {"two-sided", "greater", "less"}
+        "greater" means that `a - b` is above zero.
+
+    Returns
+    -------
+    EstimateResult
+        With the mean difference as `estimate`, and t as `statistic`.
+
+    Raises
+    ------
+    ZeroVarianceError
+        If the difference is constant and not zero.
+
+    References
+    ----------
+    Student (1908). The probable error of a mean. Biometrika 6(1), 1–25.
+
+    Examples
+    --------
+    >>> a, b = [0.91, 0.88, 0.93, 0.90, 0.92], [0.89, 0.88, 0.90, 0.86, 0.91]
+    >>> round(paired_t(a, b).pvalue, 3)
+    0.047
     """
     return corrected_t(a, b, test_train_ratio=0, alternative=alternative)
 
@@ -59,19 +111,40 @@ def corrected_t(
     t = d̄ / √((1/J + n_test/n_train) S²), with J − 1 degrees of freedom (Nadeau and Bengio 2003;
     Bouckaert and Frank 2004).
 
-    Args:
-        a: The first model's score on each split.
-        b: The second model's, on the same splits.
-        test_train_ratio: Test rows over training rows; 1/(k − 1) for k-fold.
-        alternative: "greater" means that `a - b` is above zero.
+    Parameters
+    ----------
+    a : array_like
+        The first model's score on each split.
+    b : array_like
+        The second model's, on the same splits.
+    test_train_ratio : float
+        Test rows over training rows; 1/(k − 1) for k-fold.
+    alternative : {"two-sided", "greater", "less"}
+        "greater" means that `a - b` is above zero.
 
-    Raises:
-        ZeroVarianceError: If the difference is constant and not zero.
+    Returns
+    -------
+    EstimateResult
+        With the mean difference as `estimate`, and t as `statistic`.
 
-    Examples:
-        >>> a, b = [0.91, 0.88, 0.93, 0.90, 0.92], [0.89, 0.88, 0.90, 0.86, 0.91]
-        >>> round(corrected_t(a, b, test_train_ratio=1 / 4).pvalue, 3)
-        0.132
+    Raises
+    ------
+    ZeroVarianceError
+        If the difference is constant and not zero.
+
+    References
+    ----------
+    Nadeau and Bengio (2003). Inference for the generalization error. Machine Learning 52(3),
+    239–281.
+
+    Bouckaert and Frank (2004). Evaluating the replicability of significance tests for comparing
+    learning algorithms. PAKDD 2004, 3–12.
+
+    Examples
+    --------
+    >>> a, b = [0.91, 0.88, 0.93, 0.90, 0.92], [0.89, 0.88, 0.90, 0.86, 0.91]
+    >>> round(corrected_t(a, b, test_train_ratio=1 / 4).pvalue, 3)
+    0.132
     """
     gaps = paired_gaps(a, b)
     return student_test(
@@ -154,8 +227,34 @@ def welch_t(a: ArrayLike, b: ArrayLike, *, alternative: Alternative = "two-sided
 
     t = (ā − b̄) / √(S²ₐ/nₐ + S²ᵦ/nᵦ), with Satterthwaite's degrees of freedom (Welch 1947).
 
-    Raises:
-        ZeroVarianceError: If both sets are constant and differ.
+    Parameters
+    ----------
+    a : array_like
+        The first model's score in each run.
+    b : array_like
+        The second model's; their number may differ.
+    alternative : {"two-sided", "greater", "less"}
+        "greater" means that the mean of `a` is the higher.
+
+    Returns
+    -------
+    EstimateResult
+        With the difference of the means as `estimate`, and t as `statistic`.
+
+    Raises
+    ------
+    ZeroVarianceError
+        If both sets are constant and differ.
+
+    References
+    ----------
+    Welch (1947). The generalization of “Student's” problem when several different population
+    variances are involved. Biometrika 34(1–2), 28–35.
+
+    Examples
+    --------
+    >>> round(welch_t([0.91, 0.88, 0.93, 0.90], [0.85, 0.88, 0.86]).pvalue, 3)
+    0.028
     """
     first, second = as_flat(a, "a"), as_flat(b, "b")
     noise = tolerance(abs(first).mean(), abs(second).mean())

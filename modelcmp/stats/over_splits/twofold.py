@@ -49,9 +49,36 @@ def t_5x2cv(a: ArrayLike, b: ArrayLike, *, alternative: Alternative = "two-sided
     t = d₁₁ / √v, with m degrees of freedom; v is the mean over repetitions of (dᵢ₁ − dᵢ₂)² / 2.
     The numerator is the first fold's difference alone, and so is the estimate.
 
-    Raises:
-        ZeroVarianceError: If the models differ, but by the same amount in both folds of every
-            repetition.
+    Parameters
+    ----------
+    a : array_like
+        The first model's scores, a row per repetition and a column per fold.
+    b : array_like
+        The second model's, on the same splits.
+    alternative : {"two-sided", "greater", "less"}
+        "greater" means that `a - b` is above zero.
+
+    Returns
+    -------
+    EstimateResult
+        With the first fold's difference as `estimate`, and t as `statistic`.
+
+    Raises
+    ------
+    ZeroVarianceError
+        If the models differ, but by the same amount in both folds of every repetition.
+
+    References
+    ----------
+    Dietterich (1998). Approximate statistical tests for comparing supervised classification
+    learning algorithms. Neural Computation 10(7), 1895–1923.
+
+    Examples
+    --------
+    >>> a = [[0.91, 0.88], [0.93, 0.90], [0.92, 0.89], [0.90, 0.91], [0.88, 0.92]]
+    >>> b = [[0.88, 0.87], [0.90, 0.86], [0.91, 0.89], [0.86, 0.90], [0.87, 0.89]]
+    >>> round(t_5x2cv(a, b).pvalue, 3)
+    0.081
     """
     gaps = twofold_gaps(a, b)
     within = _within_deviation(gaps)
@@ -67,8 +94,36 @@ def f_5x2cv(
     mean difference, and the interval holds the values that the test does not reject.
     Squaring loses the sign, so the test is always two-sided.
 
-    Raises:
-        ZeroVarianceError: As `t_5x2cv` does.
+    Parameters
+    ----------
+    a : array_like
+        The first model's scores, a row per repetition and a column per fold.
+    b : array_like
+        The second model's, on the same splits.
+    alternative : {"two-sided", "greater", "less"}
+        Anything but "two-sided" is an error.
+
+    Returns
+    -------
+    EstimateResult
+        With the mean difference as `estimate`, and F as `statistic`.
+
+    Raises
+    ------
+    ZeroVarianceError
+        As `t_5x2cv` does.
+
+    References
+    ----------
+    Alpaydin (1999). Combined 5×2 cv F test for comparing supervised classification learning
+    algorithms. Neural Computation 11(8), 1885–1892.
+
+    Examples
+    --------
+    >>> a = [[0.91, 0.88], [0.93, 0.90], [0.92, 0.89], [0.90, 0.91], [0.88, 0.92]]
+    >>> b = [[0.88, 0.87], [0.90, 0.86], [0.91, 0.89], [0.86, 0.90], [0.87, 0.89]]
+    >>> round(f_5x2cv(a, b).pvalue, 3)
+    0.099
     """
     check_two_sided(alternative)
     gaps = twofold_gaps(a, b)
@@ -88,19 +143,43 @@ def f_5x2cv(
 def balanced_t(
     a: ArrayLike, b: ArrayLike, *, df: float | None = None, alternative: Alternative = "two-sided"
 ) -> StudentResult:
-    """The conservative t-test for balanced m×2 (Wang, Li and colleagues), on shape (m, 2).
+    """The conservative t-test for balanced m×2 (Wang et al. 2014), on shape (m, 2).
 
     t = d̄ / s, with s² = Σ(d − d̄)² / 2m.
 
-    Args:
-        a: The first model's scores, a row per repetition.
-        b: The second model's, on the same splits.
-        df: Degrees of freedom, m by default. The published test takes 2m − 1, which is too many
-            for a stable learner: its two folds mirror each other around d̄.
-        alternative: "greater" means that `a - b` is above zero.
+    Parameters
+    ----------
+    a : array_like
+        The first model's scores, a row per repetition and a column per fold.
+    b : array_like
+        The second model's, on the same splits.
+    df : float, optional
+        Degrees of freedom, m by default. The published test takes 2m − 1, which is too many for a
+        stable learner: its two folds mirror each other around d̄.
+    alternative : {"two-sided", "greater", "less"}
+        "greater" means that `a - b` is above zero.
 
-    Raises:
-        ZeroVarianceError: If the difference is constant and not zero.
+    Returns
+    -------
+    EstimateResult
+        With the mean difference as `estimate`, and t as `statistic`.
+
+    Raises
+    ------
+    ZeroVarianceError
+        If the difference is constant and not zero.
+
+    References
+    ----------
+    Wang, Wang, Jia and Li (2014). Blocked 3×2 cross-validated t-test for comparing supervised
+    classification learning algorithms. Neural Computation 26(1), 208–235.
+
+    Examples
+    --------
+    >>> a = [[0.91, 0.88], [0.93, 0.90], [0.92, 0.89], [0.90, 0.91], [0.88, 0.92]]
+    >>> b = [[0.88, 0.87], [0.90, 0.86], [0.91, 0.89], [0.86, 0.90], [0.87, 0.89]]
+    >>> round(balanced_t(a, b).pvalue, 3)
+    0.187
     """
     gaps = twofold_gaps(a, b)
     if df is None:
@@ -117,15 +196,36 @@ def balanced_z(
     """The z-test for balanced m×2, on the two models' difference in each test row.
 
     z = d̄ / √(c·w/n) for n rows, where w is the mean over folds of the variance within a fold, and
-    c = max(1.1, 1 + 1/2m). It carries the block-regularized McNemar test (Yang, Wang and Li)
+    c = max(1.1, 1 + 1/2m). It carries the block-regularized McNemar test (Yang et al. 2023)
     over to any loss that is a mean over independent rows.
 
-    Args:
-        row_differences: One array for each of the 2m folds.
-        alternative: "greater" means that the mean difference is above zero.
+    Parameters
+    ----------
+    row_differences : iterable of array_like
+        One array for each of the 2m folds.
+    alternative : {"two-sided", "greater", "less"}
+        "greater" means that the mean difference is above zero.
 
-    Raises:
-        ZeroVarianceError: If the difference is constant in every fold, and not zero overall.
+    Returns
+    -------
+    EstimateResult
+        With the mean difference as `estimate`, and z as `statistic`.
+
+    Raises
+    ------
+    ZeroVarianceError
+        If the difference is constant in every fold, and not zero overall.
+
+    References
+    ----------
+    Yang, Wang, Song and Li (2023). Block-regularized 5×2 cross-validated McNemar's test for
+    comparing two classification algorithms. arXiv:2304.03990.
+
+    Examples
+    --------
+    >>> folds = [[1, 0, 0, 1, 0], [0, 0, 1, -1, 0], [1, 1, 0, 0, 0], [0, 1, 0, 0, 0]]
+    >>> round(balanced_z(folds).estimate, 2)
+    0.25
     """
     folds = [as_flat(rows, f"row_differences[{i}]") for i, rows in enumerate(row_differences)]
     if not folds or len(folds) % 2:

@@ -16,8 +16,6 @@ from modelcmp.stats.result import TestResult
 from modelcmp.stats.score_arrays import as_table
 from modelcmp.stats.ties import (
     Floats,
-    denoised,
-    gap_noise,
     gaps_between,
     rank_ascending,
     rank_rows,
@@ -53,18 +51,36 @@ def friedman(
 
     χ² = 12N / (k(k + 1)) · (ΣR² − k(k + 1)²/4), and F = (N − 1)χ² / (N(k − 1) − χ²).
 
-    Args:
-        table: A row per dataset and a column per model.
-        method: "chi2", "iman-davenport", "exact", or "auto": exact when k = 2, when
-            (k!)^(N−1) ≤ 10⁶ or when all datasets agree, else Iman–Davenport. An infinite F has
-            no p-value of its own, so it gets the exact one.
-        tie_correction: Whether to correct for ties, as scipy and R do and most papers do not.
+    Parameters
+    ----------
+    table : array_like
+        A row per dataset and a column per model.
+    method : str
+        "chi2", "iman-davenport", "exact", or "auto": exact when k = 2, when (k!)^(N−1) ≤ 10⁶ or
+        when all datasets agree, else Iman–Davenport. An infinite F has no p-value of its own, so it
+        gets the exact one.
+    tie_correction : bool
+        Whether to correct for ties, as scipy and R do and most papers do not.
 
-    Examples:
-        >>> table = [[3, 2, 1], [3, 1, 1], [3, 2, 1], [3, 2, 1]]
-        >>> result = friedman(table, tie_correction=False)
-        >>> result.statistic, round(result.f_statistic, 3), result.method
-        (7.125, 24.429, 'exact')
+    Returns
+    -------
+    TestResult
+        With χ² as `statistic`, F as `f_statistic`, and the `method` that gave the p-value.
+
+    References
+    ----------
+    Friedman (1937). The use of ranks to avoid the assumption of normality implicit in the analysis
+    of variance. Journal of the American Statistical Association 32(200), 675–701.
+
+    Iman and Davenport (1980). Approximations of the critical region of the Friedman statistic.
+    Communications in Statistics 9(6), 571–595.
+
+    Examples
+    --------
+    >>> table = [[3, 2, 1], [3, 1, 1], [3, 2, 1], [3, 2, 1]]
+    >>> result = friedman(table, tie_correction=False)
+    >>> result.statistic, round(result.f_statistic, 3), result.method
+    (7.125, 24.429, 'exact')
     """
     check_choice("method", method, FRIEDMAN_METHODS)
     ranks = rank_rows(as_table(table))
@@ -94,6 +110,27 @@ def quade(table: ArrayLike) -> OmnibusResult:
     With S = weight · (rank − (k + 1)/2), A = ΣS² and B = Σⱼ(ΣᵢS)²/N, the statistic is
     F = (N − 1)B / (A − B), with (k − 1, (k − 1)(N − 1)) degrees of freedom. When it is infinite,
     the p-value is the chance that all datasets agree. Scores must share a scale across datasets.
+
+    Parameters
+    ----------
+    table : array_like
+        A row per dataset and a column per model.
+
+    Returns
+    -------
+    TestResult
+        With the statistic, its degrees of freedom and its p-value.
+
+    References
+    ----------
+    Quade (1979). Using weighted rankings in the analysis of complete blocks with additive block
+    effects. Journal of the American Statistical Association 74(367), 680–683.
+
+    Examples
+    --------
+    >>> table = [[81, 78, 70], [66, 69, 60], [92, 85, 84], [75, 71, 64], [58, 51, 53]]
+    >>> round(quade(table).pvalue, 3)
+    0.019
     """
     scores = as_table(table, allow_inf=False)
     n, k = scores.shape
@@ -113,12 +150,34 @@ def aligned_ranks(table: ArrayLike) -> OmnibusResult:
     T = (k − 1)(ΣRⱼ² − kN²(M + 1)²/4) / (M(M + 1)(2M + 1)/6 − ΣRᵢ²/k) is χ² with k − 1 degrees of
     freedom (Hodges and Lehmann 1962; García et al. 2010). It is not corrected for ties.
     Scores must share a scale across datasets.
+
+    Parameters
+    ----------
+    table : array_like
+        A row per dataset and a column per model.
+
+    Returns
+    -------
+    TestResult
+        With the statistic, its degrees of freedom and its p-value.
+
+    References
+    ----------
+    García, Fernández, Luengo and Herrera (2010). Advanced nonparametric tests for multiple
+    comparisons in the design of experiments in computational intelligence and data mining:
+    experimental analysis of power. Information Sciences 180(10), 2044–2064.
+
+    Examples
+    --------
+    >>> table = [[81, 78, 70], [66, 69, 60], [92, 85, 84], [75, 71, 64], [58, 51, 53]]
+    >>> round(aligned_ranks(table).pvalue, 3)
+    0.029
     """
     scores = as_table(table, allow_inf=False)
     k = scores.shape[1]
-    noise = np.repeat(tolerance(scores, 0).max(axis=1), k)
-    aligned = denoised((scores - scores.mean(axis=1, keepdims=True)).ravel(), noise)
-    ranks = rank_ascending(aligned, gap_noise(np.abs(aligned), noise)).reshape(scores.shape)
+    behind, noise = gaps_between(scores, scores.max(axis=1, keepdims=True))
+    aligned = behind - behind.mean(axis=1, keepdims=True)
+    ranks = rank_ascending(aligned.ravel(), noise.max(axis=1).repeat(k)).reshape(scores.shape)
     centred = ranks - (ranks.size + 1) / 2
     within = (ranks.size**3 - ranks.size) / 12 - np.sum(centred.sum(axis=1) ** 2) / k
     statistic = (k - 1) * np.sum(centred.sum(axis=0) ** 2) / within
@@ -131,6 +190,27 @@ def skillings_mack(table: ArrayLike) -> OmnibusResult:
     A model's score is A = Σ √(12/(kᵢ + 1)) · (rank − (kᵢ + 1)/2) over its datasets, each with kᵢ
     models. The statistic AᵀΣ⁻A is χ² with k − 1 degrees of freedom (Skillings and Mack 1981).
     Without gaps it is Friedman's χ², uncorrected for ties.
+
+    Parameters
+    ----------
+    table : array_like
+        A row per dataset and a column per model, with NaN for a gap.
+
+    Returns
+    -------
+    TestResult
+        With the statistic, its degrees of freedom and its p-value.
+
+    References
+    ----------
+    Skillings and Mack (1981). On the use of a Friedman-type statistic in balanced and unbalanced
+    block designs. Technometrics 23(2), 171–177.
+
+    Examples
+    --------
+    >>> table = [[81, 78, 70], [66, None, 60], [92, 85, 84], [75, 71, None], [58, 51, 53]]
+    >>> round(skillings_mack(table).pvalue, 3)
+    0.036
     """
     ranks = rank_rows(as_table(table, allow_nan=True))
     ranks = ranks[np.count_nonzero(~np.isnan(ranks), axis=1) > 1]

@@ -29,11 +29,14 @@ _CELLS_AT_ONCE = 2**13
 class WilcoxonResult(EstimateResult):
     """The result of the signed-rank test.
 
-    Attributes:
-        w_plus: The sum of the ranks of the positive differences, which is also `statistic`.
-        w_minus: That of the negative ones.
-        effect_size: The rank-biserial correlation, (W+ − W−) / (W+ + W−).
-        method: "exact" or "normal", whichever gave the p-value.
+    Attributes
+    ----------
+    w_plus, w_minus : float
+        The rank sums of the positive and of the negative differences; the first is `statistic`.
+    effect_size : float
+        The rank-biserial correlation, (W+ − W−) / (W+ + W−).
+    method : str
+        "exact" or "normal", whichever gave the p-value.
     """
 
     w_plus: float
@@ -85,17 +88,33 @@ def wilcoxon(
     ranks of the positive ones. The estimate is the median of all pairwise means of the
     differences, zeros included (Hodges and Lehmann 1963), and its interval inverts the test.
 
-    Args:
-        a: The first model's score on each dataset.
-        b: The second model's, on the same datasets.
-        method: "exact" (ties included; up to 500 pairs), "normal" (tie-corrected, without a
-            continuity correction), or "auto": exact up to 50 non-zero differences.
-        alternative: "greater" means that `a - b` lies above zero.
+    Parameters
+    ----------
+    a : array_like
+        The first model's score on each dataset.
+    b : array_like
+        The second model's, on the same datasets.
+    method : str
+        "exact" (ties included; up to 500 pairs), "normal" (tie-corrected, without a continuity
+        correction), or "auto": exact up to 50 non-zero differences.
+    alternative : {"two-sided", "greater", "less"}
+        "greater" means that `a - b` lies above zero.
 
-    Examples:
-        >>> result = wilcoxon([91, 85, 78, 96, 88, 70, 82], [88, 86, 72, 91, 84, 68, 75])
-        >>> result.statistic, result.pvalue, result.estimate
-        (27.0, 0.03125, 4.0)
+    Returns
+    -------
+    EstimateResult
+        With the rank sums `w_plus` and `w_minus`, the rank-biserial correlation as `effect_size`,
+        and the `method` that gave the p-value.
+
+    References
+    ----------
+    Wilcoxon (1945). Individual comparisons by ranking methods. Biometrics Bulletin 1(6), 80–83.
+
+    Examples
+    --------
+    >>> result = wilcoxon([91, 85, 78, 96, 88, 70, 82], [88, 86, 72, 91, 84, 68, 75])
+    >>> result.statistic, result.pvalue, result.estimate
+    (27.0, 0.03125, 4.0)
     """
     check_choice("method", method, _EXACT_UP_TO)
     check_alternative(alternative)

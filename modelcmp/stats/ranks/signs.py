@@ -76,9 +76,29 @@ def sign_test(a: ArrayLike, b: ArrayLike, *, alternative: Alternative = "two-sid
     The statistic is the number of wins. The estimate is the median of `a - b`, ties included,
     and its interval runs between two of the differences.
 
-    Examples:
-        >>> sign_test([5, 6, 7, 8, 9, 9], [4, 4, 4, 4, 4, 9]).pvalue
-        0.0625
+    Parameters
+    ----------
+    a : array_like
+        The first model's score on each dataset.
+    b : array_like
+        The second model's, on the same datasets.
+    alternative : {"two-sided", "greater", "less"}
+        "greater" means that `a - b` is above zero.
+
+    Returns
+    -------
+    EstimateResult
+        With the counts `wins`, `ties` and `losses`.
+
+    References
+    ----------
+    Demšar (2006). Statistical comparisons of classifiers over multiple data sets. Journal of
+    Machine Learning Research 7, 1–30.
+
+    Examples
+    --------
+    >>> sign_test([5, 6, 7, 8, 9, 9], [4, 4, 4, 4, 4, 9]).pvalue
+    0.0625
     """
     gaps = paired_gaps(a, b, minimum=1)
     wins, losses = _wins_and_losses(gaps, 0)
@@ -106,13 +126,34 @@ def permutation_test(
 
     The statistic and the estimate are the mean difference, and the interval inverts the test.
 
-    Args:
-        a: The first model's score on each dataset.
-        b: The second model's, on the same datasets.
-        alternative: "greater" means that `a - b` is above zero.
-        n_resamples: How many flips to draw for more than 20 pairs, where the p-value is
-            (hits + 1) / (draws + 1). Up to 20 pairs, every flip is tried.
-        random_state: Seeds the draws.
+    Parameters
+    ----------
+    a : array_like
+        The first model's score on each dataset.
+    b : array_like
+        The second model's, on the same datasets.
+    alternative : {"two-sided", "greater", "less"}
+        "greater" means that `a - b` is above zero.
+    n_resamples : int
+        How many flips to draw for more than 20 pairs, where the p-value is (hits + 1) / (draws +
+        1). Up to 20 pairs, every flip is tried.
+    random_state : int, Generator or None
+        Seeds the draws.
+
+    Returns
+    -------
+    EstimateResult
+        With `method`, which is "exact" or "monte-carlo".
+
+    References
+    ----------
+    Efron and Tibshirani (1993). An Introduction to the Bootstrap. Chapman & Hall.
+
+    Examples
+    --------
+    >>> a, b = [91, 85, 78, 96, 88, 70, 82], [88, 86, 72, 91, 84, 68, 75]
+    >>> permutation_test(a, b).pvalue
+    0.03125
     """
     check_count("n_resamples", n_resamples)
     check_alternative(alternative)
