@@ -3,7 +3,14 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from modelcmp.cli.fitting import FITTING_FLAGS, add_fitting_flags, fitting_keywords, workers
+from modelcmp.cli.fitting import (
+    DATA_FLAGS,
+    FITTING_FLAGS,
+    add_data_flags,
+    add_fitting_flags,
+    fitting_keywords,
+    workers,
+)
 from modelcmp.cli.flags import VERDICT_FLAGS, add_flags, keywords, refuse_flags, verdict_keywords
 from modelcmp.cli.output import save_plot, shown
 from modelcmp.cli.reading import RESULTS_FLAGS, add_results_flags, read_results
@@ -17,17 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "data", nargs="?", metavar="DATA", help="a table of examples (default: breast cancer data)"
     )
-    parser.add_argument("--target", metavar="COL", help="the column of DATA to predict")
-    parser.add_argument(
-        "--task", choices=["classification", "regression"], help="(default: by the target's values)"
-    )
-    add_flags(parser, "groups")
+    add_data_flags(parser)
     parser.add_argument("--scores", metavar="FILE", help="test these scores, and fit nothing")
     add_flags(parser, "metric", "dataset", *VERDICT_FLAGS, "json", "plot")
     add_fitting_flags(parser).add_argument(
         "--sequential", action="store_const", const=True, help="stop early if the verdict is clear"
     )
     add_results_flags(parser)
+    parser.set_defaults(drop=None)
 
 
 def run(args: argparse.Namespace) -> str:
@@ -42,7 +46,7 @@ def _compare_scores(args: argparse.Namespace) -> "Comparison":
 
     if args.data is not None:
         raise InputError("Give either DATA, to fit models on, or `scores=`, but not both.")
-    refuse_flags(args, (*FITTING_FLAGS, "target", "task", "groups", "sequential"), "to `scores=`")
+    refuse_flags(args, (*FITTING_FLAGS, *DATA_FLAGS, "sequential"), "to `scores=`")
     options = keywords(args, "metric", "dataset", "random-state") | verdict_keywords(args)
     return compare_scores(read_results(args.scores, args), **options)
 
@@ -52,14 +56,17 @@ def _fit_and_compare(args: argparse.Namespace, notes: list[str]) -> "Comparison"
     from modelcmp.cli.examples import load_examples
     from modelcmp.models.named import named_pipelines
 
-    refuse_flags(args, (*RESULTS_FLAGS, "dataset"), "without `scores=`")
-    options: dict[str, Any] = fitting_keywords(args, "balanced" if args.sequential else "kfold")
-    if args.metric is not None:
-        options["scoring"] = list(dict.fromkeys([args.metric, *(args.scoring or [])]))
+    for_results = [flag for flag in RESULTS_FLAGS if flag != "drop"]
+    refuse_flags(args, (*for_results, "dataset"), "without `scores=`")
+    default_cv = "balanced" if args.sequential else "kfold"
+    fitting_keywords(args, default_cv)  # a bad flag is found before the data is read
     examples = load_examples(args)
     notes += examples.notes
-    if examples.regression and args.stratify == "yes":
-        refuse_flags(args, ["stratify"], "to regression")
+    options: dict[str, Any] = fitting_keywords(args, default_cv, shapes=[examples.shape])
+    if args.metric is not None:
+        options["scoring"] = list(dict.fromkeys([args.metric, *(args.scoring or [])]))
+    if examples.weights is not None:
+        options["sample_weight"] = examples.weights
     models = named_pipelines(
         args.models, regression=examples.regression, text_columns=examples.text_columns
     )

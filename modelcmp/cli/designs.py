@@ -6,7 +6,7 @@ from typing import Any
 
 from modelcmp.cli.flags import keywords, refuse_flags
 from modelcmp.design import Design
-from modelcmp.errors import InputError, check_probability
+from modelcmp.errors import InputError, check_count, check_probability
 from modelcmp.splits.designs import as_design
 
 # For each name: its splitter, and the splitter's keyword for each flag.
@@ -17,6 +17,7 @@ _SPLITTERS: dict[str, tuple[str, dict[str, str]]] = {
     "loo": ("LeaveOneOut", {}),
     "5x2": ("RandomMx2", {"repeats": "m"}),
     "balanced": ("BalancedMx2", {"repeats": "m"}),
+    "time-series": ("TimeSeriesSplit", {"folds": "n_splits"}),
 }
 DESIGN_NAMES = list(_SPLITTERS)
 SHAPE_FLAGS = ("repeats", "folds", "test-size")
@@ -24,20 +25,31 @@ SHAPE_FLAGS = ("repeats", "folds", "test-size")
 
 def add_shape_flags(parser: Any) -> None:
     parser.add_argument("--repeats", type=int, metavar="N", help="repetitions; m, for m×2")
-    parser.add_argument("--folds", type=int, metavar="K", help="folds of k-fold (default: 10)")
+    parser.add_argument(
+        "--folds", type=int, metavar="K", help="folds of k-fold or time-series (default: 10)"
+    )
     parser.add_argument(
         "--test-size", type=float, metavar="SHARE", help="test share of a holdout (default: 1/3)"
     )
 
 
-def named_splitter(name: str, args: argparse.Namespace, **settings: Any) -> Any:
+def named_splitter(name: str, args: argparse.Namespace) -> Any:
     from modelcmp import splits
 
     splitter, keyword_of = _SPLITTERS[name]
+    settings = {keyword_of[flag]: value for flag, value in _shape(name, args).items()}
+    if name == "time-series":
+        from sklearn.model_selection import TimeSeriesSplit
+
+        refuse_flags(args, ["stratify"], f"to the design {name}")
+        check_count("folds", n_folds := settings.get("n_splits", 10), minimum=2)
+        return TimeSeriesSplit(n_folds)
     if name == "kfold":
-        settings["n_repeats"] = 10
-    settings |= {keyword_of[flag]: value for flag, value in _shape(name, args).items()}
-    return getattr(splits, splitter)(**settings)
+        settings.setdefault("n_repeats", 10)
+    stratify = {"yes": True, "no": False}.get(args.stratify, "auto")
+    return getattr(splits, splitter)(
+        **settings, stratify=stratify, **keywords(args, "random-state")
+    )
 
 
 def named_design(name: str, args: argparse.Namespace) -> Design:

@@ -1,16 +1,22 @@
 """The data that commands fit models on: a user's table, or what scikit-learn ships."""
 
 import argparse
+import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
+from pandas.tseries.api import guess_datetime_format
 from sklearn import datasets
 
 from modelcmp.cli.data import read_rows, take_column
+from modelcmp.cli.fitting import DATA_FLAGS
 from modelcmp.cli.flags import refuse_flags
-from modelcmp.errors import InputError
+from modelcmp.errors import InputError, check_choice, warn
+from modelcmp.models.named import task_of_own_models
+from modelcmp.models.own import is_own
 from modelcmp.readers.layouts.names import is_id
+from modelcmp.readers.layouts.spellings import as_spelled
 from modelcmp.wording import counted, listed
 
 # A target of whole numbers with more distinct values than this is taken to be an amount.
@@ -23,41 +29,143 @@ class Examples:
     X: Any
     y: Any
     notes: list[str]
+    shape: tuple[int, int]
     groups: Any = None
+    weights: Any = None
     regression: bool = False
     text_columns: list[str] = field(default_factory=list)
+    # All that the file has, features or not.
+    columns: list[str] = field(default_factory=list)
 
 
 def load_examples(args: argparse.Namespace) -> Examples:
+    """The one table that `compare` is given, or its example."""
     if args.data is None:
-        refuse_flags(args, ("target", "groups", "task", "sheet", "encoding"), _NO_DATA)
+        refuse_flags(args, (*DATA_FLAGS, "drop", "sheet", "encoding"), _NO_DATA)
         X, y = datasets.load_breast_cancer(return_X_y=True)
-        return Examples(X, y, ["Data: scikit-learn's breast cancer set."])
-    table, notes = read_rows(args.data, args)
+        return Examples(X, y, ["Data: scikit-learn's breast cancer set."], X.shape)
+    examples = read_examples(args.data, args, task_of(args))
+    check_dropped(args, examples.columns)
+    if examples.regression and args.stratify == "yes":
+        refuse_flags(args, ["stratify"], "to regression")
+    return examples
+
+
+def task_of(args: argparse.Namespace) -> str | None:
+    """The task that the flag states, or else the user's own models."""
+    return args.task or task_of_own_models(args.models)
+
+
+def check_dropped(args: argparse.Namespace, columns: list[str]) -> None:
+    for name in args.drop or ():
+        check_choice("drop", as_spelled(name, set(columns)), dict.fromkeys(columns))
+
+
+def read_examples(path: str, args: argparse.Namespace, task: str | None) -> Examples:
+    table, notes = read_rows(path, args)
+    columns = list(table.columns)
     if args.target is None:
+        or_results = " If the file holds results, give it as `scores=`." * hasattr(args, "scores")
         raise InputError(
-            f"Name the column to predict with `target=`: {listed(table.columns, last='or')}. "
-            "If the file holds results, give it as `scores=`."
+            f"Name the column to predict with `target=`: {listed(columns, last='or')}.{or_results}"
         )
+    table = _in_time_order(table, path, args, notes)
     y = take_column(table, "target", args.target)
     groups = None if args.groups is None else take_column(table, "groups", args.groups)
+    weights = None if args.sample_weight is None else _take_weights(table, args.sample_weight)
+    dropped = [as_spelled(name, columns) for name in args.drop or ()]
+    table = table.drop(columns=dropped, errors="ignore")
     # Where rows are sorted by the target, their numbers give it away.
     if ids := [name for name, column in table.items() if _names_rows(str(name), column)]:
         table = table.drop(columns=ids)
         notes.append(f"Left out as an id: column {listed(map(repr, ids))}; rename it to keep it.")
     if table.empty:
-        raise InputError(f"{args.data} has no column to predict {args.target!r} from.")
-    task = args.task or _guess_task(y)
-    guessed = "" if args.task else " (`task=` overrides that)"
+        raise InputError(f"{path} has no column to predict {args.target!r} from.")
+    if y.nunique() == 1:
+        raise InputError(f"Column {y.name!r} has the one value {y.iloc[0]}. Check `target=`.")
+    source = (
+        " (`task=` overrides that)" if task is None else "" if args.task else ", like your models"
+    )
+    task = task or _guess_task(y)
     features = counted(table.shape[1], "column")
-    notes.append(f"Predicting {args.target!r} from {features}, as {task}{guessed}.")
+    notes.append(f"Predicting {args.target!r} from {features}, as {task}{source}.")
     text = [name for name, column in table.items() if not pd.api.types.is_numeric_dtype(column)]
-    if text:
-        notes.append(f"Taken as categories, for holding text: column {listed(map(repr, text))}.")
-    if n_missing := table.drop(columns=text).isna().to_numpy().sum():
-        notes.append(f"Filled with the training median: {counted(n_missing, 'missing number')}.")
+    notes += _preparation_notes(table, text, args.models)
     X = table.astype(dict.fromkeys(text, object))
-    return Examples(X, y, notes, groups, task == "regression", text)
+    return Examples(X, y, notes, X.shape, groups, weights, task == "regression", text, columns)
+
+
+def _take_weights(table: pd.DataFrame, name: str) -> pd.Series:
+    weights = take_column(table, "sample_weight", name)
+    if not pd.api.types.is_numeric_dtype(weights) or weights.min() < 0 or not weights.any():
+        raise InputError(
+            f"Column {weights.name!r} must hold numbers, none negative and not all zero. "
+            "Fix it, or check `sample_weight=`."
+        )
+    return weights
+
+
+def _preparation_notes(table: pd.DataFrame, text: list[Any], models: list[str] | None) -> list[str]:
+    notes, n_own = [], sum(map(is_own, models or ()))
+    n_missing = table.drop(columns=text).isna().to_numpy().sum()
+    if not models or n_own < len(models):
+        if text:
+            notes.append(
+                f"Taken as categories, for holding text: column {listed(map(repr, text))}."
+            )
+        if n_missing:
+            notes.append(
+                f"Filled with the training median: {counted(n_missing, 'missing number')}."
+            )
+    if n_own and (text or n_missing):
+        notes.append("Your own models get text and empty cells as they are.")
+    return notes
+
+
+def _in_time_order(
+    table: pd.DataFrame, path: str, args: argparse.Namespace, notes: list[str]
+) -> pd.DataFrame:
+    """The rows oldest first, for a time series. Other designs ignore dates, with a warning."""
+    orders = {name: way for name, cells in table.items() if (way := _date_order(cells)) is not None}
+    dated = next((name for name, way in orders.items() if way), None)
+    if args.cv != "time-series":
+        # Whole groups, such as days or patients, are the user's own way to deal with the order.
+        if dated is not None and args.groups is None:
+            warn(
+                f"{path} is sorted by the dates in column {dated!r}, but the splits ignore that "
+                "order, so models learn from rows later than those they are tested on. If they "
+                'are meant to predict the future, use `cv="time-series"`.'
+            )
+        return table
+    if dated is not None:
+        notes.append(f"Rows are in the order of the dates in column {dated!r}, oldest first.")
+        return table.iloc[:: orders[dated]]
+    if orders:
+        warn(
+            f"{path} is not sorted by the dates in column {listed(map(repr, orders))}. Its rows "
+            "are taken to be in time order anyway; if they are not, sort them, oldest first."
+        )
+    notes.append("Rows are taken to be in time order, oldest first.")
+    return table
+
+
+def _date_order(column: pd.Series) -> int | None:
+    """1 for dates that rise, -1 for dates that fall, 0 for unsorted ones, and None for no dates."""
+    cells = column.dropna()
+    if cells.empty or not isinstance(cells.iloc[0], str):
+        return None
+    order = None
+    # 01/02/2024 may be either day. Only the order matters here, so both readings are tried.
+    for dayfirst in (False, True):
+        with warnings.catch_warnings(action="ignore"):
+            form = guess_datetime_format(cells.iloc[0], dayfirst=dayfirst) or ""
+        if "%y" not in form.lower() or form == "%Y":
+            continue
+        form = "ISO8601" if form.startswith("%Y-%m-%d") else form
+        dates = pd.to_datetime(cells, format=form, errors="coerce", utc=True)
+        if dates.notna().all() and dates.nunique() > 2:
+            order = order or dates.is_monotonic_increasing - dates.is_monotonic_decreasing
+    return order
 
 
 def _names_rows(name: str, column: pd.Series) -> bool:

@@ -1,18 +1,46 @@
 """The flags of commands that fit models, and where those fits run."""
 
 import argparse
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from pickle import PicklingError
 from typing import Any
 
 from modelcmp.cli.designs import DESIGN_NAMES, named_splitter
 from modelcmp.cli.flags import add_flags, add_seed, keywords
 from modelcmp.errors import InputError
+from modelcmp.files import check_output_path, expanded
+from modelcmp.models.own import has_own_code, is_own, pickled_by_value
 
-_PASSED_ON = ("scoring", "n-jobs", "checkpoint", "reuse", "error-score", "progress")
+_PASSED_ON = (
+    "scoring", "n-jobs", "checkpoint", "reuse", "error-score", "progress",
+    "confirm", "verify", "pos-label",
+)  # fmt: skip
 FITTING_FLAGS = ("models", "cv", "stratify", "save", "scheduler", *_PASSED_ON)
+DATA_FLAGS = ("target", "task", "groups", "sample-weight")
 _CONNECT_SECONDS = 10
+
+# Costs, in fits of a simple model on a small table: one of 1,000 rows and 20,000 cells at most.
+_WORKER_START = 150
+_ENSEMBLE_FIT = 20
+_SMALL_ROWS, _SMALL_CELLS = 1_000, 20_000
+_DEMO_SHAPES = ((300, 20),) * 10  # about those of the benchmark that `rank` fits
+
+
+def add_data_flags(parser: argparse.ArgumentParser) -> Any:
+    group = parser.add_argument_group("the columns of DATA")
+    group.add_argument("--target", metavar="COL", help="the column to predict")
+    group.add_argument(
+        "--task", choices=["classification", "regression"], help="(default: by the target's values)"
+    )
+    add_flags(group, "groups")
+    group.add_argument(
+        "--sample-weight", metavar="COL", help="a column that weights the scores, not the fits"
+    )
+    return group
 
 
 def add_fitting_flags(parser: argparse.ArgumentParser) -> Any:
@@ -22,15 +50,24 @@ def add_fitting_flags(parser: argparse.ArgumentParser) -> Any:
         nargs="+",
         metavar="NAME",
         help="forest, boosting, svm, knn, tree, dummy; for classes also logistic, bayes, lda; "
-        "for regression also ridge, linear",
+        "for regression also ridge, linear. Or your own, as file.py:NAME or package.module:NAME, "
+        "where NAME is an estimator or a mapping of them; this runs the file's code",
     )
     group.add_argument("--cv", choices=DESIGN_NAMES, help="the design (default: 10x10 kfold)")
     group.add_argument(
         "--stratify", choices=["auto", "yes", "no"], help="(default: auto, if a class is rare)"
     )
     add_flags(group, "scoring")
+    group.add_argument("--pos-label", metavar="LABEL", help="the positive one of two classes")
     add_seed(group)
-    group.add_argument("--jobs", "--n-jobs", dest="n_jobs", type=int, metavar="N", help="workers")
+    group.add_argument(
+        "--jobs",
+        "--n-jobs",
+        dest="n_jobs",
+        type=int,
+        metavar="N",
+        help="workers (default: one for each core, unless the run is short)",
+    )
     group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     group.add_argument(
         "--checkpoint", metavar="FILE", help="keep each fit here, and resume from it"
@@ -38,39 +75,85 @@ def add_fitting_flags(parser: argparse.ArgumentParser) -> Any:
     group.add_argument("--reuse", metavar="FILE", help="fit only what these saved scores lack")
     group.add_argument("--save", metavar="FILE", help="save the scores")
     group.add_argument("--error-score", choices=["raise", "nan"], help="when a fit fails")
-    group.add_argument(
-        "--progress",
-        action=argparse.BooleanOptionalAction,
-        help="show a bar (default: in a terminal)",
-    )
+    for flag, text in {
+        "--confirm": "make the half-sample fits that check a claim (default: when compare finds "
+        "a difference on 10x10)",
+        "--verify": "refit a few splits of your own models before reusing them (default: on)",
+        "--progress": "show a bar (default: in a terminal)",
+    }.items():
+        group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
     return group
 
 
-def fitting_keywords(args: argparse.Namespace, default_cv: str = "kfold") -> dict[str, Any]:
-    """The evaluator's keywords. A file that cannot be written is refused now, before the fits."""
+def fitting_keywords(
+    args: argparse.Namespace,
+    default_cv: str = "kfold",
+    *,
+    shapes: Sequence[tuple[int, int]] = _DEMO_SHAPES,
+) -> dict[str, Any]:
+    """The evaluator's keywords. A file that cannot be written is refused now, before the fits.
+
+    `shapes` are those of the datasets, which decide how many workers are worth starting.
+    """
+    _check_outputs(args)
+    cv = named_splitter(args.cv or default_cv, args)
+    options = {"cv": cv, **keywords(args, "random-state", *_PASSED_ON)}
+    if args.scheduler is None:
+        options.setdefault("n_jobs", _n_workers(args.models, cv, shapes))
+    return options
+
+
+def _check_outputs(args: argparse.Namespace) -> None:
     from modelcmp.scores.storage import check_writable
 
-    if args.save is not None:
-        check_writable(args.save)
-    if args.plot is not None:
+    for path in keywords(args, "save", "checkpoint").values():
+        check_writable(path)
+    if (plot := getattr(args, "plot", None)) is not None:
         from modelcmp.plots.export import check_figure_path
 
-        figure = check_figure_path(args.plot).resolve()
+        check_figure_path(expanded(plot))
+        figure = check_output_path(plot)
         for flag, path in keywords(args, "save", "checkpoint", "reuse").items():
-            if Path(path).resolve() == figure:
+            if expanded(path).resolve() == figure:
                 raise InputError(f"`plot=` would overwrite the file of `{flag}=`. Name another.")
-    seed = keywords(args, "random-state")
-    stratify = {"yes": True, "no": False}.get(args.stratify, "auto")
-    cv = named_splitter(args.cv or default_cv, args, stratify=stratify, **seed)
-    return {"cv": cv, **seed, **keywords(args, *_PASSED_ON)}
+
+
+def _n_workers(names: Sequence[str] | None, cv: Any, shapes: Sequence[tuple[int, int]]) -> int:
+    """As many workers as there are cores, if each has fits that take longer than its start."""
+    from joblib import cpu_count
+
+    per_split = sum(
+        _WORKER_START if is_own(name) else _ENSEMBLE_FIT if name in ("forest", "boosting") else 1
+        for name in names or ("forest", "logistic")
+    )
+    work = per_split * sum(
+        cv.get_n_splits(range(rows)) * max(1, rows / _SMALL_ROWS, rows * columns / _SMALL_CELLS)
+        for rows, columns in shapes
+    )
+    return max(1, min(cpu_count(), int(work // _WORKER_START)))
 
 
 @contextmanager
 def workers(address: str | None) -> Iterator[None]:
-    """Send joblib's work to a Dask cluster, if one is named."""
-    if address is None:
-        yield
-        return
+    """Run joblib's work on a Dask cluster if one is named, and with the user's code at hand."""
+    with ExitStack() as stack:
+        if has_own_code():
+            stack.enter_context(_prints_to_stderr())
+            stack.enter_context(_fresh_workers() if address is None else pickled_by_value())
+        if address is not None:
+            stack.enter_context(_cluster(address))
+        try:
+            yield
+        except (PicklingError, BrokenExecutor) as error:
+            cause = str(error.__cause__ or error).strip('"\n').splitlines()[-1]
+            raise InputError(
+                f"The models could not be sent to the workers ({cause}). Install their code there "
+                "as a package, or fit them in this process with `n_jobs=1`."
+            ) from error
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[None]:
     import joblib
 
     try:
@@ -83,3 +166,29 @@ def workers(address: str | None) -> Iterator[None]:
         raise InputError(f"No Dask scheduler answers at `scheduler={address}`: {error}") from error
     with client, joblib.parallel_config(backend="dask"):
         yield
+
+
+@contextmanager
+def _fresh_workers() -> Iterator[None]:
+    """joblib keeps its workers between calls, and they keep their import path and their modules."""
+    from joblib.externals.loky import get_reusable_executor
+
+    get_reusable_executor(reuse=True).shutdown()
+    try:
+        yield
+    finally:
+        get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+
+
+@contextmanager
+def _prints_to_stderr() -> Iterator[None]:
+    """Keep what the user's code prints, here or in a worker, out of the result."""
+    sys.stdout.flush()
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)

@@ -8,12 +8,14 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from modelcmp.cli import compare, predictions, rank, report, table
+from modelcmp.cli import benchmark, compare, predictions, rank, report, table
 from modelcmp.cli.output import with_flags
 from modelcmp.errors import InputError, ModelcmpWarning
+from modelcmp.models.own import own_code
 
 COMMANDS = {
     "compare": compare,
+    "benchmark": benchmark,
     "rank": rank,
     "table": table,
     "predictions": predictions,
@@ -55,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = argparse.Namespace()
     try:
         args = build_parser().parse_args(argv)
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings(record=True) as caught, own_code():
             warnings.simplefilter("always", ModelcmpWarning)
             text = COMMANDS[args.command].run(args)
         for message in dict.fromkeys(str(warning.message) for warning in caught):
@@ -67,17 +69,31 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         _complain("error", str(error))
         return 2
+    except MemoryError:
+        _complain("error", "Out of memory. " + _less_memory(args))
+        return 2
     except KeyboardInterrupt:
         _complain("interrupted", _after_interrupt(args))
         return 130
     return 0
 
 
+def _fits(args: argparse.Namespace) -> bool:
+    return hasattr(args, "checkpoint") and not (vars(args).get("file") or vars(args).get("scores"))
+
+
+def _less_memory(args: argparse.Namespace) -> str:
+    if _fits(args):
+        return "Use fewer rows or columns, or fewer workers with `n_jobs=`."
+    return "Leave out the rows and columns that are not needed, or use a machine with more."
+
+
 def _after_interrupt(args: argparse.Namespace) -> str:
     if getattr(args, "checkpoint", None):
         return f"the finished fits are in {args.checkpoint}; the same command carries on from them."
-    fits = hasattr(args, "checkpoint") and not (vars(args).get("file") or vars(args).get("scores"))
-    return "no fit was kept; `checkpoint=` keeps them as they finish." if fits else "no result."
+    if _fits(args):
+        return "no fit was kept; `checkpoint=` keeps them as they finish."
+    return "no result."
 
 
 def _complain(kind: str, message: str) -> None:

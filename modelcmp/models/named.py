@@ -13,12 +13,18 @@ from sklearn import (
     svm,
     tree,
 )
-from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.compose import (
+    TransformedTargetRegressor,
+    make_column_selector,
+    make_column_transformer,
+)
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.utils import get_tags
 
 from modelcmp.errors import InputError, check_choice
+from modelcmp.models.own import is_own, own_models
 
 # Rarer values of a text column share one feature, so that a column of ids stays harmless.
 _MOST_CATEGORIES = 50
@@ -47,34 +53,62 @@ REGRESSORS: dict[str, Callable[[], Any]] = {
 
 
 def named_pipelines(
-    names: Sequence[str] | None, *, regression: bool, text_columns: Sequence[Any] = ()
-) -> dict[str, Pipeline]:
-    """Pipelines that fill empty cells, encode text and scale, all learnt from training rows alone.
+    names: Sequence[str] | None, *, regression: bool, text_columns: Sequence[Any] | None = ()
+) -> dict[str, Any]:
+    """The models by name; without names, the first two for the task.
 
-    Without names, the first two models for the task.
+    Ours are pipelines that fill empty cells, encode text and scale, all learnt from training rows
+    alone. With `text_columns=None` they find the text in each table. A user's own are unchanged.
     """
     offered = REGRESSORS if regression else CLASSIFIERS
-    names = list(offered)[:2] if names is None else names
-    for name in names:
-        if name not in offered and name in CLASSIFIERS | REGRESSORS:
+    task = "regression" if regression else "classification"
+    models: dict[str, Any] = {}
+    for entry in list(offered)[:2] if names is None else names:
+        if is_own(entry):
+            found = own_models(entry)
+        elif entry not in offered and entry in CLASSIFIERS | REGRESSORS:
             raise InputError(
-                f"The model {name!r} is not for {'regression' if regression else 'classification'}"
-                f", which this task was taken to be. Choose from {', '.join(offered)}."
+                f"The model {entry!r} is not for {task}, which this task was taken to be. "
+                f"Choose from {', '.join(offered)}."
             )
-        check_choice("models", name, offered)
-        if names.count(name) > 1:
-            raise InputError(f"`models=` names {name!r} twice. Name different models.")
-    return {name: make_pipeline(_preparation(text_columns), offered[name]()) for name in names}
+        else:
+            check_choice("models", entry, offered)
+            found = {entry: make_pipeline(_preparation(text_columns), offered[entry]())}
+        for name, model in found.items():
+            if name in models:
+                raise InputError(f"`models=` names {name!r} twice. Name different models.")
+            if _task_of(model) not in (task, None):
+                raise InputError(
+                    f"The model {name!r} is not for {task}, which this task was taken to be. "
+                    "Compare models of one kind, or change `task=`."
+                )
+            models[name] = model
+    return models
 
 
-def _preparation(text_columns: Sequence[Any]) -> Any:
+def task_of_own_models(names: Sequence[str] | None) -> str | None:
+    """The task that the first of the user's own estimators to declare one is for."""
+    own = (model for entry in filter(is_own, names or ()) for model in own_models(entry).values())
+    return next(filter(None, map(_task_of, own)), None)
+
+
+def _task_of(model: Any) -> str | None:
+    try:
+        kind = get_tags(model).estimator_type
+    except AttributeError:  # not built on BaseEstimator
+        kind = getattr(model, "_estimator_type", None)
+    return {"classifier": "classification", "regressor": "regression"}.get(kind)
+
+
+def _preparation(text_columns: Sequence[Any] | None) -> Any:
     numbers = make_pipeline(
         SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()
     )
-    if not text_columns:
+    if text_columns is not None and not text_columns:
         return numbers
     # An empty cell is a category of its own.
     encoder = OneHotEncoder(
         handle_unknown="infrequent_if_exist", max_categories=_MOST_CATEGORIES, sparse_output=False
     )
-    return make_column_transformer((encoder, list(text_columns)), remainder=numbers)
+    text = list(text_columns) if text_columns else make_column_selector(dtype_include=object)
+    return make_column_transformer((encoder, text), remainder=numbers)

@@ -59,7 +59,7 @@ def plan_splits(
 def _plan_own(cv: Splitter, X: Any, y: Any, groups: Any) -> Plan:
     units = cv._units(X, y, groups)
     design = replace(cv.design, stratified=units.stratified, grouped=groups is not None)
-    if design.kind == "loo":
+    if design.is_leave_one_out:
         design = replace(design, n_folds=len(units))
     pairs = enumerate(cv._split_units(units))
     return Plan(design, [Split(*divmod(number, design.n_folds), *pair) for number, pair in pairs])

@@ -1,0 +1,203 @@
+"""`modelcmp benchmark`, and the data flags that it shares with `compare`."""
+
+import json
+import shlex
+from pathlib import Path
+from unittest.mock import Mock
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import datasets
+from sklearn.metrics import accuracy_score, recall_score
+from sklearn.model_selection import TimeSeriesSplit, cross_val_score
+
+import modelcmp as mc
+from modelcmp.cli import compare, fitting
+from modelcmp.cli.benchmark import dataset_names
+from modelcmp.cli.main import build_parser, main
+from modelcmp.models.named import named_pipelines
+
+QUICK = "--target y --models knn tree --repeats 1 --folds 3"
+DAYS = pd.date_range("2023-12-01", periods=60)
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    rng = np.random.default_rng(0)
+    x, colour = rng.normal(size=60).round(3), rng.choice(["red", "blue"], 60)
+    kind = np.where(x + rng.normal(size=60) > 0, "ill", "well")
+    pd.DataFrame({"x": x, "w": rng.integers(1, 9, 60), "y": kind}).to_csv("a.csv", index=False)
+    pd.DataFrame({"colour": colour, "x": x, "y": colour == "red"}).to_csv("b.csv.gz", index=False)
+    pd.DataFrame({"x": x, "y": x.cumsum().round(3)}).to_csv("amounts.csv", index=False)
+    pd.DataFrame({"x": x, "y": (100 * x).astype(int)}).to_csv("counts.csv", index=False)
+    Path("other.csv").write_text("x,class\n1,a\n2,b\n3,a\n4,b\n")
+    Path("short.csv").write_text("x,y\n1,a\n2,b\n")
+
+
+@pytest.fixture
+def run(capsys):
+    def succeed(command):
+        status = main(shlex.split(command))
+        printed = capsys.readouterr()
+        assert status == 0, printed.err
+        return printed
+
+    return succeed
+
+
+def values(path, dataset=None, model="knn"):
+    frame = mc.read_scores(path).to_frame()
+    frame = frame if dataset is None else frame[frame["dataset"] == dataset]
+    return frame[frame["model"] == model]["value"].tolist()
+
+
+def test_each_file_scores_as_it_does_alone(run):
+    out = run(f"benchmark a.csv b.csv.gz {QUICK} --save all.jsonl").out
+    assert "b: Taken as categories, for holding text: column 'colour'." in out
+    for file, name in (("a.csv", "a"), ("b.csv.gz", "b")):
+        run(f"compare {file} {QUICK} --save one.jsonl")
+        for model in ("knn", "tree"):
+            assert values("all.jsonl", name, model) == values("one.jsonl", model=model)
+
+
+@pytest.mark.parametrize("data", ["a.csv", "a.csv b.csv.gz"])
+def test_the_next_steps_work(run, data):
+    steps = run(f"benchmark {data} {QUICK} --checkpoint '~/my run.jsonl'").out.split("To go on:")[1]
+    lines = steps.strip().splitlines()
+    assert len(lines) == 3
+    for line in lines:
+        run(line.strip().removeprefix("modelcmp"))
+
+
+def test_a_checkpoint_takes_one_more_file(run):
+    run(f"benchmark a.csv {QUICK} --checkpoint c.jsonl")
+    before = Path("c.jsonl").read_bytes()
+    run(f"benchmark a.csv b.csv.gz {QUICK} --checkpoint c.jsonl")
+    assert Path("c.jsonl").read_bytes().startswith(before)
+    assert len(mc.read_scores("c.jsonl").to_frame()) == 2 * 2 * 3
+
+
+@pytest.mark.parametrize("name", ["amounts", "counts"])
+def test_tasks_may_differ(run, name):
+    run(f"benchmark a.csv {name}.csv {QUICK} --save all.jsonl")
+    run(f"compare {name}.csv {QUICK} --save one.jsonl")
+    assert values("all.jsonl", name) == values("one.jsonl")
+    assert set(mc.read_scores("all.jsonl").to_frame()["metric"]) == {"accuracy", "rmse"}
+
+
+def test_one_model_still_shows_its_scores(run):
+    assert "bayes" in run("benchmark a.csv b.csv.gz --target y --models bayes --repeats 1").out
+
+
+def test_json(run):
+    result = json.loads(run(f"benchmark a.csv b.csv.gz {QUICK} --drop W --json").out)
+    assert any(note.startswith("a: Predicting 'y' from 1 column,") for note in result["notes"])
+
+
+def test_datasets_are_named_after_their_files():
+    paths = ["x/iris.csv.gz", "x/train.csv", "y/train.csv", "v1.2.csv", "z.csv", "z.tsv"]
+    assert list(dataset_names(paths)) == ["iris", "x/train", "y/train", "v1.2", "z.csv", "z.tsv"]
+
+
+@pytest.mark.parametrize("command", ["compare", "benchmark"])
+def test_weights_and_the_positive_class_reach_the_scores(run, command):
+    run(f"{command} a.csv {QUICK} --sample-weight w --save w.jsonl")
+    run(f"{command} a.csv {QUICK} --drop w --pos-label ill --scoring recall --save p.jsonl")
+    table = pd.read_csv("a.csv")
+    X, y, model = table[["x"]], table["y"], named_pipelines(["knn"], regression=False)["knn"]
+    weighted, recalls = [], []
+    for train, test in mc.splits.KFold(3).split(X, y):
+        predicted = model.fit(X.iloc[train], y[train]).predict(X.iloc[test])
+        weighted.append(accuracy_score(y[test], predicted, sample_weight=table["w"][test]))
+        recalls.append(recall_score(y[test], predicted, pos_label="ill"))
+    assert values("w.jsonl") == pytest.approx(weighted)
+    assert values("p.jsonl") == pytest.approx(recalls)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%Y-%m-%d %H:%M"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_sorted_dates_are_not_shuffled_silently(run, form, step):
+    table = pd.read_csv("amounts.csv")
+    table.assign(day=DAYS.strftime(form))[::step].to_csv("days.csv", index=False)
+    assert "--cv time-series" in run(f"compare days.csv {QUICK}").err
+    flags = "--target y --models knn tree --drop day --cv time-series --folds 4 --save s.jsonl"
+    assert "--cv time-series" not in run(f"compare days.csv {flags}").err
+    model = named_pipelines(["knn"], regression=True)["knn"]
+    expected = cross_val_score(
+        model,
+        table[["x"]],
+        table["y"],
+        cv=TimeSeriesSplit(4),
+        scoring="neg_root_mean_squared_error",
+    )
+    assert values("s.jsonl") == pytest.approx(-expected)
+
+
+def test_unsorted_dates_matter_only_to_a_time_series(run):
+    days = np.random.default_rng(0).permutation(DAYS.strftime("%Y-%m-%d"))
+    pd.read_csv("amounts.csv").assign(day=days).to_csv("days.csv", index=False)
+    assert "dates" not in run(f"compare days.csv {QUICK}").err
+    assert "not sorted" in run("compare days.csv --target y --models knn tree --cv time-series").err
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (f"benchmark a.csv other.csv {QUICK}", "other.csv: Unknown value 'y' for --target"),
+        (f"benchmark a.csv nowhere.csv {QUICK}", "nowhere.csv"),
+        (f"benchmark a.csv short.csv {QUICK}", "short.csv: Cannot make 3 folds"),
+        (f"benchmark a.csv amounts.csv {QUICK} --scoring f1", "amounts.csv: "),
+        (f"benchmark a.csv b.csv.gz {QUICK} --pos-label ill", "b.csv.gz: --pos-label"),
+        (f"benchmark a.csv ./a.csv {QUICK}", "twice"),
+        (f"benchmark a.csv b.csv.gz {QUICK} --drop z", "'z' for --drop"),
+        ("benchmark a.csv amounts.csv --target y --models lda knn", "must do both"),
+        ("benchmark a.csv", "--target"),
+        (f"benchmark a.csv {QUICK} --save nowhere/s.jsonl", "does not exist"),
+        (f"benchmark a.csv {QUICK} --save .", "folder"),
+        (f"benchmark a.csv {QUICK} --repeats 1000000000", "limit is 100,000"),
+        (f"benchmark a.csv {QUICK} --sample-weight x", "none negative"),
+        (f"compare a.csv {QUICK} --plot ~/nowhere/f.png", "nowhere"),
+        (f"compare a.csv {QUICK} --drop z", "'z' for --drop"),
+        ("compare --cv time-series --folds 1", "--folds"),
+        ("compare --cv time-series --repeats 2", "--repeats does not apply"),
+        ("compare --cv bootstrap --repeats 99999999999999999999", "limit"),
+    ],
+)
+def test_bad_input_is_found_before_any_fit(capsys, monkeypatch, command, cause):
+    monkeypatch.setattr("sklearn.pipeline.Pipeline.fit", Mock(side_effect=SystemExit("fitted")))
+    assert main(command.split()) == 2
+    out, err = capsys.readouterr()
+    assert out == "" and err.count("\n") == 1 and cause in err and "`" not in err
+
+
+def test_a_tilde_works_in_every_path(run):
+    run(f"compare ~/a.csv {QUICK} --save ~/s.jsonl --checkpoint ~/c.jsonl --plot ~/f.svg")
+    run(f"compare ~/a.csv {QUICK} --reuse ~/s.jsonl")
+    assert all(Path(name).is_file() for name in ("s.jsonl", "c.jsonl", "f.svg"))
+
+
+def test_running_out_of_memory_is_one_line(capsys, monkeypatch):
+    monkeypatch.setattr(compare, "run", Mock(side_effect=MemoryError))
+    assert main(["compare"]) == 2
+    err = capsys.readouterr().err
+    assert err.count("\n") == 1 and "Out of memory" in err and "--jobs" in err
+
+
+@pytest.mark.parametrize(
+    ("flags", "shape", "n_jobs"),
+    [
+        ("", datasets.load_breast_cancer().data.shape, 8),
+        ("--models bayes tree", (500, 30), 1),
+        ("--models svm tree", (20_000, 2), 8),
+        ("--folds 3 --repeats 1", (500, 30), 1),
+        ("--jobs 3", (500, 30), 3),
+    ],
+)
+def test_workers_are_started_where_they_pay(monkeypatch, flags, shape, n_jobs):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
+    args = build_parser().parse_args(["compare", *flags.split()])
+    assert fitting.fitting_keywords(args, shapes=[shape])["n_jobs"] == n_jobs
