@@ -21,6 +21,7 @@ STUDIES = {
     "other-designs": "other_designs",
     "harder": "harder",
     "letter": "letter",
+    "leaderboard": "leaderboard",
 }
 QUICK_TRIALS = 2
 

@@ -4,6 +4,7 @@ from . import plots as plots
 from . import shift as shift
 from . import splits as splits
 from . import stats as stats
+from .analysis.comparing.aggregate import aggregate as aggregate
 from .analysis.comparing.compare import compare as compare
 from .analysis.comparing.comparison import Comparison as Comparison
 from .analysis.comparing.predictions import compare_predictions as compare_predictions

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from modelcmp.cli import benchmark, compare, predictions, rank, report, table
+from modelcmp.cli import benchmark, compare, leaderboard, predictions, rank, report, table
 from modelcmp.cli.output import with_flags
 from modelcmp.errors import InputError, ModelcmpWarning
 from modelcmp.models.own import own_code
@@ -17,6 +17,7 @@ COMMANDS = {
     "compare": compare,
     "benchmark": benchmark,
     "rank": rank,
+    "leaderboard": leaderboard,
     "table": table,
     "predictions": predictions,
     "report": report,

@@ -2,6 +2,9 @@
 
 # A citation, and its entry in the list.
 SOURCES = {
+    "Agarwal et al. 2021": "Agarwal, R., Schwarzer, M., Castro, P. S., Courville, A. and "
+    "Bellemare, M. G. (2021). Deep reinforcement learning at the edge of the statistical "
+    "precipice. Advances in Neural Information Processing Systems 34, 29304–29320.",
     "Alpaydin 1999": "Alpaydin, E. (1999). Combined 5×2 cv F test for comparing supervised "
     "classification learning algorithms. Neural Computation 11(8), 1885–1892.",
     "Benavoli et al. 2016": "Benavoli, A., Corani, G. and Mangili, F. (2016). Should we really use "
@@ -59,4 +62,6 @@ SOURCES = {
     "Yang et al. 2023": "Yang, J., Wang, R., Song, Y. and Li, J. (2023). Block-regularized 5×2 "
     "cross-validated McNemar's test for comparing two classification algorithms. "
     "arXiv:2304.03990.",
+    "Yuen 1974": "Yuen, K. K. (1974). The two-sample trimmed t for unequal population variances. "
+    "Biometrika 61(1), 165–170.",
 }

@@ -1,0 +1,148 @@
+"""Leaderboards: coverage over a sample of datasets, and false positives over runs.
+
+A table of results is the population, so the truth is known. Each trial draws datasets or runs from
+it with replacement. Real tables are used if the data folder holds them.
+"""
+
+import sys
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import modelcmp as mc
+from modelcmp.analysis.methods.choice import gather_evidence
+from modelcmp.analysis.methods.rules import Rules
+from modelcmp.analysis.samples.datasets import Averages, RunAverages, Skills, WinRates
+from modelcmp.analysis.samples.selection import select
+from modelcmp.stats.aggregates import runs
+
+from .study import estimate, repeat
+
+TRIALS_OVER_DATASETS = 400
+TRIALS_OVER_RUNS = 1000
+N_RESAMPLES = 500
+N_MODELS = 4
+# Each table's file, the column of its scores, and what turns those into fractions.
+REAL = {
+    "UCR": ("ucr128_dl_runs.csv", "accuracy", 1),
+    "bake off": ("tsml_bakeoff.csv", "score", 1),
+    "UCI": ("benavoli2017_folds.csv", "accuracy", 100),
+    "Atari": ("atari100k_final.csv", "human_normalized", 1),
+}
+CENTRES = {
+    "mean": np.mean,
+    "median": np.median,
+    "iqm": partial(stats.trim_mean, proportiontocut=0.25),
+}
+KEYS = ["table", "over", "size", "statistic"]
+
+
+def populations(data):
+    """Each table's scores, indexed by dataset and model; an index recurs for each run."""
+    rng = np.random.default_rng(0)
+    shape = (200, N_MODELS, 40)
+    logits = rng.normal(1.5, 1, (shape[0], 1, 1)) + rng.normal(0, 0.4, (*shape[:2], 1))
+    logits = logits + np.linspace(0, 0.3, N_MODELS)[:, None] + rng.normal(0, 0.3, shape)
+    index = pd.MultiIndex.from_product(map(range, shape), names=["dataset", "model", "run"])
+    yield "synthetic", pd.Series(stats.logistic.cdf(logits).ravel(), index.droplevel("run"))
+    for name, (file, metric, unit) in REAL.items():
+        if not (path := data / "tables" / file).is_file():
+            print(f"{name} is left out: there is no {path}", file=sys.stderr)
+            continue
+        frame = mc.read_scores(path).to_frame()
+        yield name, frame[frame["metric"] == metric].set_index(["dataset", "model"])["value"] / unit
+
+
+def true_values(table):
+    """Each statistic of the whole table, from its definition. The first model is the baseline."""
+    truth = {name: centre(table, axis=0) for name, centre in CENTRES.items()}
+    truth["win_rate"] = (stats.rankdata(table, axis=1).mean(axis=0) - 1) / (table.shape[1] - 1)
+    if table.max() <= 1:
+        errors = np.maximum(1 - table, 1e-300)
+        truth["skill"] = 1 - stats.gmean((errors / errors[:, :1]).clip(0.01, 100))
+    return truth
+
+
+def samples(selection, table):
+    """What `aggregate` would test, without the time that it takes to read a table."""
+    for name in CENTRES:
+        yield name, Averages(selection, table, name)
+    yield "win_rate", WinRates(selection, table, gaps_rank_last=False)
+    yield "skill", Skills(selection, table, table.columns[0])
+
+
+def covered(ends, truth):
+    """A missing interval counts as a miss."""
+    low, high = np.transpose(ends)
+    return np.mean((low <= truth) & (truth <= high))
+
+
+def draw_datasets(table, selection, rng):
+    """Some of the models, on as many datasets as the selection has."""
+    table = table[:, rng.permutation(table.shape[1])[:N_MODELS]]
+    datasets, models = selection.scores.datasets, selection.scores.models
+    drawn = pd.DataFrame(table[rng.integers(len(table), size=len(datasets))], datasets, models)
+    truths, (first, second) = true_values(table), np.triu_indices(len(models), 1)
+    for statistic, sample in samples(selection, drawn):
+        if (truth := truths.get(statistic)) is not None:
+            found = gather_evidence(sample, Rules(n_resamples=N_RESAMPLES))
+            ends = [found.model_interval(model, 0.95) for model in models]
+            start = int(statistic == "skill")  # the baseline's own interval cannot miss
+            yield {
+                "statistic": statistic,
+                "coverage": covered(found.pair_intervals(0.95), truth[first] - truth[second]),
+                "coverage, one model": covered(ends[start:], truth[start:]),
+            }
+
+
+def draw_runs(table, size, rng):
+    """Two models whose runs are drawn from the same table, datasets by runs."""
+    picks = rng.integers(table.shape[1], size=(2, len(table), size))
+    sizes = np.full(len(table), size)
+    models = [runs.Runs(x.ravel(), sizes) for x in np.take_along_axis(table[None], picks, 2)]
+    for statistic, function in RunAverages.FUNCTIONS.items():
+        truth = CENTRES[statistic](table.mean(axis=1) if statistic == "median" else table.ravel())
+        both = [
+            runs.Resampled(function(x, x.weights), runs.bootstrap(function, x, N_RESAMPLES, rng))
+            for x in models
+        ]
+        ends = [each.interval(0.95) if each.varies else (np.nan, np.nan) for each in both]
+        yield {
+            "statistic": statistic,
+            "false positives": float(runs.difference_test(*both, "two-sided").pvalue < 0.05),
+            "coverage, one model": covered(ends, truth),
+        }
+
+
+def selection_of(n_datasets, n_models):
+    """Names and a direction for a table of this shape."""
+    blank = pd.DataFrame(np.random.default_rng(0).random((n_datasets, n_models))).add_prefix("m")
+    return select(mc.Scores.from_frame(blank, higher_is_better=True, rows="datasets"), None)
+
+
+def problems(data):
+    for name, scores in populations(data):
+        table = scores.groupby(["dataset", "model"]).mean().unstack()
+        for size in (8, 40):
+            selection = selection_of(size, min(table.shape[1], N_MODELS))
+            trial = partial(draw_datasets, table.to_numpy(), selection)
+            yield (name, "datasets", size), trial, TRIALS_OVER_DATASETS
+        # Folds are no runs, and a table of means has none.
+        if name in ("synthetic", "UCR", "Atari"):
+            best = scores.xs(table.mean().idxmax(), level="model").groupby("dataset").agg(list)
+            for size in (3, 10):
+                trial = partial(draw_runs, np.array(best.tolist())[:26], size)
+                yield (name, "runs", size), trial, TRIALS_OVER_RUNS
+
+
+def measure(run):
+    tables = []
+    for key, trial, count in problems(run.data):
+        name = "{} over {}, {}".format(*key)
+        trials = run.trials(name, partial(repeat, trial, name=name), count)
+        measures = 100 * trials.drop(columns=["trial", "statistic"])
+        trials = trials.assign(**dict(zip(KEYS, key, strict=False)))
+        tables.append(estimate(trials, KEYS, dict(measures.items())))
+    return pd.concat(tables)

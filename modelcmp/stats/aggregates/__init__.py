@@ -1,0 +1,1 @@
+"""One figure for each model over many datasets, with its uncertainty."""

@@ -1,0 +1,326 @@
+"""Leaderboards over datasets, against scipy and brute force."""
+
+import json
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pytest import approx
+from scipy import optimize, stats
+
+from modelcmp import InputError, ModelcmpWarning, Scores, aggregate, rank
+
+STATISTICS = ["win_rate", "mean", "median", "iqm", "skill"]
+
+
+def accuracies(n=13, seed=0):
+    rng = np.random.default_rng(seed)
+    values = rng.uniform(0.6, 0.85, (n, 1)) + rng.normal([0.03, 0.02, 0, 0], 0.02, (n, 4))
+    names = pd.Index([f"set {row}" for row in range(n)], name="dataset")
+    return pd.DataFrame(values.round(2), names, [*"abcd"])
+
+
+def board(table, statistic="win_rate", **options):
+    defaults = {"higher_is_better": True, "baseline": "d" if statistic == "skill" else None}
+    return aggregate(table, statistic=statistic, **defaults | options)
+
+
+def wins(table):
+    """Counted duel by duel."""
+    shares = {}
+    for model in table:
+        gaps = table.drop(columns=model).rsub(table[model], axis=0)
+        shares[model] = ((np.sign(gaps) + 1) / 2).mean(axis=1)
+    return pd.DataFrame(shares)
+
+
+def notes(result):
+    return " ".join(result.notes)
+
+
+@pytest.mark.parametrize("alternative", ["two-sided", "greater", "less"])
+@pytest.mark.parametrize(("statistic", "values"), [("win_rate", wins), ("mean", pd.DataFrame)])
+def test_win_rate_and_mean_are_t_tests(statistic, values, alternative):
+    table = values(accuracies())
+    result = board(accuracies(), statistic, alternative=alternative)
+    assert result.means.to_dict() == approx(table.mean().to_dict())
+    for model, ends in result.intervals.iterrows():
+        peer = stats.ttest_1samp(table[model], 0).confidence_interval()
+        assert tuple(ends) == approx(np.clip(peer, 0, 1))
+    reach = 1 if statistic == "win_rate" else np.inf
+    for pair in result.pairs.itertuples():
+        peer = stats.ttest_rel(table[pair.first], table[pair.second], alternative=alternative)
+        assert pair.pvalue == approx(peer.pvalue)
+        assert (pair.low, pair.high) == approx(np.clip(peer.confidence_interval(), -reach, reach))
+
+
+def test_the_default_is_the_win_rate_which_restates_the_mean_ranks():
+    result = aggregate(accuracies(), higher_is_better=True)
+    assert result.metric == "win rate"
+    assert result.means.to_dict() == approx(((4 - rank(accuracies()).mean_ranks) / 3).to_dict())
+
+
+def test_win_rate_intervals_keep_within_range():
+    result = board(pd.DataFrame({"a": [2] * 7 + [0], "b": [1] * 8}))
+    assert (result.intervals.loc["a", "high"], result.intervals.loc["b", "low"]) == (1, 0)
+    assert result.confidence_interval().high == 1
+
+
+@pytest.mark.parametrize("n", [3, 5, 6, 20])
+@pytest.mark.parametrize("models", [["a", "b"], ["b", "a"]])
+def test_a_sweep_gets_the_sign_test_and_exact_intervals(n, models):
+    table = pd.DataFrame({"a": np.arange(n) + 1.0, "b": np.arange(n) + 0.5})[models]
+    result, exact = board(table), stats.binomtest(n, n)
+    assert result.pvalue == approx(exact.pvalue)
+    assert result.winner == ("a" if n > 5 else None)
+    assert tuple(result.intervals.loc["a"]) == approx(exact.proportion_ci())
+    ends = np.array(result.confidence_interval()) * np.sign(result.difference)
+    assert sorted(ends) == approx(2 * np.array(exact.proportion_ci()) - 1)
+    assert "sign test" in notes(result)
+
+
+@pytest.mark.parametrize("n", [4, 7, 13])
+def test_the_iqm_is_trim_mean_with_yuens_test(n):
+    table = accuracies(n, seed=3).add(np.random.default_rng(0).normal(0, 0.001, (n, 4)))
+    result, h = board(table, "iqm"), n - 2 * (n // 4)
+    assert result.means[table.columns].tolist() == approx(stats.trim_mean(table, 0.25))
+    # Against a constant, scipy's two-sample Yuen test is the one-sample one.
+    alone = stats.ttest_ind(table["a"], np.zeros(n), trim=0.25, equal_var=False)
+    assert tuple(result.intervals.loc["a"]) == approx(alone.confidence_interval())
+    a, b = (stats.mstats.winsorize(table[m].to_numpy(), (0.25, 0.25)) for m in "ab")
+    error = np.sqrt((n - 1) * (np.cov(a, b) * [[1, -1], [-1, 1]]).sum() / (h * (h - 1)))
+    pair = result.pairs.iloc[0]
+    assert pair["pvalue"] == approx(2 * stats.t.sf(abs(pair["difference"]) / error, h - 1))
+
+
+def test_the_median_has_the_standard_error_of_a_paired_bootstrap():
+    table = accuracies()[["a", "c"]]
+    result = board(table, "median", n_resamples=20_000)
+    assert result.means.to_dict() == approx(table.median().to_dict())
+    peer = stats.bootstrap(
+        table.to_numpy().T,
+        lambda a, b, axis: np.median(a, axis) - np.median(b, axis),
+        paired=True,
+        method="percentile",
+        rng=0,
+    )
+    low, high = result.confidence_interval()
+    assert (high - low) / 2 == approx(stats.t.ppf(0.975, 12) * peer.standard_error, rel=0.04)
+
+
+def test_skill_is_tested_on_logarithms_and_reported_as_skill():
+    errors = 1 - accuracies()
+    ratios = errors.div(errors["d"], axis=0)
+    result, logs = board(accuracies(), "skill"), np.log(ratios)
+    assert result.means[ratios.columns].tolist() == approx(1 - stats.gmean(ratios))
+    assert result.intervals.loc["d"].tolist() == [0, 0]
+    for pair in result.pairs.itertuples():
+        peer = stats.ttest_rel(logs[pair.first], logs[pair.second])
+        assert pair.pvalue == approx(peer.pvalue)
+        assert pair.low < pair.difference < pair.high
+        if pair.second == "d":
+            ends = approx(1 - np.exp(peer.confidence_interval())[::-1])
+            assert [pair.low, pair.high] == ends
+            assert result.intervals.loc[pair.first].tolist() == ends
+
+
+def test_a_skill_interval_is_the_range_over_the_ellipse():
+    errors = 1 - accuracies()
+    logs = np.log(errors.div(errors["d"], axis=0))[["a", "c"]]
+    centre, precision = logs.mean().to_numpy(), np.linalg.inv(logs.cov() / len(logs))
+
+    def room(x):
+        return stats.t.ppf(0.975, 12) ** 2 - (x - centre) @ precision @ (x - centre)
+
+    def end(side):
+        search = partial(optimize.minimize, constraints={"type": "ineq", "fun": room}, tol=1e-10)
+        return side * search(lambda x: side * (np.exp(x[1]) - np.exp(x[0])), centre).fun
+
+    pair = board(accuracies(), "skill").pairs.iloc[1]
+    assert [pair["low"], pair["high"]] == approx([end(1), end(-1)], abs=1e-5)
+
+
+@pytest.mark.parametrize("statistic", STATISTICS)
+def test_intervals_p_values_and_margins_agree(statistic):
+    def pair(**options):
+        return board(accuracies(30), statistic, correction="none", **options).pairs.iloc[1]
+
+    assert pair(alpha=pair()["pvalue"])["low"] == approx(0, abs=1e-5)
+    assert pair(margin=pair(alpha=0.1)["high"])["margin_pvalue"] == approx(0.05)
+    assert pair(alternative="greater")["low"] == approx(pair(alpha=0.1)["low"])
+
+
+def test_skill_clips_the_ratios_of_zero_errors():
+    errors = pd.DataFrame({"a": [0, 0, 0.1, 0.1], "b": [0, 0.2, 0.1, 0.1], "d": [0, 0.2, 0, 0.2]})
+    result = board(errors, "skill", higher_is_better=False)
+    assert result.means["a"] == approx(1 - stats.gmean([1, 0.01, 100, 0.5]))
+    assert "3 ratios" in notes(result)
+
+
+@pytest.mark.parametrize(
+    ("table", "higher", "message"),
+    [(100 * accuracies(), True, "divide them by 100"), (-accuracies(), False, "losses of 0 or")],
+)
+def test_skill_refuses_scores_that_give_no_error(table, higher, message):
+    with pytest.raises(InputError, match=message):
+        board(table, "skill", higher_is_better=higher)
+
+
+def test_skill_doubts_negated_losses():
+    with pytest.warns(ModelcmpWarning, match="negated losses"):
+        board(-accuracies(), "skill")
+
+
+@pytest.mark.parametrize("statistic", STATISTICS)
+def test_a_loss_gives_the_verdict_of_its_gain(statistic):
+    gain = board(accuracies(), statistic)
+    loss = board(1 - accuracies(), statistic, higher_is_better=False)
+    assert loss.higher_is_better == (statistic in ("win_rate", "skill"))
+    assert loss.beaten == gain.beaten
+    assert loss.pairs["pvalue"].tolist() == approx(gain.pairs["pvalue"].tolist(), rel=0.3)
+    expected = gain.means if loss.higher_is_better else 1 - gain.means
+    assert loss.means.to_dict() == approx(expected.to_dict())
+    assert "ower is better" in str(loss)
+
+
+@pytest.mark.parametrize("statistic", STATISTICS)
+@settings(max_examples=4)
+@given(rows=st.permutations(range(13)), models=st.permutations("abcd"))
+def test_order_changes_nothing(statistic, rows, models):
+    result = board(accuracies(), statistic, control="b")
+    shuffled = board(accuracies().iloc[rows][models], statistic, control="b")
+    pd.testing.assert_frame_equal(result.intervals, shuffled.intervals, check_like=True)
+    pairs = [each.pairs.set_index("first").sort_index() for each in (result, shuffled)]
+    pd.testing.assert_frame_equal(*pairs)
+
+
+def unlike_metrics():
+    long = accuracies().melt(ignore_index=False, var_name="model").reset_index()
+    is_loss = long["dataset"] < "set 4"
+    return long.assign(
+        metric=np.where(is_loss, "error", "accuracy"),
+        value=long["value"].mask(is_loss, 1 - long["value"]),
+    )
+
+
+@pytest.mark.parametrize("statistic", STATISTICS)
+def test_only_win_rate_and_skill_span_unlike_metrics(statistic):
+    run = partial(board, unlike_metrics(), statistic, higher_is_better=None)
+    if statistic in ("win_rate", "skill"):
+        assert run().means.to_dict() == approx(board(accuracies(), statistic).means.to_dict())
+        with pytest.raises(InputError, match="profile needs one metric"):
+            run()._sample.profile()
+    else:
+        with pytest.raises(InputError, match="needs one metric.*`metric=`"):
+            run()
+        assert "6 datasets" in str(run(metric="accuracy"))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scales", [[1000] + [1] * 12, [1] + [100] * 12, [1] + [1e-3] * 12])
+def test_unlike_scales_are_warned_of(scales):
+    table = accuracies().mul(scales, axis=0)
+    for statistic in ("mean", "median", "iqm"):
+        with pytest.warns(ModelcmpWarning, match="scales differ widely"):
+            board(table, statistic)
+    board(table)
+    board(accuracies().mul([0.001] + [1] * 12, axis=0), "mean")
+
+
+def with_gaps():
+    table = accuracies()
+    table.iloc[[0, 5], 0] = np.nan
+    return table
+
+
+@pytest.mark.parametrize("statistic", STATISTICS)
+def test_missing_scores_are_refused_or_dropped(statistic):
+    with pytest.raises(InputError, match="model 'a' on dataset 'set 0'"):
+        board(with_gaps(), statistic)
+    for missing, axis in (("drop-datasets", 0), ("drop-models", 1)):
+        result = board(with_gaps(), statistic, missing=missing)
+        pd.testing.assert_frame_equal(
+            result.pairs, board(with_gaps().dropna(axis=axis), statistic).pairs
+        )
+        assert "Left out" in notes(result)
+
+
+@pytest.mark.parametrize("missing", ["worst", "keep"])
+@pytest.mark.parametrize("statistic", STATISTICS[1:])
+def test_only_the_win_rate_can_do_without_a_score(statistic, missing):
+    with pytest.raises(InputError, match="drop-datasets"):
+        board(with_gaps(), statistic, missing=missing)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_failed_run_loses_every_duel(sign):
+    result = board(sign * with_gaps(), missing="worst", higher_is_better=sign > 0)
+    assert result.means.to_dict() == approx(wins(with_gaps().fillna(0)).mean().to_dict())
+    scores, _ = result._sample.profile()["a"]
+    assert (scores == -sign * np.inf).sum() == 2
+
+
+def test_with_gaps_kept_a_pair_is_tested_where_both_ran():
+    result, shares = board(with_gaps(), missing="keep"), wins(with_gaps())
+    assert result.means.to_dict() == approx(shares.mean().to_dict())
+    for pair in result.pairs.itertuples():
+        gaps = (shares[pair.first] - shares[pair.second]).dropna()
+        assert pair.difference == approx(gaps.mean())
+        assert pair.pvalue == approx(stats.ttest_1samp(gaps, 0).pvalue)
+
+
+def test_models_that_never_met_are_not_tested():
+    table = accuracies()
+    table.iloc[:6, 0] = table.iloc[6:, 1] = np.nan
+    with pytest.raises(InputError, match="'a' and 'b' share fewer than 2"):
+        board(table, missing="keep")
+
+
+def test_folds_are_averaged_first():
+    long = accuracies().melt(ignore_index=False, var_name="model", value_name="accuracy")
+    folds = [long.assign(fold=f, accuracy=long["accuracy"] + (f - 1) / 50) for f in range(3)]
+    result = aggregate(Scores.from_frame(pd.concat(folds).reset_index()), statistic="mean")
+    pd.testing.assert_frame_equal(result.pairs, board(accuracies(), "mean").pairs)
+    assert result.metric == "mean accuracy"
+
+
+def test_the_control_is_not_the_baseline():
+    result = board(accuracies(), "skill", control="b")
+    assert set(result.pairs["second"]) == {"b"}
+    assert result.means.equals(board(accuracies(), "skill").means)
+
+
+@pytest.mark.filterwarnings("ignore:For a − b the difference is zero")
+@pytest.mark.parametrize("statistic", STATISTICS)
+def test_two_datasets_and_twins_give_a_result(statistic):
+    table = accuracies(2).assign(a=lambda t: t["b"], c=[0.01, 0.999])
+    result = board(table, statistic, margin=0.1)
+    assert result.pairs.loc[0, "pvalue"] == 1
+    assert result.winner is None
+    assert "only 2 datasets" in str(result)
+    json.dumps(result.to_dict(), allow_nan=False)
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (accuracies(), {"statistic": "mode"}, "Choose from: win_rate"),
+        (accuracies(), {"over": "folds"}, "Choose from: datasets, runs"),
+        (accuracies(), {"missing": "skip"}, "`missing=`"),
+        (accuracies(), {"statistic": "skill"}, "Name it in `baseline=`"),
+        (accuracies(), {"statistic": "skill", "baseline": "z"}, "'z' for `baseline=`"),
+        (accuracies(), {"baseline": "d"}, "use `control=`"),
+        (accuracies(), {"statistic": "win_rate", "over": "runs"}, 'use `over="datasets"`'),
+        (accuracies(), {"test": "wilcoxon"}, "Tests that do: paired-t"),
+        (accuracies(1), {}, "at least 2 datasets"),
+        (accuracies()[["a"]], {}, "At least 2 models"),
+        (with_gaps(), {"missing": "drop-models", "control": "a"}, "control 'a' has missing"),
+        (with_gaps()[["a", "b"]], {"missing": "drop-models"}, "another `missing=`"),
+    ],
+)
+def test_bad_input(table, options, message):
+    with pytest.raises(InputError, match=message):
+        aggregate(table, **options)
