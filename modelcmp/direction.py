@@ -1,89 +1,168 @@
-"""Which way a metric points, as far as its name tells."""
+"""Which way a metric points, as far as its name tells.
+
+The last noun of an English name says what it measures: a Brier skill score is no Brier score, and
+a Jaccard distance no Jaccard index. So an unknown word after a metric leaves the direction open.
+A word before it only narrows it down, unless it is one of the few that turn it round.
+"""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 
 # A term matches one or more whole words run together: "logloss" is log_loss and LogLoss too.
-_HIGHER = """
-    acc accuracy accuracies bacc balacc correct precision recall sensitivity specificity
-    f1 f2 fbeta fscore fmeasure f1score auc auroc aucroc rocauc auprc aupr aucpr prauc
-    areaunderroc areaunderprc ap map gmean mcc matthews kappa jaccard iou miou dice
-    tpr tnr ppv npv truepositive truepositives truenegative truenegatives
-    negativepredictivevalue positivepredictivevalue positivelikelihoodratio breakevenpoint
-    r2 rsquared explainedvariance correlation corrcoef rankcorrelation pearson spearman kendall
-    concordance cindex likelihood loglikelihood loglik elbo
-    ndcg dcg mrr reciprocalrank hitrate hits bleu rouge rougel meteor chrf exactmatch psnr ssim
-    ari nmi randscore randindex mutualinfo mutualinformation vmeasure silhouette homogeneity
-    completeness fowlkesmallows calinskiharabasz reward winrate successrate throughput speedup
-"""
-_LOWER = """
-    err error errors errorrate oneerror incorrect misclassification misclassified mmce
-    loss losses logloss mlogloss crossentropy nll brier deviance perplexity ppl
-    mse rmse nrmse msle rmsle mae medae mape smape mase rae rrse sse crps ece wer cer eer fid
-    fpr fnr fdr falsepositive falsepositives falsenegative falsenegatives falsealarm
-    falsediscovery negativelikelihoodratio aic bic daviesbouldin regret cost coverage
-    time times runtime walltime duration latency elapsed memory rank ranks
-"""
-# Beside one of these, a name may mean anything: accuracy_drop, loss_std, interval_coverage.
-_UNSURE = """
-    sd std stdev stddev se sem stderr standarderror var variance deviation diff difference delta
-    gap drop change gain reduction improvement increase decrease decay saved saving savings
-    ratio weight inverse inv not non minus over per interval intervals regions catalog survival
-    rank1 rank5 rank10 featuremap
-"""
-_TERMS = {
-    **dict.fromkeys(_HIGHER.split(), "higher"),
-    **dict.fromkeys(_LOWER.split(), "lower"),
-    **dict.fromkeys(_UNSURE.split(), "unsure"),
-    **dict.fromkeys(["neg", "negative", "negated"], "negative"),
-    **dict.fromkeys(["oneminus", "1minus", "100minus"], "complement"),
-    **dict.fromkeys(["neglikelihood", "negloglikelihood", "negativeloglikelihood"], "lower"),
-    **dict.fromkeys(["perclass", "nonzero"], "neutral"),
-    "d2": "skill",
+_VOCABULARY = {
+    "higher": """
+        acc accuracy accuracies bacc balacc correct precision recall sensitivity specificity
+        f1 f2 fbeta fscore fmeasure f1score auc auroc aucroc rocauc auprc aupr aucpr prauc
+        areaunderroc areaunderprc ap map gmean mcc matthews kappa jaccard iou miou dice
+        tpr tnr ppv npv truepositive truepositives truenegative truenegatives tprate tnrate
+        negativepredictivevalue positivepredictivevalue positivelikelihoodratio breakevenpoint
+        r2 rsq rsquared explainedvariance correlation corr corrcoef rankcorrelation rankic pearson
+        spearman kendall concordance cindex likelihood loglikelihood loglik elbo
+        ndcg dcg mrr reciprocalrank hitrate hits bleu rouge rougel meteor chrf exactmatch psnr ssim
+        ari nmi randscore randindex mutualinfo mutualinformation vmeasure silhouette homogeneity
+        completeness fowlkesmallows calinskiharabasz reward winrate successrate throughput speedup
+    """,
+    "lower": """
+        err error errors errorrate oneerror incorrect misclassification misclassified mmce ce
+        loss losses logloss mlogloss crossentropy nll brier mbrier bbrier deviance perplexity ppl
+        mse rmse nmse nrmse msle rmsle mae nmae medae mape smape wape wmape mase rmsse rae rrse sse
+        wql msis crps ece wer cer eer fid lpips rmsd editdistance
+        fpr fnr fdr falsepositive falsepositives falsenegative falsenegatives falsealarm
+        falsediscovery negativelikelihoodratio aic bic daviesbouldin regret
+        neglikelihood negloglikelihood negativeloglikelihood
+    """,
+    # Lower too, but these are everyday words, which any other may change: survival time.
+    "cost": """
+        time times runtime walltime duration latency elapsed seconds secs memory cost rank ranks
+    """,
+    # Metrics that point either way, by the field.
+    "either": "coverage",
+    # After a loss, these make it a share of the loss that was avoided.
+    "skill": "skill explained d2",
+    "negative": "neg negative negated",
+    "complement": "oneminus 1minus 100minus",
+    # Beside one of these, a name may mean anything: accuracy_drop, loss_std, delta_auc.
+    "unsure": """
+        sd std stdev stddev se sem stderr standarderror var variance deviation diff difference delta
+        δ gap drop change gain reduction reduced improvement increase decrease decay saved saving
+        savings ratio weight inverse inv reciprocal not non minus over per to vs excess interval
+        intervals rank1 rank5 rank10 featuremap
+    """,
+    # These say on which rows, how averaged or in which unit, and leave the direction alone.
+    "neutral": """
+        test testing val valid validation train training eval evaluation dev cv oob oof holdout
+        best final last mean avg average averaged median overall total min max macro micro weighted
+        samples balanced binary multiclass perclass nonzero ovr ovo top k at epoch step fold all
+        score scores rate value values result results metric metrics measure index coefficient coef
+        percent percentage pct norm normalized normalised adjusted log ln root squared absolute
+        relative standard roc pr curve classif classification regr regression the r f l rho tau
+        fit predict prediction inference run running execution cpu usercpu gpu wall clock peak usage
+        s sec ms millis minutes h hours mb gb db hamming ranking subset poisson gamma
+    """,
 }
+_KINDS = {term: kind for kind, terms in _VOCABULARY.items() for term in terms.split()}
+_METRICS = ("higher", "lower", "cost", "either")
 _LONGEST_TERM = 4
+# What follows one of these says where or of what the metric was measured.
+_PLACE = re.compile(r"(?i)(?<=[\w)%])[ _](?:on|of|for|in|by|across|after)[ _].*")
+_CLAUSE_END = re.compile(r"(?i)[.,:;()\[\]—–]|\b(?:on|of|for|in|by|across|over|per|shows?|and)\b")
 
 
 @lru_cache(maxsize=4096)
 def higher_is_better(name: str) -> bool | None:
     """Tell from the whole words of a metric's name whether higher values are better.
 
-    Returns:
-        None if the name is unknown or points both ways: a wrong guess is worse than none.
+    None if the name is unknown or could point either way: a wrong guess is worse than none.
 
-    Examples:
-        >>> [higher_is_better(name) for name in ("best_test_acc", "valLoss", "neg_log_loss")]
-        [True, False, True]
-        >>> higher_is_better("accuracy_drop") is None
-        True
+    Examples
+    --------
+    >>> [higher_is_better(name) for name in ("best_test_acc", "valLoss", "neg_log_loss")]
+    [True, False, True]
+    >>> higher_is_better("jaccard_distance") is None
+    True
     """
-    up = re.search(r"(?i)↑|\\uparrow|(higher|larger|greater)[ _]is[ _]better", name)
-    down = re.search(r"(?i)↓|\\downarrow|(lower|smaller|less)[ _]is[ _]better", name)
-    if bool(up) != bool(down):
-        return bool(up)
+    if (stated := stated_direction(name)) is not None:
+        return stated
     spelled = re.sub(r"(?<![^\W_])(?<![-.@/])(1|100)\s*[-−–]\s*(?=[^\W\d])", " one minus ", name)
     if re.search(r"(?<![^\W_])1\s*/|^\s*[-−]", spelled) or _has_numbered_prefix(spelled):
         return None
-    roles = [_TERMS[term] for term in _terms(words_of(spelled))]
-    directions = {"higher", "lower"}.intersection(roles)
-    if "unsure" in roles:
+    kinds = _kinds(spelled)
+    directions = {kind == "higher" for kind in kinds if kind in _METRICS[:3]}
+    if "unsure" in kinds or len(directions) != 1:
         return None
-    if roles[:1] == ["skill"] and directions == {"lower"}:
-        return True  # The share of a loss that is explained, such as d2_log_loss_score.
-    if len(directions) != 1:
+    (is_higher,) = directions
+    own = _kinds(_PLACE.sub("", spelled))
+    at = max((at for at, kind in enumerate(own) if kind in _METRICS), default=None)
+    if at is None or own[at] == "either" or {"unknown", "negative"} & {*own[at:]}:
         return None
-    (direction,) = directions
-    prefixes = roles[: roles.index(direction)]
-    if "negative" in prefixes and direction == "higher":
-        return None  # neg_recall is as likely the recall of the negative class.
-    flips = prefixes.count("negative") + prefixes.count("complement")
-    return (direction == "higher") != bool(flips % 2)
+    if "skill" in kinds:
+        return True if "lower" in kinds and "negative" not in kinds else None
+    if ("cost" in kinds and "lower" not in kinds and "unknown" in own) or (
+        "negative" in own and is_higher  # neg_recall may be the recall of the negative class.
+    ):
+        return None
+    return is_higher != bool((own.count("negative") + own.count("complement")) % 2)
 
 
-def _has_numbered_prefix(name: str) -> bool:
-    """Whether the name starts as "1-NN error" does, where "1-" is no subtraction."""
-    return bool(re.search(r"one minus (nn|shot|gram|step|fold|day|way|best|vs)", name.lower()))
+def stated_direction(text: str) -> bool | None:
+    """The direction that an arrow or a phrase such as "lower is better" states."""
+    phrase = r"(?<!if )(?<!--)\b(?:{})[ _](?:(?:\w+ )?(?:is|are|the|means|=)[ _])?better(?!=)"
+    text = text.lower().replace("_", " ")
+    up = re.search(r"↑|⬆|\\uparrow|" + phrase.format("higher|larger|greater|bigger"), text)
+    down = re.search(r"↓|⬇|\\downarrow|" + phrase.format("lower|smaller|less"), text)
+    return bool(up) if bool(up) != bool(down) else None
+
+
+def caption_direction(text: str) -> bool | None:
+    """The direction of the metric that a title names in a clause of its own.
+
+    Examples
+    --------
+    >>> [caption_direction(title) for title in ("Test error on UCI", "Time series benchmark")]
+    [False, None]
+    """
+    clauses = _CLAUSE_END.split(text)
+    # "Reduction in error" is no error, but "error, mean ± sd" is one.
+    if "unsure" in _kinds(re.sub(r"(?i)\b(sd|std|standard deviation|over|per|to|vs)\b", "", text)):
+        return None
+    named = [clause for clause in clauses if is_metric(clause) and "cost" not in _kinds(clause)]
+    directions = set(map(higher_is_better, named or filter(is_metric, clauses)))
+    return directions.pop() if len(directions) == 1 else None
+
+
+@lru_cache(maxsize=4096)
+def is_metric(name: str) -> bool:
+    """Whether the name is a metric and no more: test_accuracy, but not svm_accuracy."""
+    return bool(metrics_in(name)) and not {"unknown", "unsure"} & {*_kinds(name)}
+
+
+def is_cost(name: str) -> bool:
+    """Whether the name is that of a time, a rank or the like, which seldom is the main score."""
+    return "cost" in _kinds(name) and "lower" not in _kinds(name)
+
+
+def metrics_in(name: str) -> tuple[str, ...]:
+    """The known metrics that a name mentions: "acc" in svm_acc."""
+    return tuple(term for term in _terms(name) if _KINDS.get(term) in _METRICS)
+
+
+def split_metric(name: str) -> tuple[str, str] | None:
+    """What was measured and the metric, in a name that starts or ends with one.
+
+    Examples
+    --------
+    >>> split_metric("Cora recall@1"), split_metric("rmse_knn"), split_metric("test_rmse")
+    (('Cora', 'recall@1'), ('knn', 'rmse'), None)
+    """
+    if is_metric(name):
+        return None
+    gaps = list(re.finditer(r"[ _/.:(-]+", name))
+    cuts = [(name[: gap.start()], name[gap.end() :]) for gap in gaps]
+    # The longest metric wins, though a number after a name is the name's: CIFAR-10 accuracy.
+    for subject, metric in [*cuts, *((right, left) for left, right in reversed(cuts))]:
+        if subject and is_metric(metric) and not re.match(r"\d|[a-zA-Z][ _]", metric):
+            return subject, metric if "(" in metric else metric.rstrip(")")
+    return None
 
 
 def words_of(name: str) -> list[str]:
@@ -92,17 +171,22 @@ def words_of(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+", name)]
 
 
-def metrics_in(name: str) -> tuple[str, ...]:
-    """The known metrics that a name mentions: "acc" in svm_acc."""
-    return tuple(term for term in _terms(words_of(name)) if _TERMS[term] in ("higher", "lower"))
+def _has_numbered_prefix(name: str) -> bool:
+    """Whether the name starts as "1-NN error" does, where "1-" is no subtraction."""
+    return bool(re.search(r"one minus (nn|shot|gram|step|fold|day|way|best|vs)", name.lower()))
 
 
-def _terms(words: list[str]) -> Iterator[str]:
-    """The known terms, from left to right, the longest match first."""
-    start = 0
+def _kinds(name: str) -> list[str]:
+    return [_KINDS.get(term, "neutral" if term.isdecimal() else "unknown") for term in _terms(name)]
+
+
+@lru_cache(maxsize=4096)
+def _terms(name: str) -> tuple[str, ...]:
+    """The words of a name, with those of a known term run together, the longest match first."""
+    words, terms, start = words_of(name), [], 0
     while start < len(words):
-        for length in range(_LONGEST_TERM, 0, -1):
-            if (term := "".join(words[start : start + length])) in _TERMS:
-                yield term
-                break
+        lengths = range(min(_LONGEST_TERM, len(words) - start), 1, -1)
+        length = next((n for n in lengths if "".join(words[start : start + n]) in _KINDS), 1)
+        terms.append("".join(words[start : start + length]))
         start += length
+    return tuple(terms)

@@ -1,7 +1,7 @@
 """The flags that say how to read a file of results, and the reading."""
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from modelcmp.cli.designs import DESIGN_NAMES, SHAPE_FLAGS, add_shape_flags, named_design
 from modelcmp.cli.flags import add_flags, keywords, refuse_flags
@@ -10,7 +10,7 @@ from modelcmp.errors import InputError
 if TYPE_CHECKING:
     from modelcmp.scores.scores import Scores
 
-RESULTS_FLAGS = ("columns", "higher-is-better", "design")
+RESULTS_FLAGS = ("columns", "rows", "higher-is-better", "design")
 
 
 def add_results_flags(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +24,10 @@ def add_results_flags(parser: argparse.ArgumentParser) -> None:
         help="name the file's columns, as in model=algo value=acc; repeat a name for several, "
         "and write model= for none",
     )
+    group.add_argument(
+        "--rows", choices=["datasets", "models", "folds"], help="what a row of a wide table is"
+    )
+    add_drop_flag(group)
     direction = group.add_mutually_exclusive_group()
     for way, example in (("higher", "accuracy"), ("lower", "an error")):
         direction.add_argument(
@@ -37,10 +41,16 @@ def add_results_flags(parser: argparse.ArgumentParser) -> None:
     add_shape_flags(parser.add_argument_group("the shape of the design"))
 
 
+def add_drop_flag(parser: Any) -> None:
+    parser.add_argument(
+        "--drop", nargs="+", action="extend", metavar="NAME", help="rows or columns to leave out"
+    )
+
+
 def read_results(path: str, args: argparse.Namespace) -> "Scores":
     from modelcmp.scores.read import read_scores
 
-    options = keywords(args, "sheet", "encoding", "higher-is-better")
+    options = keywords(args, "sheet", "encoding", "higher-is-better", "rows", "drop")
     if args.metric is not None and args.higher_is_better is not None:
         options["higher_is_better"] = {args.metric: args.higher_is_better}
     if args.columns:

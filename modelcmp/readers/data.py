@@ -1,7 +1,5 @@
 """Reads a file of features and targets, or of predictions."""
 
-import os
-
 import numpy as np
 import pandas as pd
 
@@ -9,7 +7,9 @@ from modelcmp.errors import InputError
 from modelcmp.readers.files.cells import Cells
 from modelcmp.readers.files.notation import Kind
 from modelcmp.readers.files.read import read_cells
+from modelcmp.readers.files.source import Source
 from modelcmp.readers.files.values import read_values
+from modelcmp.readers.layouts.dropping import without_named
 from modelcmp.readers.layouts.spellings import spelling_notes
 from modelcmp.readers.layouts.summaries import without_summary_data
 from modelcmp.wording import listed
@@ -19,15 +19,17 @@ _MOST_LEVELS = 12
 
 
 def read_data(
-    path: str | os.PathLike[str], *, sheet: str | int | None = None, encoding: str = "utf-8"
+    path: Source, *, sheet: str | int | None = None, encoding: str = "utf-8", drop: object = None
 ) -> pd.DataFrame:
-    """Read a CSV, TSV (also gzipped) or xlsx file with a column per variable.
+    """Read a table with a column per variable, in any format of `read_scores`.
 
-    Returns:
-        Columns of numbers or of stripped text, with NaN for what is missing, indexed by the row's
-        number in the file. `attrs["notes"]` holds sentences on what was left out or assumed.
+    The columns hold numbers or stripped text, with NaN for what is missing. The index is each
+    row's number in the file. `attrs["notes"]` holds sentences on what was left out or assumed.
     """
-    table = without_summary_data(read_cells(path, sheet=sheet, encoding=encoding))
+    table = read_cells(path, sheet=sheet, encoding=encoding)
+    if table.n_index and not any(table.names[: table.n_index]):
+        table = table.without(range(table.n_index))
+    table = without_summary_data(without_named(table, drop))
     named = [column for column, name in enumerate(table.names) if name]
     if not named:
         raise InputError(f"{table.source} has no named column; add a header row.")
@@ -37,9 +39,10 @@ def read_data(
         {table.names[c]: _numbers(table, c) if c in numeric else _texts(table, c) for c in named},
         index=table.rows,
     )
-    notes = list(table.notes)
+    left_out = list(table.left_out)
     if unnamed := [column + 1 for column, name in enumerate(table.names) if not name]:
-        notes.append(f"Left out for having no name, like an index: column {listed(unnamed)}.")
+        left_out.append(f"column {listed(unnamed)} (no name, like an index)")
+    notes = [f"Left out: {'; '.join(left_out)}."] * bool(left_out) + list(table.notes)
     if mixed := [c for c in named if c not in numeric and table.numbers(c).n_numbers]:
         notes.append(
             f"Read as text, for holding words as well as numbers: column "
@@ -62,13 +65,14 @@ def _without_blank_rows(table: Cells, named: list[int], numeric: set[int]) -> Ce
         )
     if not is_blank.any() or is_blank.all():
         return table
-    note = f"Left out for having no values: row {listed(table.rows[is_blank])}."
-    return table.keeping(~is_blank, note)
+    return table.keeping(~is_blank, f"row {listed(table.rows[is_blank])} (no values)")
 
 
 def _is_numeric(table: Cells, column: int) -> bool:
     """Whether a column is numbers, with stray words at most; 2, 3, 4 and "5more" are categories."""
     numbers, cells = table.numbers(column), table.columns[column]
+    if cells.dtype != object:
+        return True
     if not numbers.n_words:
         return numbers.n_numbers > 0 or not any(cells)
     # As categories, amounts such as $1.50 would quietly lose their order.
@@ -82,12 +86,15 @@ def _is_numeric(table: Cells, column: int) -> bool:
 
 
 def _numbers(table: Cells, column: int) -> np.ndarray:
+    if table.columns[column].dtype.kind in "iu":
+        return table.columns[column]
     (values,) = read_values(table, [column])
     if not table.numbers(column).are_whole or np.isnan(values).any():
         return values
     if np.abs(values).max() < 2**53:
         return values.astype(np.int64)
-    cells = table.columns[column]
+    if (cells := table.columns[column]).dtype != object:
+        return values
     try:
         return cells.astype(np.int64)  # As floats, long ids would run together.
     except OverflowError:

@@ -1,62 +1,78 @@
-"""Scores from other programs' files, from DataFrames and from fitted searches."""
+"""Turns a table of results into tidy scores: finds the layout, checks it, and says what it was."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from modelcmp.errors import InputError
+from modelcmp.errors import InputError, check_choice
 from modelcmp.readers.files.cells import Cells
-from modelcmp.readers.files.frames import frame_cells
-from modelcmp.readers.layouts.arrangement import find_layout
+from modelcmp.readers.layouts.arrangement import plain_layout
 from modelcmp.readers.layouts.assembly import assemble
-from modelcmp.readers.layouts.directions import named_directions, settle_directions
+from modelcmp.readers.layouts.directions import (
+    found_directions,
+    settle_directions,
+    with_labelled_metrics,
+)
+from modelcmp.readers.layouts.dropping import without_named
+from modelcmp.readers.layouts.layout import Layout
+from modelcmp.readers.layouts.reading import reading_notes
 from modelcmp.readers.layouts.resampling import settle_design
-from modelcmp.readers.layouts.roles import named_roles
-from modelcmp.readers.layouts.scales import scale_notes
+from modelcmp.readers.layouts.roles import Roles, named_roles
 from modelcmp.readers.layouts.spellings import spelling_notes
-from modelcmp.readers.programs.cv_results import cv_results_layout, in_natural_units, is_cv_results
-from modelcmp.readers.programs.fitted_search import search_design, search_results
-from modelcmp.readers.programs.weka import is_weka, weka_roles
+from modelcmp.readers.layouts.strays import checked, scale_notes
+from modelcmp.readers.programs import mlflow, mlr3, searches, weka
 from modelcmp.readers.tidy import Options, Tidy
 
-
-def tidy_search(fitted_search: Any, design: Any) -> Tidy:
-    """The scores of a fitted search, on the design of its `cv` and by the metric it refits on."""
-    results, negated = search_results(fitted_search)
-    if design is None:
-        n_splits = len({name.partition("_")[0] for name in results if name.startswith("split")})
-        design = search_design(fitted_search, n_splits)
-    refit = getattr(fitted_search, "refit", None)
-    return tidy_scores(frame_cells(results), Options(design=design), negated, refit)
+ROW_KINDS = ("datasets", "models", "folds")
 
 
-def tidy_scores(
-    table: Cells, options: Options, negated: Mapping[str, bool] = {}, first: object = None
-) -> Tidy:
-    """The scores in a table."""
-    named = named_roles(table, options.columns)
-    doubts: list[str] = []
-    if is_cv_results(table) and "value" not in named:
-        layout = cv_results_layout(table, named, first_metric=first)
-        frame, known = in_natural_units(assemble(layout), negated)
-    else:
-        layout = find_layout(*weka_roles(table, named) if is_weka(table) else (table, named))
-        frame = assemble(layout)
-        known, doubts = named_directions(frame)
+@dataclass(frozen=True)
+class Reader:
+    """One kind of table: how to recognise it, and how to lay it out given the named columns."""
+
+    recognises: Callable[[Cells], bool]
+    lay_out: Callable[[Cells, Roles, Options], Layout]
+
+
+# The first that recognises a table reads it.
+READERS = (
+    Reader(searches.recognises, searches.lay_out),
+    Reader(weka.recognises, weka.lay_out),
+    Reader(mlflow.recognises, mlflow.lay_out),
+    Reader(mlr3.recognises, mlr3.lay_out),
+    Reader(lambda table: True, plain_layout),
+)
+
+
+def tidy_scores(table: Cells, options: Options) -> Tidy:
+    """The scores in a table of any kind."""
+    if options.rows is not None:
+        check_choice("rows", options.rows, ROW_KINDS)
+    table = without_named(table, options.drop)
+    reader = next(reader for reader in READERS if reader.recognises(table))
+    return _tidy(reader.lay_out(table, named_roles(table, options.columns), options), options)
+
+
+def tidy_search(fitted_search: object, design: object) -> Tidy:
+    """The scores of a fitted search, on the design of its `cv` unless another is given."""
+    layout, own_design = searches.fitted_layout(fitted_search)
+    return _tidy(layout, Options(design=own_design if design is None else design))
+
+
+def _tidy(layout: Layout, options: Options) -> Tidy:
+    layout = checked(with_labelled_metrics(layout), options)
+    frame = assemble(layout)
     if frame["value"].isna().all():
         title = layout.table.title(next(iter(layout.scores)))
-        raise InputError(f"{table.source} holds no scores: column {title} is empty. Fill it in.")
-    directions, direction_notes = settle_directions(known, options.higher_is_better)
-    frame, settled, design_notes = settle_design(frame, options.design, has_folds=layout.has_folds)
-    doubts += [
-        note
-        for role in ("dataset", "model", "metric")
-        if layout.roles.get(role)
-        for note in spelling_notes(frame[role].unique(), f"{role}s")
-    ]
-    doubts += scale_notes(frame, directions)
+        raise InputError(
+            f"{layout.table.source} holds no scores: column {title} is empty. Fill it in."
+        )
+    known, doubts = found_directions(layout, frame)
+    directions, overrides = settle_directions(known, options.higher_is_better)
+    frame, design, design_notes = settle_design(frame, options.design, has_folds=layout.has_folds)
+    for role in ("dataset", "model", "metric"):
+        if layout.roles.get(role):
+            doubts += spelling_notes(frame[role].unique(), f"{role}s")
+    notes = (*design_notes, *layout.table.notes, *layout.notes, *doubts, *overrides)
     return Tidy(
-        frame,
-        settled,
-        directions,
-        (*design_notes, *layout.table.notes, *layout.notes, *doubts, *direction_notes),
+        frame, design, directions, (*reading_notes(layout), *notes, *scale_notes(frame, directions))
     )

@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn import model_selection as selection
 from sklearn.datasets import load_iris
 from sklearn.linear_model import Ridge
+from sklearn.metrics import make_scorer
 from sklearn.tree import DecisionTreeClassifier
 
 from modelcmp.design import Design
@@ -22,11 +25,14 @@ def test_every_reference_table_equals_what_pandas_reads(reference_data):
     assert len(paths) >= 10
     for path in paths:
         record, plain = import_file(path), pd.read_csv(path, dtype=object)
-        values = plain.drop(columns=["dataset", "model", "run", "fold", "metric"], errors="ignore")
+        values = plain.drop(
+            columns=["dataset", "task", "model", "method", "run", "seed", "fold", "metric"],
+            errors="ignore",
+        )
         np.testing.assert_array_equal(
             record.frame["value"], values.to_numpy().astype(float).T.ravel()
         )
-        assert len(record.notes) == ("fold" in plain), path.name
+        assert len(record.notes) == 1 + ("fold" in plain or "return" in plain), path.name
 
 
 def test_the_weka_export(reference_data):
@@ -75,7 +81,7 @@ def test_a_search_names_its_candidates_and_metric():
     assert list(means.index) == ["max_depth=1", "max_depth=None"]
     np.testing.assert_allclose(means, search.cv_results_["mean_test_score"])
     assert list(record.metrics) == ["accuracy"]
-    assert ["best of many" in note for note in record.notes] == [True]
+    assert ["best of many" in note for note in record.notes] == [False, True]
     as_frame = import_frame(pd.DataFrame(search.cv_results_)).frame
     pd.testing.assert_frame_equal(as_frame.assign(metric="accuracy"), record.frame)
 
@@ -128,3 +134,46 @@ def test_searches_that_are_refused(refusal):
     assert "fitted search" in refusal(import_search, selection.GridSearchCV(*grid))
     halving = selection.HalvingGridSearchCV(*grid, cv=2).fit(X, y)
     assert "Successive halving" in refusal(import_search, halving)
+
+
+def test_a_scorers_sign_outranks_its_name():
+    def margin_loss(truth, predicted):
+        return (truth == predicted).mean()
+
+    record = import_search(tree_search(cv=3, scoring=make_scorer(margin_loss)))
+    assert record.metrics["margin_loss"].higher_is_better is True
+    assert "named like a loss" in record.notes[-1]
+
+
+def test_a_search_that_keeps_its_parameters_in_trials():
+    results = {f"split{fold}_test_score": [0.9, 0.8] for fold in range(3)}
+    trials = [SimpleNamespace(params={"C": value}) for value in (1, 2)]
+    search = SimpleNamespace(cv_results_=results, cv=3, scoring="accuracy", trials_=trials)
+    assert list(import_search(search).frame["model"].unique()) == ["C=1", "C=2"]
+
+
+def test_wekas_averages(read):
+    record = read(
+        "Key_Dataset,Key_Run,Key_Scheme,Num_Fold,Avg_Date_time,Avg_Percent_correct,"
+        "Dev_Percent_correct / iris,1,weka.J48,5.0,2.02E7,95.3,1.5"
+    )
+    assert list(record.metrics) == ["Avg_Percent_correct"]
+
+
+@pytest.mark.parametrize("model", ["params.model", "tags.mlflow.runName"])
+def test_mlflows_run_id_pairs_nothing(model):
+    runs = pd.DataFrame({"run_id": [*"pqrs"], "status": "FINISHED", model: [*"aabb"]})
+    record = import_frame(runs.assign(**{"params.fold": [*"0101"], "metrics.f1": 0.5}))
+    assert str(record.design) == "2-fold cross-validation"
+    assert record.frame["model"].tolist() == [*"aabb"]
+
+
+def test_mlflow_escapes_a_minus_sign(read, cells):
+    record = read("Run ID,Name,Status,neg_log_loss / p,a,FINISHED,'-0.1 / q,b,FINISHED,'-0.2")
+    assert cells(record, ["model"]) == {"a": -0.1, "b": -0.2}
+
+
+def test_mlr3s_iterations_are_folds(read):
+    rows = "".join(f" / 1,iris,{m},cv,{fold},.1" for m in "ab" for fold in (1, 2, 3))
+    record = read(f"nr,task_id,learner_id,resampling_id,iteration,classif.ce{rows}")
+    assert (str(record.design), list(record.metrics)) == ("3-fold cross-validation", ["classif.ce"])

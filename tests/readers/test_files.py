@@ -1,4 +1,6 @@
 import gzip
+import io
+import re
 import tracemalloc
 import zipfile
 
@@ -8,6 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl.worksheet.cell_range import CellRange
 
 from modelcmp.readers.files import source
 from modelcmp.readers.files.notation import Notation, _parse_each, _parse_plain
@@ -39,6 +42,11 @@ SAME = {
     "joined files": CLEAN.replace("wine", "dataset,A,B\nwine"),
     "code fence": f"```\n{CLEAN}```\n",
     "markdown": "|dataset|A|B| / |:--|--:|---| / |iris|0.931|0.8| / |wine|0.7|0.65|",
+    "spaces between cells": "dataset  A  B / iris  0.931  0.8 / wine  0.7  0.65",
+    "bold": "dataset,A,B / iris,**0.931**,0.8 / wine,\\textbf{0.7},0.65†",
+    "spread in TeX": "dataset,A,B / iris,$0.931 \\pm 0.01$,0.8$\\pm$0.1 / wine,0.7,0.65",
+    "other spreads": "dataset,A,B / iris,0.931,0.8 / wine,0.7+0.01,0.65 [0.6; 0.7]",
+    "apostrophes": "dataset,A,B / iris,'0.931,'+0.8 / wine,0.7,0.65",
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -61,7 +69,7 @@ def workbook(tmp_path):
 def test_untidy_files_read_as_the_clean_one(read, cells, variant):
     record = read(SAME[variant])
     assert cells(record) == SCORES
-    assert record.notes == ()
+    assert record.notes[0].startswith("Read with a row per dataset, and the models in columns 'A'")
 
 
 def test_export_details_as_wide_as_the_table(read, cells):
@@ -138,11 +146,11 @@ def test_a_doubtful_cell_is_named(read, refusal, row, words):
         (bytes(range(256)), "is not UTF-8"),
         (CLEAN.replace("wine", "vin rosé").encode("cp1252"), "(line 3)"),
         (CLEAN.encode("utf-16-le"), "`encoding=`"),
-        (b"\xd0\xcf\x11\xe0" + bytes(100), "old .xls"),
+        (b"\xd0\xcf\x11\xe0" + bytes(100), "locked workbook"),
         (gzip.compress(CLEAN.encode())[:-12], "damaged gzip"),
         (b"\x1f\x8b", "damaged gzip"),
         (b"PK\x03\x04 junk", "damaged xlsx"),
-        ("dataset A B / x 1 2", "single column"),
+        ("dataset / x / y", "single column"),
         ("iris,0.9,0.8 / wine,0.7,0.6", "Add a header"),
         ("dataset,A,A / x,1,2", "columns 2 and 3 are both named 'A'"),
         ("dataset,A,B / x,, / y,,", "holds no scores"),
@@ -169,20 +177,20 @@ def test_a_named_encoding(read, encoding):
 
 def test_the_size_limit_counts_unpacked_bytes(read, refusal, tmp_path, monkeypatch):
     with (tmp_path / "sparse.csv").open("wb") as file:
-        file.truncate(10**9 + 1)
-    assert "1 GB" in refusal(import_file, tmp_path / "sparse.csv")
+        file.truncate(source.MAX_BYTES + 1)
+    assert "over the limit" in refusal(import_file, tmp_path / "sparse.csv")
     monkeypatch.setattr(source, "MAX_BYTES", 1000)
-    assert "1 GB" in refusal(read, gzip.compress(b"1" * 2000))
-    assert "1 GB" in refusal(read, gzip.compress(b"1" * 600) * 2)
+    assert "over the limit" in refusal(read, gzip.compress(b"1" * 2000))
+    assert "over the limit" in refusal(read, gzip.compress(b"1" * 600) * 2)
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", "1" * 2000)
-    assert "1 GB" in refusal(import_file, tmp_path / "big.xlsx")
+    assert "over the limit" in refusal(import_file, tmp_path / "big.xlsx")
 
 
 def test_a_small_file_reserves_little_memory(tmp_path):
     (tmp_path / "small.csv").write_text(CLEAN)
     tracemalloc.start()
-    source.read_bytes(tmp_path / "small.csv")
+    source.read_content(tmp_path / "small.csv")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10**6
@@ -200,9 +208,47 @@ def test_choosing_a_sheet(workbook, cells, refusal):
     assert cells(import_file(path, sheet="Second")) == cells(import_file(path, sheet=2)) == SCORES
 
 
-def test_a_formula_without_a_result_is_no_gap(workbook, refusal):
-    path = workbook(scores=[*ROWS, ["glass", "=B2", 0.5]])
-    assert "row 4, column 'A': '=B2' is text" in refusal(import_file, path)
+def test_a_formula_without_a_result_is_noted(workbook):
+    record = import_file(workbook(scores=[*ROWS, ["glass", "=B2", 0.5]]))
+    assert "without a stored result" in record.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("place", "cell", "expected"),
+    [
+        ("A2", '<f t="array" ref="A2">INDEX(Z1:Z9,1)</f><v>iris</v>', 0.931),
+        ("B2", '<f>IFERROR(1/0,"")</f><v></v>', np.nan),
+    ],
+)
+def test_formulas_give_their_stored_results(workbook, write, cells, place, cell, expected):
+    edited, cell = io.BytesIO(), f'<c r="{place}" t="str">{cell}</c>'.encode()
+    with zipfile.ZipFile(workbook(scores=ROWS)) as old, zipfile.ZipFile(edited, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(f'<c r="{place}".*?</c>'.encode(), cell, old.read(name)))
+    record = import_file(write(edited.getvalue()))
+    assert cells(record) == pytest.approx(SCORES | {("iris", "A"): expected}, nan_ok=True)
+    assert len(record.notes) == 1
+
+
+def test_far_cells_of_a_workbook_take_no_memory(workbook, cells, refusal):
+    book = openpyxl.load_workbook(path := workbook(scores=ROWS))
+    book["scores"].merged_cells.ranges.add(CellRange("E1:H1048576"))
+    book.save(path)
+    assert cells(import_file(path)) == SCORES
+    book = openpyxl.load_workbook(workbook(scores=ROWS))
+    book["scores"]["XFD1048576"] = 1
+    book.save(path)
+    assert "limit" in refusal(import_file, path)
+
+
+def test_a_merged_header_over_numbers(workbook):
+    rows = [["Dataset", "kNN", None, "Forest"], [None, 1, 5, 100, 500], ["x", 0.9, 0.8, 0.7, 0.6]]
+    book = openpyxl.load_workbook(path := workbook(scores=rows))
+    for cell_range in ("A1:A2", "B1:C1", "D1:E1"):
+        book["scores"].merge_cells(cell_range)
+    book.save(path)
+    models = import_file(path).frame["model"].tolist()
+    assert models == ["kNN 1", "kNN 5", "Forest 100", "Forest 500"]
 
 
 def test_keys_that_pandas_merges(tmp_path, cells):

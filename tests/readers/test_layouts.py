@@ -32,7 +32,7 @@ def test_usual_names(read, cells, header):
     ("text", "datasets", "models", "noted"),
     [
         ("id,A,B / 31,.5,.6 / 37,.7,.8", "31 37", "A B", ""),
-        (",A,B / 31,.5,.6 / 37,.7,.8", "31 37", "A B", ""),
+        (",A,B / 31,.5,.6 / 37,.7,.8", "31 37", "A B", "each row was taken"),
         ("A,B / .5,.6 / .7,.8", "1 2", "A B", "each row was taken"),
         ("dataset,Method,System / x,.1,.2 / y,.2,.3", "x y", "Method System", ""),
         ("dataset,base,model / x,80,82 / y,70,75", "x y", "base model", ""),
@@ -45,20 +45,24 @@ def test_usual_names(read, cells, header):
         ("dataset,A,B,weighted_avg / x,.1,.2,.3", "x", "A B weighted_avg", "like a summary"),
         ("model,x,y,Macro avg / a,.1,.4,.2 / b,.2,.5,.3", "x y", "a b", "'Macro avg'"),
         ("model,rmse / a,1 / b,2 / mean,5 / median,4", "data", "a b mean median", "like a summary"),
-        ("model,rmse / a,1 / b,2 / mean,1.5", "data", "a b", "1 row, 'mean'"),
+        ("model,rmse / a,1 / b,2 / mean,1.5", "data", "a b", "row 'mean'"),
         ("dataset,A,B,diff,p-value / x,.3,.2,.1,.04", "x", "A B", "'diff' and 'p-value'"),
-        ("dataset,A,B / x,.1,.2 / Geometric mean,.1,.2 / W/T/L,0/0/1,1/0/0", "x", "A B", "2 rows"),
+        (
+            "dataset,A,B / x,.1,.2 / Geometric mean,.1,.2 / W/T/L,0/0/1,1/0/0",
+            "x",
+            "A B",
+            "and 'W/T/L'",
+        ),
         ("dataset,A,B / x,.1,.2 / y,.2,.7 / z,.6,.6 / All,.3,.5", "x y z All", "A B", "the means"),
         ("dataset,A,B / x,.1,.2 / y,.2,.7 / z,.6,.6 / All,.3,.6", "x y z All", "A B", ""),
         ("dataset,A,B / x,93.1,.92 / y,91,.95", "x y", "A B", "one scale"),
         ("dataset,model,time / x,a,93 / x,b,.9", "x", "a b", ""),
-        ("dataset,A_acc,B_f1 / x,.1,.2", "x", "A_acc B_f1", "different metrics"),
-        ("dataset,A,B,time,kind / x,.1,.2,3.5,text", "x", "A B time", "named like a metric"),
+        ("dataset,A,B,time,kind / x,.1,.2,3.5,text", "x", "A B", "'time' and 'kind'"),
         ("dataset,A,B / x,.1,.2 / Average,.1,.2 / Avg. rank,2,1", "x", "A B", "'Average' and"),
         ("dataset,A,B / Average,.1,.2 / median,.1,.2 / x,.1,.2", "median x", "A B", "'Average'"),
         ("dataset,A,B / x,.1,.2 / Source: our runs", "x", "A B", "row 3"),
         ("dataset,model,rmse / x,a,1 / x,mean,2", "x", "a mean", ""),
-        ("dataset,model,f1 / x,a,1 / x,b,1 / Mean,a,1 / Mean,b,1", "x", "a b", "2 rows, 'Mean'"),
+        ("dataset,model,f1 / x,a,1 / x,b,1 / Mean,a,1 / Mean,b,1", "x", "a b", "row 'Mean'"),
         ("Model,x,y,Avg / a,.1,.3,.2 / b,.2,.4,.3", "x y", "a b", "taken as a dataset"),
         ("name,accuracy,f1 / a,.1,.2 / b,.2,.3", "data", "a b", "'name' was taken"),
         ("dataset,model,f1 / x,a,1 / X,b,1", "x X", "a b", "'x' and 'X'"),
@@ -68,7 +72,7 @@ def test_what_becomes_a_dataset_and_a_model(read, text, datasets, models, noted)
     record = read(text)
     assert names(record, "dataset") == datasets.split()
     assert names(record, "model") == models.split()
-    assert any(noted in note for note in record.notes) if noted else not record.notes
+    assert any(noted in note for note in record.notes) if noted else len(record.notes) == 1
 
 
 @pytest.mark.parametrize(
@@ -113,10 +117,12 @@ def test_naming_columns(read, cells):
     [
         ("model,method,f1 / a,p,1 / a,q,2 / b,p,3", None, "'model' or column 'method'"),
         ("model,metric,value,score / a,f1,1,2", None, "'value' or column 'score'"),
-        ("model,split,f1 / a,train,1 / a,test,2", None, "They differ in 'split'"),
+        ("model,split,f1 / a,train,1 / a,test,2 / b,test,1", None, "They differ in 'split'"),
         ("model,fold,f1 / a,1,1 / a,2,2 / a,oof,2", None, "row 4, column 'fold': 'oof'"),
         ("model,seed,f1 / a,1,1 / a,2,2 / a,all,2", None, "row 4, column 'seed': 'all'"),
-        ("dataset,A,B / x,**.9**,.8 / y,\\textbf{.9},.8", None, "row 2, column 'A'"),
+        ("dataset,A,B / x,(.9),.8 / y,.9,.8", None, "row 2, column 'A'"),
+        ("dataset,A_acc,B_f1 / x,.1,.2", None, "different metrics"),
+        ("model,question_id,f1 / a,1,1 / a,2,0", None, "modelcmp items"),
         ("model,run,f1 / a,1,1 / a,1.0,2", None, "rows 2 and 3 are duplicates"),
         ("dataset,accuracy,f1 / x,.1,.2", None, "no column has a usual name for the model"),
         ("dataset,model,year / x,a,2020", None, "no column looks like scores"),
@@ -208,19 +214,26 @@ def test_our_own_frame_reads_back(tmp_path):
     for record in (import_frame(frame), import_file(tmp_path / "ours.csv")):
         pd.testing.assert_frame_equal(record.frame, frame)
         assert (record.design.kind, record.design.test_train_ratio) == ("unknown", 0.25)
-        assert record.notes == ()
+        assert not any("Left out" in note for note in record.notes)
 
 
 @pytest.mark.parametrize(
     ("metric", "higher"),
-    [("test_rmse", True), ("test_log_loss", True), ("log_rmse", False), ("aic", False)],
+    [
+        ("test_rmse", True),
+        ("test_log_loss", True),
+        ("poisson_deviance", True),
+        ("loss", None),
+        ("log_rmse", False),
+        ("aic", False),
+    ],
 )
 def test_an_error_below_zero_was_negated(read, metric, higher):
     record = read(f"model,{metric} / a,-1.5 / b,-2.5")
     assert directions(record) == {metric: higher}
-    assert "never above zero" in record.notes[0]
+    assert "never above zero" in record.notes[1]
 
 
 def test_many_folds_may_be_several_repetitions(read):
     record = read("fold,A,B" + "".join(f" / {fold},.{fold},.{fold**2}" for fold in range(30)))
-    assert "several repetitions" in record.notes[0]
+    assert "several repetitions" in record.notes[1]

@@ -34,6 +34,8 @@ def test_the_design_that_columns_imply(counts, expected):
 @pytest.mark.parametrize(
     ("counts", "stated", "expected"),
     [
+        ({"fold": 5}, "kfold", ("kfold", 1, 5, 0.25)),
+        ({"split": 5}, 5, ("kfold", 1, 5, 0.25)),
         ({"seed": 5}, "runs", ("runs", 5, 1, None)),
         ({"fold": 4}, Design("holdout", test_train_ratio=0.5), ("holdout", 4, 1, 0.5)),
         ({"run": 5, "fold": 2}, Design("random-mx2", 5, 2), ("random-mx2", 5, 2, 1)),
@@ -66,7 +68,7 @@ def test_one_column_is_laid_out_by_key_as_m_by_2():
         ({"run": 2, "fold": 5}, Design("random-mx2", 5, 2)),
         ({"run": 2, "fold": 5}, Design("holdout")),
         ({"dataset": 5}, Design("kfold", 1, 5)),
-        ({"fold": 5}, "kfold"),
+        ({"fold": 5}, "5x2"),
     ],
 )
 def test_a_design_that_does_not_fit(refusal, counts, stated):

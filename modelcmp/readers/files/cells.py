@@ -1,9 +1,11 @@
 """Named columns of cells, each of which knows its place in the file."""
 
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,8 +13,11 @@ import pandas as pd
 from modelcmp.errors import InputError
 from modelcmp.readers.files.notation import Notation, Numbers, find_notation, parse_numbers
 
+FRAME = "The frame"
 _INVISIBLE = "\ufeff\u200b\u200e\u200f"
 _PLAIN_SPACES = str.maketrans("\xa0\u2009\u202f", "   ")
+# MLflow and our own tables put an apostrophe before what a spreadsheet would compute or convert.
+_ESCAPED = re.compile(r"'([-+=@].*[^']|[\d.][-\d./:%eE+]*)$")
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,9 @@ class Cells:
         columns: An array each: stripped text, "" where empty, or a frame's own numbers.
         rows: What a message calls each row; in a file, its number from 1.
         n_index: How many leading columns are a frame's index.
-        notes: Sentences on what was left out.
+        caption: Titles, footnotes, and a header row that all columns of scores share.
+        left_out: Phrases such as "row 'Average' (a summary)".
+        notes: Sentences on what is in doubt.
     """
 
     source: str
@@ -33,6 +40,8 @@ class Cells:
     columns: Sequence[np.ndarray]
     rows: pd.Index
     n_index: int = 0
+    caption: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     _parsed: dict[int, Numbers] = field(default_factory=dict, init=False, repr=False)
 
@@ -66,18 +75,40 @@ class Cells:
 
     def noting(self, *notes: str) -> "Cells":
         """The table with more notes."""
-        table = replace(self, notes=(*self.notes, *notes))
+        return self._sharing(notes=(*self.notes, *notes))
+
+    def adding(self, name: str, cells: np.ndarray) -> "Cells":
+        """The table with one more column, the last."""
+        return self._sharing(names=[*self.names, name], columns=[*self.columns, cells])
+
+    def keeping(self, kept: np.ndarray, left_out: str) -> "Cells":
+        """The table with only the rows of a mask, and a phrase for the others."""
+        columns = [cells[kept] for cells in self.columns]
+        return replace(
+            self, columns=columns, rows=self.rows[kept], left_out=(*self.left_out, left_out)
+        )
+
+    def without(self, dropped: Collection[int], *left_out: str) -> "Cells":
+        """The table less some columns, which moves those after them."""
+        kept = [column for column in range(len(self.names)) if column not in dropped]
+        return replace(
+            self,
+            names=[self.names[column] for column in kept],
+            columns=[self.columns[column] for column in kept],
+            n_index=sum(column < self.n_index for column in kept),
+            left_out=(*self.left_out, *left_out),
+        )
+
+    def _sharing(self, **changes: Any) -> "Cells":
+        table = replace(self, **changes)
         table._parsed.update(self._parsed)
         return table
-
-    def keeping(self, kept: np.ndarray, *notes: str) -> "Cells":
-        """The table with only the rows of a mask."""
-        columns = [cells[kept] for cells in self.columns]
-        return replace(self, columns=columns, rows=self.rows[kept], notes=(*self.notes, *notes))
 
 
 def tidy(text: str) -> str:
     """Text without stray spaces, with accents in one form so that equal names are equal."""
+    if text[:1] == "'" and _ESCAPED.match(text):
+        text = text[1:]
     if text.isascii():
         return text.strip()
     text = text.translate(_PLAIN_SPACES).strip().strip(_INVISIBLE).strip()

@@ -1,4 +1,4 @@
-"""The rows of a CSV or TSV file."""
+"""The rows of a CSV or TSV file. pandas would fill a short row with empty cells unnoticed."""
 
 import csv
 import io
@@ -6,10 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 from modelcmp.errors import InputError
+from modelcmp.readers.files.sheet import Sheet
 
 # On a tie the earlier one wins: commas also turn up inside numbers and names.
 _SEPARATORS = "\t;,|"
@@ -17,8 +17,10 @@ _SAMPLE_LINES = 200
 _CHARS_PER_BLOCK = 2**16
 
 
-def decode(content: bytes, encoding: str, path: Path) -> str:
+def decode(content: bytes | str, encoding: str, source: str) -> str:
     """The text of a file, without its byte-order mark."""
+    if isinstance(content, str):
+        return content.removeprefix("\ufeff")
     remedy = 'name its encoding with `encoding=`, such as "cp1252" or "utf-16"'
     try:
         text = content.decode(encoding)
@@ -27,14 +29,21 @@ def decode(content: bytes, encoding: str, path: Path) -> str:
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(
-            f"{path} is not {encoding.upper()} text (line {line}). If it is a CSV file, {remedy}."
+            f"{source} is not {encoding.upper()} text (line {line}). If it is a CSV file, {remedy}."
         ) from None
     if "\0" in text:
-        raise InputError(f"{path} holds NUL bytes, which text does not. Remove them, or {remedy}.")
+        raise InputError(
+            f"{source} holds NUL bytes, which text does not. Remove them, or {remedy}."
+        )
     return text.removeprefix("\ufeff")
 
 
-def find_separator(text: str) -> str:
+def delimited_sheet(text: str, source: str) -> Sheet:
+    separator = _separator(text)
+    return Sheet(enumerate(_rows(text, separator, source), 1), separator)
+
+
+def _separator(text: str) -> str:
     """The separator that cuts the most lines into the same number of cells."""
     sample = list(islice(filter(str.strip, _lines(text)), _SAMPLE_LINES))
 
@@ -46,10 +55,10 @@ def find_separator(text: str) -> str:
         return max((count for width, count in widths.items() if width > 1), default=0)
 
     best = max(_SEPARATORS, key=agreement)
-    return best if agreement(best) else ","
+    return best if agreement(best) else " " if agreement(" ") == len(sample) > 1 else ","
 
 
-def text_rows(text: str, separator: str, path: Path) -> Iterator[list[str]]:
+def _rows(text: str, separator: str, source: str) -> Iterator[list[str]]:
     """Each row's cells, empty rows included."""
     # The added line is an empty row, unless a quote that was never closed swallows it.
     reader = csv.reader(chain(_lines(text), ["\n"]), **_dialect(text, separator))
@@ -62,10 +71,12 @@ def text_rows(text: str, separator: str, path: Path) -> Iterator[list[str]]:
             row = following
     except csv.Error:
         raise InputError(
-            f"{path}, after row {number}: a cell is too long to read. Is a closing quote missing?"
+            f"{source}, after row {number}: a cell is too long to read. Is a closing quote missing?"
         ) from None
     if row:
-        raise InputError(f"{path}, row {number + 1}: a quote is never closed; close or remove it.")
+        raise InputError(
+            f"{source}, row {number + 1}: a quote is never closed; close or remove it."
+        )
 
 
 def _lines(text: str) -> Iterator[str]:

@@ -1,22 +1,24 @@
-"""Reads a DataFrame as a table of cells."""
+"""Reads a DataFrame as cells."""
 
 import numpy as np
 import pandas as pd
 
 from modelcmp.errors import InputError
-from modelcmp.readers.files.cells import Cells, as_texts, cell_text
+from modelcmp.readers.files.cells import FRAME, Cells, as_texts, cell_text
 from modelcmp.readers.files.header import column_names
 
-_SOURCE = "The frame"
 
-
-def frame_cells(frame: pd.DataFrame) -> Cells:
+def frame_cells(frame: pd.DataFrame, source: str = FRAME) -> Cells:
     """The frame's index levels, then its columns."""
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"Expected a pandas DataFrame of scores; got {type(frame).__name__}.")
     if frame.empty:
-        raise InputError("The frame is empty; it needs rows and columns of scores.")
-    names = [cell_text(label) for label in _labels(frame.columns)]
+        raise InputError(f"{source} is empty; it needs rows and columns.")
+    header = [
+        list(map(cell_text, frame.columns.get_level_values(level)))
+        for level in range(frame.columns.nlevels)
+    ]
+    names, shared = column_names(header, source)
     levels = {
         level: "" if name is None else cell_text(name)
         for level, name in enumerate(frame.index.names)
@@ -28,26 +30,13 @@ def frame_cells(frame: pd.DataFrame) -> Cells:
     else:
         columns = [_cells(column) for _, column in frame.items()]
     return Cells(
-        _SOURCE,
-        [*levels.values(), *column_names(names, _SOURCE)],
+        source,
+        [*levels.values(), *names],
         [*index, *columns],
         frame.index if frame.index.is_unique else pd.RangeIndex(len(frame)),
         n_index=len(levels),
+        caption=shared,
     )
-
-
-def _labels(columns: pd.Index) -> list[object]:
-    """One label per column; pivot_table adds levels that hold a single value."""
-    if columns.nlevels == 1:
-        return columns.tolist()
-    levels = [columns.get_level_values(level) for level in range(columns.nlevels)]
-    varying = [level for level in levels if level.nunique() > 1]
-    if len(varying) > 1:
-        raise InputError(
-            "The frame's columns have several levels; select one metric, so that each column is "
-            "a model, or stack the levels into columns named model and metric."
-        )
-    return (varying or levels)[-1].tolist()
 
 
 def _cells(column: pd.Series | pd.Index) -> np.ndarray:

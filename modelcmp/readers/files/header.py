@@ -3,19 +3,76 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise, zip_longest
 
 from modelcmp.errors import InputError
 from modelcmp.readers.files.notation import Kind, Notation, parse_cell
 
+_MOST_LEVELS = 4
+_INDEX_NAME = re.compile("data|task|model|method|algo|fold|seed|run")
+_FRACTION = re.compile(r"^-?\d*[.,]\d\d")
 
-def find_header(sample: Sequence[tuple[int, Sequence[str]]]) -> int:
-    """The header's position among a file's first rows that are not empty, given with numbers."""
+
+def find_header(sample: Sequence[tuple[int, Sequence[str]]]) -> tuple[int, int]:
+    """Where the header starts and ends among a file's first filled rows, given with numbers."""
     rows = [row for _, row in sample]
+    if found := _header_of_pandas(rows):
+        return found
     start = _first_full_row(rows)
     # Export details may be as wide as a narrow table; an empty row then sets the table off.
     below = next((at for at in range(start, len(rows)) if _has_numbers(rows[at])), 0) - 1
     is_set_off = below > start and sample[below][0] > sample[below - 1][0] + 1
-    return below if is_set_off and len(rows[below]) > 1 and all(rows[below]) else start
+    if is_set_off and len(rows[below]) > 1 and all(rows[below]):
+        start = below
+    end = start + 1
+    while end < min(len(rows) - 1, start + _MOST_LEVELS) and _goes_on(rows, start, end):
+        end += 1
+    while 0 < start > end - _MOST_LEVELS and any(rows[start - 1][1:]) and _repeats(rows[start:end]):
+        start -= 1
+    return start, end
+
+
+def _header_of_pandas(rows: Sequence[Sequence[str]]) -> tuple[int, int] | None:
+    """A row for each level of the columns, and below them a row with the names of the index."""
+    leading = [at for at, row in enumerate(rows) if at > 1 and _is_leading(row)]
+    if not leading or (last := leading[0]) > 2 * _MOST_LEVELS or last == len(rows) - 1:
+        return None
+    n_keys, start = sum(map(bool, rows[last])), last
+    while start and any(rows[start - 1][n_keys:]) and not any(rows[start - 1][1:n_keys]):
+        start -= 1
+    if last - start < 2:
+        return None
+    top, second = rows[start : start + 2]
+    is_stacked = _repeats([top[n_keys:]]) or not all(top[n_keys:]) or not _has_numbers(second)
+    # Where the header names its first column itself, that row is rather a heading in the table.
+    is_heading = top[0] and second[0] in ("", top[0]) and not _INDEX_NAME.match(rows[last][0])
+    are_scores = any(map(_FRACTION.search, rows[last - 1]))
+    return (
+        (start, last + 1)
+        if is_stacked and not is_heading and not are_scores and _has_numbers(rows[last + 1])
+        else None
+    )
+
+
+def _goes_on(rows: Sequence[Sequence[str]], start: int, end: int) -> bool:
+    """Whether the row at `end` tells apart columns that the header above it does not."""
+    row, first = rows[end], next(at for at, cell in enumerate(rows[start]) if cell)
+    columns = list(zip_longest(*rows[start : end + 1], fillvalue=""))
+    above = [column[:-1] for column in columns[first:] if column[-1]]
+    is_unclear = len(set(above)) < len(above) or not all(map(any, above))
+    is_unlabelled = row[0] in ("", rows[end - 1][0]) and not any(map(_FRACTION.search, row))
+    return is_unclear and (is_unlabelled or (not _has_numbers(row) and _has_numbers(rows[end + 1])))
+
+
+def _repeats(header: Sequence[Sequence[str]]) -> bool:
+    columns = [column for column in zip_longest(*header, fillvalue="") if any(column)]
+    return len(set(columns)) < len(columns)
+
+
+def _is_leading(row: Sequence[str]) -> bool:
+    """Whether a row holds only a few words at its start."""
+    n_filled = sum(map(bool, row))
+    return n_filled < len(row) and all(row[:n_filled]) and not _has_numbers(row)
 
 
 def _first_full_row(rows: Sequence[Sequence[str]]) -> int:
@@ -46,17 +103,47 @@ def _first_full_row(rows: Sequence[Sequence[str]]) -> int:
     return next(above, first)
 
 
-def column_names(header: Sequence[str], source: str) -> list[str]:
-    """The header's names, which must differ; "" also where pandas wrote "Unnamed: 0"."""
-    names = ["" if re.fullmatch(r"Unnamed: [\d.]+", name) else name for name in header]
+def header_names(header: list[list[str]], source: str) -> tuple[list[str], tuple[str, ...]]:
+    """The `column_names` of a file's header, in which a merged cell leaves gaps to its right."""
+    width = max(map(len, header))
+    rows = [row + [""] * (width - len(row)) for row in header]
+    keys = list(filter(None, rows.pop())) if len(rows) > 2 and _is_leading(rows[-1]) else []
+    for row, lower in reversed(list(pairwise(rows))):
+        for at in range(1, width):
+            is_merged = not row[at] and lower[at] and lower[at - 1] not in ("", row[at - 1])
+            row[at] = row[at - 1] if is_merged else row[at]
+    if len(rows) > 1 and not keys and all(row[0] for row in rows) and rows[0][0] != rows[0][1]:
+        # The corner names the header's rows, or else the last of its cells names the column.
+        keys = ["" if rows[-1][0].lower() == "metric" else rows[-1][0]]
+    names, shared = column_names([row[len(keys) :] for row in rows], source, first=len(keys) + 1)
+    return [*keys, *names], shared
+
+
+def column_names(
+    header: Sequence[Sequence[str]], source: str, *, first: int = 1
+) -> tuple[list[str], tuple[str, ...]]:
+    """A different name for each column, and the header rows that say the same of all of them."""
+    columns = [
+        ["" if re.fullmatch(r"Unnamed: [\d._level]+", part) else part for part in parts]
+        for parts in zip(*header, strict=True)
+    ]
+    stacked = [parts for parts in columns if len(set(filter(None, parts))) > 1]
+    levels = [set(level) for level in zip(*stacked, strict=True)]
+    shared = [min(level) for level in levels if len(level) == 1 < len(stacked)]
+    if {"mean", "std"} <= {parts[-1].lower() for parts in stacked}:
+        shared = []  # They are the mean and the spread of what stands above them.
+    names = [
+        " ".join(dict.fromkeys(p for p in parts if p and (p not in shared or parts not in stacked)))
+        for parts in columns
+    ]
     seen: dict[str, int] = {}
-    for number, name in enumerate(names, 1):
+    for number, name in enumerate(names, first):
         if name and seen.setdefault(name, number) != number:
             raise InputError(
                 f"{source}: columns {seen[name]} and {number} are both named {name!r}. "
-                "The header must be one row, with a different name for each column."
+                "Give each column a name of its own."
             )
-    return names
+    return names, tuple(shared)
 
 
 def is_number(text: str) -> bool:

@@ -21,13 +21,14 @@ _DIGITS = r"[\d.,]+(?:[ '’]\d{3}[\d.,]*)*"
 _SPREAD = r"[\d.,]+(?:[eE][-+]?\d+)? ?%?"
 _CELL = re.compile(
     rf"(?P<sign>[-+]?)(?P<digits>{_DIGITS})(?P<exponent>[eE][-+]?\d{{1,3}})? ?%? *"
-    rf"(?:(?:±|\+/?-|\$?\\pm\$?) *{_SPREAD}|\((?:±|\+/?-)? *{_SPREAD}\))?"
+    rf"(?:_? ?(?:±|\+/?-)[ _]*{_SPREAD}|\+ *\d*[.,]\d+%?|_?[(\[][-+±/–↑↓\d.,;%eE ]+[)\]])?"
 )
+# Bold, TeX's math mode and the signs of a significance table leave a number as it is.
+_EMPHASIS = re.compile(r"\\(?:(?:text|math)(?:bf|it)|underline|bf|bm)|[{}]")
+_SIGNS = "*_^†‡▲▼△▽•◦∗ "
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE | re.ASCII)
-# Bold, a footnote mark, a currency, or a minus sign written as brackets or at the end.
-_MARKED = re.compile(
-    rf"(?:\\\w+\{{|[(*_$€£¥ ])*[-+]?[$€£¥]?[.,]?\d[\d.,]*%?(?: ?± ?{_SPREAD})?[-)}}*_$€£¥†‡ ]*"
-)
+# A currency, or a minus sign written as brackets or at the end.
+_MARKED = re.compile(rf"[($€£¥ ]*[-+]?[$€£¥]?[.,]?\d[\d.,]*%?(?: ?± ?{_SPREAD})?[-)$€£¥ ]*")
 _GROUPED = re.compile(r"([1-9]\d{0,2}([., '’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 
 
@@ -82,12 +83,12 @@ class Numbers:
 
 def find_notation(columns: Sequence[np.ndarray]) -> Notation:
     """Collect the evidence that settles what 1,234 and 1.234 mean in this table."""
-    texts = ["\n" + "\n".join(cells.tolist()) for cells in columns if cells.dtype == object]
-    if not any("," in text for text in texts):
+    if not any("," in "".join(cells.tolist()) for cells in columns if cells.dtype == object):
         return Notation()
+    texts = ["\n" + "\n".join(cells.tolist()) for cells in columns if cells.dtype == object]
 
     def shown(mark: str, number: str) -> bool:
-        pattern = re.compile(rf"\n[-+−]?(?:{number})(?=\n|$|[eE][-+]?\d|\s*[%±(+])")
+        pattern = re.compile(rf"\n\**[-+−]?(?:{number})(?=\n|$|[eE][-+]?\d|\s*[%±(+*])")
         return any(pattern.search(text) for text in texts if mark in text)
 
     decimal = thousands = ""
@@ -117,7 +118,7 @@ def parse_cell(text: str, notation: Notation) -> tuple[float, Kind]:
         if any(char.isdigit() and not char.isdecimal() for char in text):
             return nan, Kind.WORD
         text = unicodedata.normalize("NFKC", text).replace("−", "-")
-    match = _CELL.fullmatch(text)
+    match = _CELL.fullmatch(text) or _CELL.fullmatch(_without_emphasis(text))
     if not match:
         if _INFINITY.fullmatch(text):
             return float(text), Kind.NUMBER
@@ -135,6 +136,13 @@ def parse_cell(text: str, notation: Notation) -> tuple[float, Kind]:
     if "%" in text:
         return float(Decimal(sign + plain + exponent).scaleb(-2)), Kind.PERCENT
     return value, Kind.NUMBER
+
+
+def _without_emphasis(text: str) -> str:
+    if text.count("$") == 2 and not re.fullmatch(r"\$[^$]*\$.+", text):
+        text = text.replace("$", "")  # One would be a currency.
+    text = _EMPHASIS.sub("", text.replace("\\pm", "±").replace("\\%", "%"))
+    return re.sub(r"[*_]+ ?(?=[±(])", "", text).strip(_SIGNS)
 
 
 def _from_floats(values: np.ndarray) -> Numbers:

@@ -1,7 +1,7 @@
-"""Reads the table in a CSV, TSV or xlsx file."""
+"""Reads the table in a file, whose format is told from its contents rather than its name."""
 
-import os
 import re
+from array import array
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
@@ -9,98 +9,141 @@ import numpy as np
 import pandas as pd
 
 from modelcmp.errors import InputError
+from modelcmp.readers.files import typeset
 from modelcmp.readers.files.cells import Cells, tidy
-from modelcmp.readers.files.delimited import decode, find_separator, text_rows
-from modelcmp.readers.files.header import column_names, find_header
-from modelcmp.readers.files.source import expanded, read_bytes
-from modelcmp.readers.files.workbook import sheet_rows
+from modelcmp.readers.files.delimited import decode, delimited_sheet
+from modelcmp.readers.files.frames import frame_cells
+from modelcmp.readers.files.header import find_header, header_names
+from modelcmp.readers.files.records import is_json, json_frame, parquet_frame
+from modelcmp.readers.files.sheet import Sheet
+from modelcmp.readers.files.source import Source, check_cells, read_content, source_name
 from modelcmp.wording import counted, listed
 
 Row = tuple[int, list[str]]
 
 _SAMPLE_ROWS = 200
 _CELLS_PER_BATCH = 200_000
+# Typeset tables are small, and a large file is not searched for them.
+_LONGEST_DOCUMENT = 5 * 10**6
+_OTHER_FORMATS = {
+    "HTML or XML": r"\s*<(!doctype|\?xml|html|table|div)",
+    "ARFF": r"(\s*%.*\n)*\s*@relation\s",
+}
 
 
-def read_cells(path: str | os.PathLike[str], *, sheet: str | int | None, encoding: str) -> Cells:
-    """The table in a file, whose kind is told from its contents rather than its name."""
-    path = expanded(path)
-    content = read_bytes(path)
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{path} is an old .xls or a locked workbook; save it as xlsx or CSV.")
-    if content.startswith(b"PK\x03\x04"):
-        return _tabulate(sheet_rows(content, sheet, path), str(path), separator=None)
+def read_cells(file: Source, *, sheet: str | int | None = None, encoding: str = "utf-8") -> Cells:
+    """The table in a file, given by its path or open."""
+    source = source_name(file)
+    found = _contents(read_content(file), source, sheet, encoding)
+    return frame_cells(found, source) if isinstance(found, pd.DataFrame) else _cells(found, source)
+
+
+def _contents(
+    content: bytes | str, source: str, sheet: str | int | None, encoding: str
+) -> Sheet | pd.DataFrame:
+    if isinstance(content, bytes) and content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from modelcmp.readers.files.workbook import workbook_sheet
+
+        return workbook_sheet(content, sheet, source)
+    if isinstance(content, bytes) and content.startswith(b"PAR1") and b"\0" in content:
+        _refuse_sheet(sheet, source)
+        return parquet_frame(content, source)
+    text = decode(content, encoding, source)
+    for name, start in _OTHER_FORMATS.items():
+        if re.match(start, text[:20_000], re.IGNORECASE) and not typeset.is_markdown(text):
+            raise InputError(
+                f"{source} is {name}, which is not read. Save the table as CSV, xlsx, JSON, "
+                "Parquet, Markdown or LaTeX."
+            )
+    if len(text) < _LONGEST_DOCUMENT and not is_json(text):
+        if typeset.is_markdown(text):
+            return typeset.markdown_sheet(text, sheet, source)
+        if typeset.is_latex(text):
+            return typeset.latex_sheet(text, sheet, source)
+    _refuse_sheet(sheet, source)
+    return json_frame(text, source) if is_json(text) else delimited_sheet(text, source)
+
+
+def _refuse_sheet(sheet: str | int | None, source: str) -> None:
     if sheet is not None:
-        raise InputError(f"{path} is not an xlsx workbook, so it has no sheets; omit `sheet=`.")
-    text = decode(content, encoding, path)
-    del content
-    separator = find_separator(text)
-    return _tabulate(text_rows(text, separator, path), str(path), separator=separator)
+        raise InputError(f"{source} is not a workbook, so it has no sheets; omit `sheet=`.")
 
 
-def _tabulate(rows: Iterable[list[str]], source: str, *, separator: str | None) -> Cells:
-    filled = ((number, row) for number, row in enumerate(rows, 1) if any(map(tidy, row)))
+def _cells(sheet: Sheet, source: str) -> Cells:
+    filled = ((number, row) for number, row in sheet.rows if any(map(tidy, row)))
     sample = [(number, list(map(tidy, row))) for number, row in islice(filled, _SAMPLE_ROWS)]
-    if separator == "|":  # Markdown draws a rule under the header.
-        sample = [(n, row) for n, row in sample if not re.fullmatch("[-:]+", "".join(row))]
     if not sample:
         raise InputError(f"{source} is empty; it needs a header and rows below it.")
-    start = find_header(sample)
-    header, body = sample[start][1], sample[start + 1 :]
-    header = _widened(header, [row for _, row in body], separator)
-    footer: list[Row] = []
-    fitted = _fit(chain(body, filled), header, source, footer, is_text=separator is not None)
-    numbers, cells = _collect(fitted, len(header))
+    start, end = find_header(sample)
+    header = [_widened(row, sample[end:], sheet.separator) for _, row in sample[start:end]]
+    names, shared = header_names(header, source)
+    remarks: list[Row] = []
+    fitted = _fit(chain(sample[end:], filled), header, sheet, source, remarks)
+    numbers, cells = _collect(fitted, len(names), source)
     if not len(numbers):
-        raise InputError(f"{source} has no rows below its header (row {sample[start][0]}).")
-    names = column_names(header, source)
+        raise InputError(f"{source} has no rows below its header (row {sample[end - 1][0]}).")
     kept = [column for column, name in enumerate(names) if name or any(cells[column])]
-    remarks = [f"row {number}" for number, row in footer if not row[0].startswith("```")]
+    lines = [number for number, row in remarks if not row[0].startswith("```")]
+    # A heading within a table speaks of its own rows only.
+    around = [*sample[:start], *(remark for remark in remarks if remark[0] > numbers[-1])]
     return Cells(
         source,
         [names[column] for column in kept],
         [cells[column] for column in kept],
         pd.Index(numbers),
-        notes=(f"Text below the table was left out: {listed(remarks)}.",) if remarks else (),
+        caption=(*sheet.caption, *shared, *(", ".join(filter(None, row)) for _, row in around)),
+        left_out=(f"row {listed(lines, 3)} (text)",) if lines else (),
+        notes=sheet.notes,
     )
 
 
-def _widened(header: list[str], body: list[list[str]], separator: str | None) -> list[str]:
+def _widened(header: list[str], body: list[Row], separator: str | None) -> list[str]:
     """The header with an empty name for each column that it leaves out by convention."""
+    rows = [row for _, row in body]
     if separator is None:
-        return header + [""] * (max(map(len, body), default=0) - len(header))
+        return header + [""] * (max(map(len, rows), default=0) - len(header))
     # R writes no cell above its row names. With commas, the extra cell may be half a number.
-    is_one_short = all(len(row) == len(header) + 1 for row in body) and any(r[-1] for r in body)
+    is_one_short = all(len(row) == len(header) + 1 for row in rows) and any(r[-1] for r in rows)
     return ["", *header] if is_one_short and separator != "," and header[0] else header
 
 
 def _fit(
-    rows: Iterable[Row], header: list[str], source: str, footer: list[Row], *, is_text: bool
+    rows: Iterable[Row], header: list[list[str]], sheet: Sheet, source: str, remarks: list[Row]
 ) -> Iterator[Row]:
-    """The rows at the header's width. Closing lines of plain text go to `footer`."""
-    width = len(header)
-    needed = max(position for position, name in enumerate(header, 1) if name) if is_text else 0
+    """The rows at the header's width. Headings and closing lines of text go to `remarks`."""
+    width = max(map(len, header))
+    needed = max(at for row in header for at, name in enumerate(row, 1) if name)
+    closing: list[Row] = []
+
+    def fitted(number: int, row: list[str]) -> Row:
+        if (sheet.separator and len(row) < needed) or "".join(row[width:]).strip():
+            raise InputError(
+                f"{source}, row {number} has {counted(len(row), 'cell')}, but the header has "
+                f"{width}. Give each row a cell per column, and quote any cell that holds "
+                "the separator."
+            )
+        return number, (row + [""] * width)[:width]
+
     for number, row in rows:
-        if len(row) == 1 < needed:
-            footer.append((number, row))
-            continue
-        if footer:
-            number, row = footer[0]
+        if needed > 1 and not any(row[1:]):
+            if sheet.is_typeset:
+                remarks.append((number, row))
+                continue
+            if len(row) == 1 or len(row[0].split()) > 2:
+                closing.append((number, row))
+                continue
+        while closing:
+            yield fitted(*closing.pop(0))
         if len(row) != width:
-            if len(row) < needed or "".join(row[width:]).strip():
-                raise InputError(
-                    f"{source}, row {number} has {counted(len(row), 'cell')}, but the header has "
-                    f"{width}. Give each row a cell per column, and quote any cell that holds "
-                    "the separator."
-                )
-            row = (row + [""] * width)[:width]
-        if row != header:  # Files that were joined end to end repeat it.
+            number, row = fitted(number, row)
+        if row not in header:  # Files that were joined end to end repeat it.
             yield number, row
+    remarks += closing
 
 
-def _collect(rows: Iterator[Row], width: int) -> tuple[np.ndarray, np.ndarray]:
+def _collect(rows: Iterator[Row], width: int, source: str) -> tuple[np.ndarray, np.ndarray]:
     """The row numbers and the columns of tidy cells, in which equal texts share their memory."""
-    numbers: list[int] = []
+    numbers = array("q")
     batches = [np.empty((width, 0), dtype=object)]
     while True:
         cells: list[str] = []
@@ -109,6 +152,7 @@ def _collect(rows: Iterator[Row], width: int) -> tuple[np.ndarray, np.ndarray]:
             cells += row
         if not cells:
             return np.array(numbers), np.concatenate(batches, axis=1)
+        check_cells(len(numbers) * width, source)
         codes, texts = pd.factorize(np.array(cells, dtype=object))
         by_column = np.ascontiguousarray(codes.reshape(-1, width).T)
         batches.append(np.array(list(map(tidy, texts)), dtype=object)[by_column])

@@ -1,64 +1,108 @@
 """The bytes of a file, unpacked, within the size limit."""
 
-import gzip
+import io
 import os
-import zlib
-from pathlib import Path
-from typing import BinaryIO
+import re
+import zipfile
+from typing import IO, Any
+
+from pandas.io.common import get_handle
 
 from modelcmp.errors import InputError
+from modelcmp.files import FilePath, expanded
 
-MAX_BYTES = 10**9
-_BEST_GZIP_RATIO = 1032
+Source = FilePath | IO[Any]
+
+# Reading takes up to about 15 bytes of memory for each byte, or 50 for each cell: under 4 GB.
+MAX_BYTES = 200 * 10**6
+MAX_CELLS = 60 * 10**6
+_CHUNK = 2**18
+# By pandas' name for each. A tar archive comes last, as it may lie inside any of the others.
+_PACKINGS = {
+    "gzip": rb"\x1f\x8b",
+    "bz2": rb"BZh\d1AY",
+    "xz": rb"\xfd7zXZ",
+    "zstd": rb"\x28\xb5\x2f\xfd",
+    "zip": rb"PK\x03\x04",
+    "tar": rb"(?s).{257}ustar[\0 ]",
+}
+_WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "content.xml"}
 
 
-def expanded(path: str | os.PathLike[str]) -> Path:
-    """The path with a leading ~ replaced by the home folder."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises on Excel's ~$book.xlsx)
+def source_name(source: Source) -> str:
+    """What a message calls a path or an open file."""
+    if not hasattr(source, "read"):
+        return str(expanded(source))
+    name = getattr(source, "name", None)
+    return name if isinstance(name, str) and name else "The file"
 
 
-def read_bytes(path: Path) -> bytes:
-    """The contents of a plain or gzipped file."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file in it.")
+def read_content(source: Source) -> bytes | str:
+    """What a file holds, unpacked; text only if the caller opened it as text."""
+    name = source_name(source)
     try:
-        size = path.stat().st_size
-        check_size(size, path)
-        with path.open("rb") as file:
-            is_packed = file.peek(2)[:2] == b"\x1f\x8b"
-            # Only a pipe, which has no size, gets a bound: `read` reserves all that it is allowed.
-            bound = -1 if path.is_file() else MAX_BYTES + 1
-            content = _unpack(file, size, path) if is_packed else file.read(bound)
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{path} is a damaged gzip file; copy or pack it again.") from None
+        content = _within_limit(source, name) if hasattr(source, "read") else _file_bytes(name)
     except FileNotFoundError:
-        raise InputError(f"File not found: {path}. Check the path.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    check_size(len(content), path)
+        raise InputError(f"File not found: {name}. Check the path.") from None
+    except IsADirectoryError:
+        raise InputError(f"{name} is a folder; name a file in it.") from None
+    except (OSError, UnicodeError) as error:
+        raise InputError(
+            f"Cannot read {name}: {getattr(error, 'strerror', '') or error}."
+        ) from None
+    for packing, signature in _PACKINGS.items():
+        if isinstance(content, bytes) and re.match(signature, content):
+            content = _unpacked(content, packing, name)
     return content
 
 
-def check_size(n_bytes: int, path: Path) -> None:
-    """Refuse contents past the limit."""
+def check_size(n_bytes: int, name: str) -> None:
     if n_bytes > MAX_BYTES:
         raise InputError(
-            f"{path} is over the limit of 1 GB unpacked; keep only the rows and columns you need."
+            f"{name} is over the limit of {MAX_BYTES // 10**6} MB unpacked; keep only the rows and "
+            "columns you need."
         )
 
 
-def _unpack(file: BinaryIO, size: int, path: Path) -> bytes:
-    file.seek(max(size - 4, 0))
-    stated_size = int.from_bytes(file.read(4), "little")
-    if MAX_BYTES < stated_size <= size * _BEST_GZIP_RATIO:
+def check_cells(n_cells: int, name: str) -> None:
+    if n_cells > MAX_CELLS:
         raise InputError(
-            f"{path} is over the limit of 1 GB unpacked, or is a damaged gzip file; "
-            "pack only the rows and columns you need."
+            f"{name} spans more than the limit of {MAX_CELLS:,} cells; keep only the rows and "
+            "columns you need."
         )
-    file.seek(0)
-    with gzip.GzipFile(fileobj=file) as stream:
-        # The stated size wraps at 4 GB and covers one member, so measure before keeping anything.
-        while stream.read(2**20):
-            check_size(stream.tell(), path)
-        stream.seek(0)
-        return stream.read()
+
+
+def _file_bytes(name: str) -> bytes:
+    with open(name, "rb") as file:  # noqa: PTH123
+        check_size(os.fstat(file.fileno()).st_size, name)
+        return _within_limit(file, name)
+
+
+def _within_limit(stream: Any, name: str) -> Any:
+    """All of a stream. Pipes and packed files do not tell their size beforehand."""
+    chunks = [stream.read(_CHUNK)]
+    size = len(chunks[0])
+    while chunks[-1]:
+        chunks.append(stream.read(_CHUNK))
+        check_size(size := size + len(chunks[-1]), name)
+    return chunks[-1].join(chunks)
+
+
+def _unpacked(content: bytes, packing: str, name: str) -> bytes:
+    try:
+        if packing == "zip":
+            members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+            check_size(sum(member.file_size for member in members), name)
+            if any(member.filename in _WORKBOOK_PARTS for member in members):
+                return content
+        with get_handle(io.BytesIO(content), "rb", compression=packing, is_text=False) as opened:
+            return _within_limit(opened.handle, name)
+    except (InputError, MemoryError):
+        raise
+    except ImportError:
+        raise InputError(f"{name} is packed with zstd: pip install zstandard.") from None
+    except Exception as error:  # Each kind of packing has its own errors.
+        if "Multiple files" in str(error):
+            raise InputError(f"{name} holds several files; unpack it and name one.") from None
+        kind = "xlsx or zip" if packing == "zip" else packing
+        raise InputError(f"{name} is a damaged {kind} file; copy or save it again.") from None

@@ -1,101 +1,69 @@
-"""The rows of a sheet in an xlsx workbook."""
+"""A sheet of an xlsx, xls or ods workbook."""
 
 import io
-import warnings
+import re
 import zipfile
-from pathlib import Path
 from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from modelcmp.errors import InputError
 from modelcmp.readers.files.cells import cell_text
-from modelcmp.readers.files.source import check_size
-from modelcmp.wording import listed
+from modelcmp.readers.files.sheet import Sheet, choose_sheet
+from modelcmp.readers.files.source import check_cells
+
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+_NEVER_COMPUTED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*</f>(<v ?/>|<v></v>)?</c>')
+_FORMULA_NOTE = (
+    "The workbook has formulas without a stored result, which read as empty cells; open and save "
+    "it in a spreadsheet program to compute them."
+)
 
 
-def sheet_rows(content: bytes, sheet: str | int | None, path: Path) -> list[list[str]]:
-    """Each row's cells as text, empty rows included."""
+def workbook_sheet(content: bytes, wanted: str | int | None, source: str) -> Sheet:
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            check_size(sum(member.file_size for member in archive.infolist()), path)
-            parts = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
-            has_merges = any(b"mergeCell " in archive.read(name) for name in parts)
-        with warnings.catch_warnings():
-            # openpyxl warns of styles and extensions that it skips; none holds a value.
-            warnings.simplefilter("ignore", UserWarning)
-            sheets = _open(content, computed=False)
-            title = _choose(sheets, sheet, path)
-            rows = _read(sheets[title], content)
-            if has_merges:
-                _fill_merged(rows, content, title)
-            return rows
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # openpyxl lets through whatever its parsers raise.
+        notes = _inspect(content, source) if content.startswith(b"PK") else ()
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        likely = [
+            at
+            for at, about in enumerate(book.sheets_metadata)
+            if wanted is None
+            and about.visible == SheetVisibleEnum.Visible
+            and _has_table(book.get_sheet_by_index(at))
+        ]
+        position = choose_sheet(book.sheet_names, wanted, source, likely=likely or [0])
+        sheet = book.get_sheet_by_index(position)
+        rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    except (CalamineError, zipfile.BadZipFile):
         raise InputError(
-            f"{path} is a damaged xlsx workbook, or another kind of zip file; "
-            "save the table as xlsx or CSV."
-        ) from error
+            f"{source} is a damaged or locked workbook, or another kind of document; save the "
+            "table as xlsx or CSV."
+        ) from None
+    # pandas merges the keys of an index downwards. A header's merges are read from its gaps.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in filter(any, rows[top + 1 : bottom + 1]):
+            row[left : left + 1] = rows[top][left : left + 1]
+    return Sheet(enumerate(rows, 1), caption=(sheet.name,), notes=notes)
 
 
-def _read(sheet: Any, content: bytes) -> list[list[str]]:
-    rows = [_texts(row) for row in sheet.values]
-    if any(cell.startswith("=") for row in rows for cell in row):
-        # A formula that was never computed stays as text, so that it is not taken for a gap.
-        computed = _open(content, computed=True)[sheet.title]
-        for row, results in zip(rows, computed.values, strict=True):
-            for position, result in enumerate(results[: len(row)]):
-                if result is not None:
-                    row[position] = cell_text(result)
-    return rows
+def _inspect(content: bytes, source: str) -> tuple[str, ...]:
+    """Refuse a stray far cell, up to which calamine would reserve memory, and note formulas."""
+    notes: tuple[str, ...] = ()
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/"):
+            xml = archive.read(name)
+            last_rows = {cell[1]: cell[2] for cell in _FILLED_CELL.finditer(xml)}
+            width = max(map(_column_number, last_rows), default=0)
+            check_cells(width * max(map(int, last_rows.values()), default=0), source)
+            notes = (_FORMULA_NOTE,) if _NEVER_COMPUTED.search(xml) else notes
+    return notes
 
 
-def _fill_merged(rows: list[list[str]], content: bytes, title: str) -> None:
-    """Repeat a cell in each row that it is merged over, as pandas merges the keys of an index."""
-    from openpyxl import load_workbook
-
-    # Only the slower, full load knows of merges.
-    for merged in load_workbook(io.BytesIO(content))[title].merged_cells.ranges:
-        column, spanned = merged.min_col - 1, rows[merged.min_row - 1 : merged.max_row]
-        if spanned and len(spanned[0]) > column:
-            for row in filter(any, spanned[1:]):
-                row += [""] * (column + 1 - len(row))
-                row[column] = spanned[0][column]
-
-
-def _open(content: bytes, *, computed: bool) -> dict[str, Any]:
-    from openpyxl import load_workbook
-
-    book = load_workbook(io.BytesIO(content), read_only=True, data_only=computed)
-    for sheet in book.worksheets:
-        sheet.reset_dimensions()  # Some programs state a wrong extent, which would cut rows off.
-    return {sheet.title: sheet for sheet in book.worksheets}
-
-
-def _choose(sheets: dict[str, Any], wanted: str | int | None, path: Path) -> str:
-    titles = list(sheets)
-    if wanted is None:
-        visible = [title for title in titles if sheets[title].sheet_state == "visible"]
-        filled = [title for title in visible if _has_table(sheets[title])]
-        if len(filled) > 1:
-            raise InputError(
-                f"{path} has several sheets, {listed(map(repr, filled))}; choose one with `sheet=`."
-            )
-        return (filled or visible or titles)[0]
-    if isinstance(wanted, int) and 0 <= wanted < len(titles):
-        return titles[wanted]
-    for title in titles:
-        if title.strip().casefold() == str(wanted).strip().casefold():
-            return title
-    raise InputError(f"{path} has no sheet {wanted!r}; `sheet=` takes {listed(map(repr, titles))}.")
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def _has_table(sheet: Any) -> bool:
     """Whether any row has two cells, which a cover sheet of titles and remarks has not."""
-    return any(sum(map(bool, _texts(row))) > 1 for row in sheet.values)
-
-
-def _texts(row: tuple[object, ...]) -> list[str]:
-    texts = ["" if value is None else cell_text(value) for value in row]
-    while texts and not texts[-1]:
-        texts.pop()
-    return texts
+    return any(sum(cell != "" for cell in row) > 1 for row in sheet.to_python(nrows=200))

@@ -2,82 +2,122 @@
 
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
+from modelcmp.direction import is_metric, split_metric
 from modelcmp.errors import InputError
 from modelcmp.readers.files.cells import Cells
 from modelcmp.readers.files.header import is_number
 from modelcmp.readers.files.values import holds_scores, holds_text
+from modelcmp.readers.layouts import names
 from modelcmp.readers.layouts.layout import Layout
 from modelcmp.readers.layouts.long import long_layout
-from modelcmp.readers.layouts.names import (
-    is_metric,
-    is_plain_value,
-    is_setting,
-    role_of,
-    split_number,
-)
 from modelcmp.readers.layouts.roles import Roles, find_roles, free_columns
 from modelcmp.readers.layouts.wide import wide_layout
+from modelcmp.readers.tidy import Options
 from modelcmp.wording import listed
 
 
-def find_layout(table: Cells, named: Roles) -> Layout:
-    """The layout of a plain table, given the columns that the caller named."""
+def plain_layout(table: Cells, named: Roles, options: Options) -> Layout:
+    """The layout of a table that no particular program wrote, given the columns named."""
     _check_header(table)
     roles = find_roles(table, named)
     notes: tuple[str, ...] = ()
-    if "model" not in roles and _lacks_models(table, roles):
-        roles["model"] = [_sole_label(table, roles)]
-        notes = (
-            f"Column {table.title(roles['model'][0])} was taken to name the models; "
-            "`columns=` overrides this.",
-        )
-    layout = long_layout(table, roles, named) if roles.get("model") else wide_layout(table, roles)
+    if options.rows == "datasets" and "model" not in named:
+        roles = _as_rows_of("dataset", roles, named, instead_of="model") | {"model": []}
+    elif options.rows == "models" and not roles.get("model"):
+        roles = _as_rows_of("model", roles, named, instead_of="dataset")
+        roles["model"] = roles.get("model") or [_model_column(table, roles, is_stated=True)]
+    elif "model" not in roles and (_lacks_models(table, roles) or _has_model_rows(table, roles)):
+        roles["model"] = [_model_column(table, roles, is_stated=False)]
+        if not names.loose_role(table.names[roles["model"][0]]):
+            notes = (
+                f"Column {table.title(roles['model'][0])} was taken to name the models; "
+                "`columns=` overrides this.",
+            )
+    lay_out = long_layout if roles.get("model") else wide_layout
+    layout = lay_out(table, roles, named, options)
     # A column called "split" may as well number random holdouts.
     has_folds = layout.has_folds or any(
-        "fold" in named or "fold" in table.names[column].lower() for column in roles.get("fold", [])
+        "fold" in named or options.rows == "folds" or "fold" in layout.table.names[column].lower()
+        for column in layout.roles.get("fold", [])
     )
     return replace(layout, notes=(*notes, *layout.notes), has_folds=has_folds)
 
 
 def _check_header(table: Cells) -> None:
-    names = table.names
-    if len(names) == 1:
+    header = table.names
+    if len(header) == 1:
         raise InputError(
-            f"{table.source} has a single column, {names[0][:40]!r}. Scores need several, "
+            f"{table.source} has a single column, {header[0][:40]!r}. Scores need several, "
             "separated by commas, semicolons or tabs."
         )
-    if table.n_index or not names[0] or any(map(role_of, names)):
+    if table.n_index or not header[0] or any(map(names.role_of, header)):
         return
-    if any(is_number(name) and not name.isdecimal() for name in names):
+    if any(is_number(name) and not name.isdecimal() for name in header):
         raise InputError(
-            f"{table.source} starts with scores, not names: {listed(names, most=4)}. Add a header "
+            f"{table.source} starts with scores, not names: {listed(header, most=4)}. Add a header "
             'row; if the models are named by numbers, call the first column "dataset".'
         )
+
+
+def _as_rows_of(role: str, roles: Roles, named: Roles, *, instead_of: str) -> Roles:
+    """Give the role to the column whose name suggested the other, as in a misleading corner."""
+    if role in roles or instead_of in named or instead_of not in roles:
+        return roles
+    return {role if key == instead_of else key: columns for key, columns in roles.items()}
+
+
+def _has_model_rows(table: Cells, roles: Roles) -> bool:
+    """Whether the rows are named as models are, and by nothing that could be a dataset."""
+    labels = [names.loose_role(table.names[column]) for column in _labels(table, roles)]
+    return "model" in labels and not {"dataset", "repeat", "fold"} & {*labels, *roles}
 
 
 def _lacks_models(table: Cells, roles: Roles) -> bool:
     """Whether the columns of scores are named after metrics or folds, and so are no models."""
     free = [column for column in free_columns(table, roles) if column >= table.n_index]
     scores = roles.get("value") or [c for c in free if table.names[c] and holds_scores(table, c)]
-    names = [table.names[column] for column in scores]
-    if "value" in roles and len(names) == 1:
+    header = [table.names[column] for column in scores]
+    if "value" in roles and len(header) == 1:
         return True
-    flags = [is_metric(name) or is_plain_value(name) or bool(split_number(name)) for name in names]
-    n_spare_labels = sum(holds_text(table, column) for column in free) - ("dataset" not in roles)
-    is_numbered = all(map(split_number, names))
-    if is_numbered and "dataset" in roles and n_spare_labels < 1:
-        return all("fold" in name.lower() for name in names)  # Systems may be "run1" and "run2".
-    n_others = sum(not (flag or is_setting(name)) for flag, name in zip(flags, names, strict=True))
-    return any(flags) and (all(flags) or (sum(flags) >= n_others and n_spare_labels > 0))
+    flags = [is_metric(n) or names.is_plain_value(n) or bool(names.split_number(n)) for n in header]
+    n_spare_labels = len(_labels(table, roles)) - ("dataset" not in roles)
+    if all(map(names.split_number, header)) and "dataset" in roles and n_spare_labels < 1:
+        return all("fold" in name.lower() for name in header)  # Systems may be "run1" and "run2".
+    others = [n for flag, n in zip(flags, header, strict=True) if not (flag or names.is_setting(n))]
+    if len(header) == 1 and n_spare_labels > 0:
+        return True
+    if not any(flags) or (all(map(split_metric, others)) and len(others) > 1):
+        return False
+    is_mostly_metrics = sum(flags) >= len(others) and n_spare_labels > 0
+    return is_mostly_metrics or all(map(names.is_description, others))
 
 
-def _sole_label(table: Cells, roles: Roles) -> int:
-    labels = [column for column in free_columns(table, roles) if holds_text(table, column)]
-    if len(labels) == 1:
-        return labels[0]
-    could_be = f" It could be {listed(map(table.title, labels))}." if labels else ""
+def _labels(table: Cells, roles: Roles) -> list[int]:
+    return [column for column in free_columns(table, roles) if holds_text(table, column)]
+
+
+def _model_column(table: Cells, roles: Roles, *, is_stated: bool) -> int:
+    labels = _labels(table, roles)
+    varying = [c for c in labels if len(pd.unique(table.columns[c])) > 1] or labels
+    loose = {column: names.loose_role(table.names[column]) for column in varying}
+    options = [c for c in varying if loose[c] == "model"] or [c for c in varying if not loose[c]]
+    called = [column for column in options if table.names[column].lower() == "name"]
+    if len(called or options) == 1:
+        return (called or options)[0]
+    if is_stated and (labels or not np.isnan(table.numbers(0).values).any()):
+        return (options or labels or [0])[0]
+    if not options:
+        raise InputError(
+            f"{table.source} holds the metrics of one model: its columns are named like metrics, "
+            "and no column has a usual name for the model. Join the files of several models, with "
+            'a column "model"; if each column of scores is a model, say so with '
+            '`columns={"model": None}`.'
+        )
     raise InputError(
-        f"{table.source}: no column has a usual name for the model.{could_be} Name it with "
-        '`columns={"model": "NAME"}`; if each column of scores is a model, say so with '
-        '`columns={"model": None}`.'
+        f"{table.source}: no column has a usual name for the model. It could be "
+        f"{listed(map(table.title, options), last='or')}. Name it, as in "
+        f'`columns={{"model": "{table.names[options[0]] or options[0] + 1}"}}`.'
     )

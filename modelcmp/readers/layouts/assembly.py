@@ -11,11 +11,18 @@ from modelcmp.errors import InputError
 from modelcmp.readers.files.cells import Cells
 from modelcmp.readers.files.values import read_values
 from modelcmp.readers.layouts.layout import Layout
-from modelcmp.readers.layouts.names import split_number
-from modelcmp.readers.layouts.roles import SIZES, free_columns, is_our_frame
+from modelcmp.readers.layouts.names import loose_role, split_number
+from modelcmp.readers.layouts.roles import (
+    SIZES,
+    free_columns,
+    is_our_frame,
+    key_columns,
+    tell_rows_apart,
+)
 from modelcmp.readers.tidy import KEY_COLUMNS, SOLE_DATASET, UNNAMED_METRIC
 from modelcmp.wording import listed
 
+MAX_SCORES = 15 * 10**6
 _DEFAULTS = {"dataset": SOLE_DATASET, "repeat": "0", "fold": "0", "metric": UNNAMED_METRIC}
 
 
@@ -29,13 +36,21 @@ class _Key(NamedTuple):
 def assemble(layout: Layout) -> pd.DataFrame:
     """A row per score, column after column, with its keys and sizes."""
     table, shape = layout.table, (len(layout.scores), len(layout.table.rows))
+    if shape[0] * shape[1] > MAX_SCORES:
+        raise InputError(
+            f"{table.source} holds more than the limit of {MAX_SCORES:,} scores; read fewer "
+            'columns with `columns={"value": ["NAME", "NAME"]}`, or fewer rows.'
+        )
     keys = {role: _key(layout, role) for role in KEY_COLUMNS}
     _check_unique(layout, {role: key for role, key in keys.items() if layout.roles.get(role)})
     columns = {role: np.broadcast_to(key.labels[key.codes], shape) for role, key in keys.items()}
     columns["value"] = read_values(table, list(layout.scores), scales=keys["metric"].codes)
+    if layout.negated:
+        is_negated = np.isin(keys["metric"].labels, layout.negated)[keys["metric"].codes]
+        columns["value"] = np.where(is_negated, 0 - columns["value"], columns["value"])
     for role, details in _details(layout).items():
         columns[role] = np.broadcast_to(details, shape)
-    return pd.DataFrame({name: cells.ravel() for name, cells in columns.items()})
+    return pd.DataFrame({name: cells.ravel() for name, cells in columns.items()}, copy=False)
 
 
 def _key(layout: Layout, role: str) -> _Key:
@@ -104,29 +119,44 @@ def _check_unique(layout: Layout, keys: dict[str, _Key]) -> None:
         for role, key in keys.items()
     )
     differing = [
-        table.title(column)
+        column
         for column in free_columns(table, layout.roles)
         if column not in layout.scores
         and table.names[column]
         and table.texts(column)[first] != table.texts(column)[second]
     ]
-    remedy = (
-        f"They differ in {listed(differing)}: add what tells them apart to the model, dataset or "
-        f"repeat, as in `columns={_extended(layout)}`."
-        if differing
-        else "Remove one, or add a run or fold column that tells them apart."
-    )
+    remedy = _remedy(layout, differing)
     raise InputError(
         f"{table.source}, rows {table.row_name(first)} and {table.row_name(second)} are "
         f"duplicates: both have {same or 'no key'}. {remedy}"
     )
 
 
-def _extended(layout: Layout) -> str:
-    """A value of `columns` that joins one more column to a key."""
-    role = "model" if layout.roles.get("model") else "repeat"
-    present = [layout.table.names[column] for column in layout.roles.get(role, [])]
-    return json.dumps({role: [*present, "NAME"]}, ensure_ascii=False)
+def _remedy(layout: Layout, differing: list[int]) -> str:
+    """How to tell duplicates apart, given the unused columns in which two of them differ."""
+    table, roles = layout.table, layout.roles
+    if any(loose_role(table.names[column]) == "item" for column in differing):
+        return "For a score per question or example, use compare_items, or 'modelcmp items'."
+    # An id or a date would tell the rows apart, and pair nothing.
+    shared = [column for column in differing if not tell_rows_apart(table, [column])]
+    if not shared:
+        return (
+            "Remove one, or add a run or fold column that tells them apart; if the rows are the "
+            'folds in their order, give `rows="folds"`.'
+        )
+    enough = [c for c in shared if tell_rows_apart(table, [*key_columns(roles), c])]
+    added = enough[:1] or shared
+
+    def joined(role: str) -> str:
+        names = [table.names[column] or column + 1 for column in [*roles.get(role, []), *added]]
+        return f"`columns={json.dumps({role: names}, ensure_ascii=False)}`"
+
+    options = [role for role in ("dataset", "model", "repeat") if role not in layout.across()]
+    choices = "; ".join(f"for the {role}, {joined(role)}" for role in options)
+    return (
+        f"They differ in {listed(map(table.title, shared))}. Say what that stands for: {choices}. "
+        "Or leave out rows with `drop=`."
+    )
 
 
 def _details(layout: Layout) -> dict[str, np.ndarray]:

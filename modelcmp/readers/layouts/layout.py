@@ -1,7 +1,7 @@
 """Where a table keeps its scores and their keys."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from modelcmp.readers.files.cells import Cells
 from modelcmp.readers.layouts.roles import Roles
@@ -15,8 +15,10 @@ class Layout:
         table: The cells, without the rows that hold no scores.
         roles: The columns of the keys and sizes that each row gives.
         scores: The columns of scores, in order, each with the keys that its name gives.
-        notes: Sentences on what was assumed or left out.
+        notes: Sentences on what was assumed.
         has_folds: Whether the source of the `fold` key is evidence of k-fold cross-validation.
+        directions: By metric, where the table tells more than the metric's name.
+        negated: The metrics that the table holds with a minus sign.
     """
 
     table: Cells
@@ -24,3 +26,9 @@ class Layout:
     scores: Mapping[int, Mapping[str, str]]
     notes: tuple[str, ...] = ()
     has_folds: bool = False
+    directions: Mapping[str, bool | None] = field(default_factory=dict)
+    negated: tuple[str, ...] = ()
+
+    def across(self) -> list[str]:
+        """The keys that the columns' names give."""
+        return list(next(iter(self.scores.values())))

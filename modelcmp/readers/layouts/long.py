@@ -1,50 +1,147 @@
 """A table with a column of models: its other columns are metrics, or else folds or datasets."""
 
-import numpy as np
+from dataclasses import replace
 
-from modelcmp.direction import higher_is_better
+import numpy as np
+import pandas as pd
+
+from modelcmp.direction import higher_is_better, is_metric, metrics_in, split_metric
 from modelcmp.errors import InputError
 from modelcmp.readers.files.cells import Cells
 from modelcmp.readers.files.values import holds_scores, holds_text
 from modelcmp.readers.layouts import names
 from modelcmp.readers.layouts.layout import Layout
-from modelcmp.readers.layouts.roles import Roles, free_columns, is_our_frame
+from modelcmp.readers.layouts.roles import (
+    Roles,
+    free_columns,
+    is_our_frame,
+    key_codes,
+    key_columns,
+    numbered_within,
+    tell_rows_apart,
+)
 from modelcmp.readers.layouts.summaries import without_summary_scores
-from modelcmp.readers.layouts.wide import compared_columns
-from modelcmp.readers.tidy import UNNAMED_METRIC
+from modelcmp.readers.layouts.wide import compared_columns, keys_by_metric
+from modelcmp.readers.tidy import UNNAMED_METRIC, Options
 from modelcmp.wording import listed
 
+# Among fewer rows, a key may be new in each by chance.
+_FEWEST_UNPAIRED = 4
 
-def long_layout(table: Cells, roles: Roles, named: Roles) -> Layout:
+
+def long_layout(table: Cells, roles: Roles, named: Roles, options: Options) -> Layout:
     """The layout of a table with a row per model, or per run of a model."""
     if not is_our_frame(table):
+        roles = _pairing_keys(table, _with_loose_dataset(table, roles), named)
         table = without_summary_scores(table, roles)
-    if roles.get("value"):
+    if options.rows == "folds" and not roles.get("fold"):
+        table, roles = numbered_within(table, roles, "fold")
+    has_datasets_across = options.rows == "models" and not roles.get("dataset")
+    if roles.get("value") and not has_datasets_across:
         return _by_metric(table, roles, named, roles["value"], ())
     free = [c for c in free_columns(table, roles) if table.names[c] and c >= table.n_index]
     numeric = [column for column in free if holds_scores(table, column)]
     if layout := _by_split(table, roles, numeric):
         return layout
     columns = [column for column in numeric if _may_be_metric(table, column)]
+    if has_datasets_across or ("dataset" not in roles and _are_datasets(table, columns)):
+        return _by_dataset(table, roles, free, is_stated=has_datasets_across)
     if not columns:
         raise InputError(
             f"{table.source}: no column looks like scores, among "
             f"{listed(map(repr, filter(None, table.names)), most=20)}. "
             'Name it with `columns={"value": "NAME"}`.'
         )
-    are_unknown = all(_priority(table, column) == names.UNKNOWN_PRIORITY for column in columns)
-    if are_unknown and len(columns) > 1 and "dataset" not in roles:
-        columns, notes = compared_columns(table, free)
-        note = (
-            "Each column of scores was taken as a dataset. "
-            'If they are metrics, name one with `columns={"value": "NAME"}`.'
-        )
-        scores = {column: {"dataset": table.names[column]} for column in columns}
-        return Layout(table, roles, scores, (note, *notes))
     plain = [column for column in columns if names.is_plain_value(table.names[column])]
     if roles.get("metric") and plain:
         return _by_metric(table, roles, named, [_sole_value(table, plain)], ())
-    return _by_metric(table, roles, named, *_metric_columns(table, columns, free))
+    columns, notes = _metric_columns(table, columns, free)
+    if "dataset" not in roles and sum(not is_metric(table.names[c]) for c in columns) > 1:
+        notes += ('The columns were taken as metrics; if they are datasets, give `rows="models"`.',)
+    return _with_copies_traced(_by_metric(table, roles, named, columns, notes))
+
+
+def _with_loose_dataset(table: Cells, roles: Roles) -> Roles:
+    """A column such as "game" holds the datasets, if without it a model's rows would recur."""
+    free = [] if "dataset" in roles else free_columns(table, roles)
+    options = [column for column in free if names.loose_role(table.names[column]) == "dataset"]
+    if not options or tell_rows_apart(table, key_columns(roles)):
+        return roles
+    fitting = [c for c in options if tell_rows_apart(table, [*key_columns(roles), c])]
+    return roles | {"dataset": (fitting or options)[:1]}
+
+
+def _pairing_keys(table: Cells, roles: Roles, named: Roles) -> Roles:
+    """The roles less a run's id. A key that is new in every row pairs no two scores."""
+    for role in ("repeat", "fold", "dataset", "model"):
+        columns, others = roles.get(role), key_columns(roles, but=role)
+        if not columns or role in named or not tell_rows_apart(table, columns):
+            continue
+        n_others = key_codes(table, others).max() + 1
+        if role == "repeat" and n_others == len(table.rows):
+            roles = roles | {role: []}
+        # Each model has one row on a single dataset, and unpaired runs are no fault.
+        partner = roles.get("dataset" if role == "model" else "model", [])
+        n_partners = key_codes(table, partner).max() + 1
+        if role != "repeat" and 1 < n_partners <= len(table.rows) / 2 >= _FEWEST_UNPAIRED / 2:
+            raise InputError(
+                f"{table.source}: column {table.title(columns[0])} was taken as the {role}, but it "
+                f"differs in every row, so no two scores are paired. Name the right column with "
+                f'`columns={{"{role}": "NAME"}}`, or give `drop=["{table.names[columns[0]]}"]` if '
+                "it is only an id."
+            )
+    return roles
+
+
+def _are_datasets(table: Cells, columns: list[int]) -> bool:
+    """Whether most columns have unknown names, or all join such a name to a metric's."""
+    header = [table.names[column] for column in columns]
+    header = [
+        n for n in header if not (names.is_description(n, wholly=True) or names.is_summary(n))
+    ]
+    if len(header) < 2 or any(is_metric(name) or names.is_plain_value(name) for name in header):
+        return False
+    if all(parts := list(map(split_metric, header))):
+        subjects, metrics = map(set, zip(*parts, strict=True))
+        is_bracketed = all(name.endswith(")") for name in header)
+        return len(subjects) > 1 and (is_bracketed or len(subjects) * len(metrics) == len(header))
+    n_unknown = sum(names.metric_priority(name) == names.UNKNOWN_PRIORITY for name in header)
+    return 2 * n_unknown > len(header)
+
+
+def _by_dataset(table: Cells, roles: Roles, free: list[int], *, is_stated: bool) -> Layout:
+    columns, notes = (roles["value"], ()) if roles.get("value") else compared_columns(table, free)
+    if not is_stated:
+        notes += (
+            "Each column of scores was taken as a dataset. "
+            'If they are metrics, name one with `columns={"value": "NAME"}`.',
+        )
+    scores = keys_by_metric(table, columns, "dataset") or {
+        column: {"dataset": table.names[column]} for column in columns
+    }
+    return Layout(table, roles, scores, notes)
+
+
+def _with_copies_traced(layout: Layout) -> Layout:
+    """Give a column such as "result" the metric that it repeats, dataset by dataset."""
+    table, (main, *others) = layout.table, layout.scores
+    sources = [column for column in others if higher_is_better(table.names[column]) is not None]
+    if not sources or layout.roles.get("metric") or higher_is_better(table.names[main]) is not None:
+        return layout
+    values = table.numbers(main).values
+    datasets = key_codes(table, layout.roles.get("dataset", []))
+    differs = [(table.numbers(column).values != values) & ~np.isnan(values) for column in sources]
+    is_copy = np.array([np.bincount(datasets, rows) == 0 for rows in differs])
+    if not is_copy.any(axis=0).all():
+        return layout
+    metrics = np.array([table.names[c] for c in sources], dtype=object)[is_copy.argmax(axis=0)]
+    note = f"Column {table.title(main)} repeats {listed(pd.unique(metrics), last='or')}"
+    if len(ways := set(map(higher_is_better, metrics))) == 1:
+        directions = {layout.scores[main]["metric"]: ways.pop()}
+        return replace(layout, directions=directions, notes=(*layout.notes, f"{note}."))
+    roles = layout.roles | {"metric": [len(table.names)]}
+    note += ", and was read as that metric on each dataset."
+    return Layout(table.adding("", metrics[datasets]), roles, {main: {}}, (note,))
 
 
 def _priority(table: Cells, column: int) -> int:
@@ -93,7 +190,7 @@ def _metric_columns(
     ]
     notes = []
     if _priority(table, default) >= names.UNKNOWN_PRIORITY:
-        flawed += [c for c in free if holds_text(table, c) and names.is_metric(table.names[c])]
+        flawed += [c for c in free if holds_text(table, c) and is_metric(table.names[c])]
         if others or table.numbers(default).are_whole:
             notes.append(
                 f"Column {table.title(default)} was taken as the default metric; "
@@ -115,7 +212,7 @@ def _by_metric(
             f'{listed(map(table.title, columns))}. Choose with `columns={{"value": "{first}"}}`.'
         )
     # Beside a column "accuracy", a column "metric" is a setting, such as a k-NN's distance.
-    is_self_named = len(columns) > 1 or higher_is_better(first) is not None
+    is_self_named = len(columns) > 1 or bool(metrics_in(first))
     if named.get("metric") or (roles.get("metric") and not is_self_named):
         return Layout(table, roles, {columns[0]: {}}, notes)
     scores = {column: {"metric": table.names[column] or UNNAMED_METRIC} for column in columns}

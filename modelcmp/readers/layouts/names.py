@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from modelcmp.direction import higher_is_better, words_of
+from modelcmp.direction import is_cost, is_metric, metrics_in, stated_direction, words_of
 
 
 def _vocabulary(text: str) -> tuple[str, ...]:
@@ -37,6 +37,14 @@ _ROLES = {
         for name in names
     )
 }
+# These hold a key only where no column has a usual name for it, as they may be settings too.
+_LOOSE_NAMES = {
+    "dataset": _vocabulary("game env environment scenario domain language lang series function"),
+    "model": _vocabulary(
+        "agent architecture arch network net backbone llm solver optimizer policy variant baseline"
+    ),
+    "item": _vocabulary("question item example sample prompt query sentence segment doc qid"),
+}
 _VALUES = _vocabulary("value score result performance metricvalue estimate metric val mean")
 _SPREADS = _vocabulary("sd std stdev stddev stderr sem deviation ci")
 _COUNTS = _vocabulary(
@@ -52,13 +60,18 @@ _SETTING_MARKS = _vocabulary(
     "param params config hp limit budget threshold patience start end created updated date lora"
 )
 _CONTRASTS = _vocabulary("diff difference δ improvement pvalue pval")
-_HINTS = _vocabulary("score test")
-_COSTS = _vocabulary("time times runtime walltime duration latency elapsed memory rank ranks")
-_SYMBOLS = _vocabulary("c k n p alpha beta gamma sigma eta l1 l2 wd no se var variance")
-_QUALIFIERS = _vocabulary(
-    """test testing val valid validation train training eval cv best final mean avg average macro
-    micro weighted balanced score log roc root squared absolute rate fit neg metrics top f r"""
+_DESCRIPTIONS = _vocabulary(
+    """size len length ratio imbalance ir perc percent percentage fraction share proportion
+    outliers anomalies contamination missing density sparsity cardinality instances examples samples
+    rows features attributes classes labels dim dims dimension dimensions dimensionality nodes edges
+    params param parameters flops gflops macs fps tokens gain delta δ diff difference improvement
+    improv imp gap lift speedup best worst oracle winner friedman"""
 )
+_UNITS = _vocabulary(
+    "m k b g s ms sec mb gb in of the no num number n train test total rel relative vs model"
+)
+_HINTS = _vocabulary("score test")
+_SYMBOLS = _vocabulary("c k n p alpha beta gamma sigma eta l1 l2 wd no se var variance")
 _SUMMARIES = _vocabulary(
     """average averages avg mean means median total totals sum overall std sd stdev stddev rank
     ranks ranking wins win min max geomean pvalue wtl
@@ -78,20 +91,25 @@ def _words(name: str) -> tuple[str, ...]:
 
 def role_of(name: str) -> tuple[str, int] | None:
     """The key or size that a column of this name holds, and how far down the usual names it is."""
-    return _ROLES.get("".join(_words(re.sub(r"(?i)^(params|config|tags)[./]", "", name))))
+    return _ROLES.get(_bare(name))
+
+
+def loose_role(name: str) -> str | None:
+    """What a column of this name may hold, if none has a usual name: "model" for "agent"."""
+    bare = re.sub(r"(name|id|idx|index|s)$", "", _bare(name))
+    return next(
+        (role for role, names in _LOOSE_NAMES.items() if {bare, _bare(name)} & {*names}), None
+    )
+
+
+def _bare(name: str) -> str:
+    """The name without a tracker's prefix, or what a corner such as "Method \\ Dataset" adds."""
+    return "".join(_words(re.sub(r"(?i)^(params|config|tags)[./]|\\.*| / .*", "", name)))
 
 
 def is_plain_value(name: str) -> bool:
     """Whether the name says "a score" without saying which."""
     return "".join(_words(name)) in _VALUES
-
-
-def is_metric(name: str) -> bool:
-    """Whether the name is a metric and no more: test_accuracy, but not svm_accuracy."""
-    if higher_is_better(name) is None:
-        return False
-    rest = (word for word in _words(name) if word not in _QUALIFIERS and not word.isdigit())
-    return all(higher_is_better(word) is not None for word in rest)
 
 
 def is_contrast(name: str) -> bool:
@@ -136,7 +154,19 @@ def is_setting(name: str) -> bool:
         or "".join(words) in _SYMBOLS
         or _has_any(words, _SETTINGS)
     )
-    return looks_so and higher_is_better(name) is None and "±" not in name
+    return looks_so and not _is_measured(name) and "±" not in name
+
+
+def is_description(name: str, *, wholly: bool = False) -> bool:
+    """Whether the name ends as a size, a cost, a contrast or a metric does, or is nothing else."""
+    words = [word for word in _words(re.sub(r"(?<=.)\(.*\)", "", name)) if word not in _UNITS]
+    fits = [word in _DESCRIPTIONS or is_cost(word) for word in words if word not in _SUMMARIES]
+    fits += [True] * len({"rank", "ranks"} & {*words})
+    if name.startswith("#") or (len(words) == 1 and _words(name)[0] in ("n", "num", "number")):
+        return True
+    if wholly:
+        return bool(fits) and (all(fits) or (is_cost(name) and is_metric(name)))
+    return is_metric(name) or any(fits[-1:]) or (any(fits[:1]) and "vs" in _words(name))
 
 
 def is_summary(label: str) -> bool:
@@ -146,7 +176,7 @@ def is_summary(label: str) -> bool:
         return True
     rest = [word for word in words if word not in _SUMMARIES]
     return len(rest) < len(words) and all(
-        word in _SUMMARY_FILLERS or higher_is_better(word) is not None for word in rest
+        word in _SUMMARY_FILLERS or metrics_in(word) for word in rest
     )
 
 
@@ -166,15 +196,21 @@ def split_number(name: str) -> tuple[str, int] | None:
 def metric_priority(name: str) -> int:
     """Lower for a likelier default: test scores, then unknown names, training scores and costs."""
     words = _words(name)
-    if _has_any(words, _COSTS) and "reciprocal" not in words:
+    if is_cost(name) or words[-1:] in (("count",), ("min",), ("max",)):
         return 5
     if _has_any(words, ("train", "training")):
         return 4
-    if higher_is_better(name) is None and not (is_plain_value(name) or _has_any(words, _HINTS)):
+    if not (_is_measured(name) or is_plain_value(name) or _has_any(words, _HINTS)):
         return UNKNOWN_PRIORITY
     if _has_any(words, ("val", "valid", "validation", "dev")):
         return 2
     return 0 if "test" in words else 1
+
+
+def _is_measured(name: str) -> bool:
+    """Whether the name is that of a metric, be it one whose direction is open."""
+    is_spread = _has_any(_words(name), (*_SPREADS, "var", "se", "weight", "decay", "gap", "diff"))
+    return stated_direction(name) is not None or (bool(metrics_in(name)) and not is_spread)
 
 
 def _has_any(words: tuple[str, ...], vocabulary: tuple[str, ...]) -> bool:

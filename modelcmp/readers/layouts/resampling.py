@@ -1,7 +1,6 @@
 """Settles the design of imported scores from their repeats and folds."""
 
 from dataclasses import replace
-from typing import Literal, Protocol
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,8 @@ import pandas as pd
 from modelcmp.design import Design
 from modelcmp.errors import InputError
 from modelcmp.readers.layouts.roles import SIZES
+from modelcmp.readers.tidy import Options
+from modelcmp.splits.designs import as_design
 from modelcmp.wording import counted
 
 _HALVINGS = ("random-mx2", "balanced-mx2")
@@ -16,23 +17,15 @@ _ONE_SPLIT_EACH = ("holdout", "bootstrap")
 _USUAL_MOST_FOLDS = 10
 
 
-class HasDesign(Protocol):
-    """One of our splitters."""
-
-    @property
-    def design(self) -> Design: ...
-
-
-DesignLike = Literal["runs"] | Design | HasDesign
 Settled = tuple[pd.DataFrame, Design, tuple[str, ...]]
 
 
-def settle_design(frame: pd.DataFrame, design: DesignLike | None, *, has_folds: bool) -> Settled:
+def settle_design(frame: pd.DataFrame, design: object, *, has_folds: bool) -> Settled:
     """The frame with its splits laid out as the design has them, the design, and notes."""
     n_repeats = _most(frame, "repeat", within=["dataset", "model"])
     n_folds = _most(frame, "fold", within=["dataset", "repeat"])
     if design is not None:
-        frame, stated, notes = _fitted(frame, _as_design(design), n_repeats, n_folds)
+        frame, stated, notes = _fitted(frame, as_design(design), n_repeats, n_folds)
         return frame, _with_ratio(frame, stated), notes
     if not has_folds or n_folds == 1:
         return frame, _with_ratio(frame, Design("unknown", n_repeats, n_folds)), ()
@@ -50,17 +43,14 @@ def _most(frame: pd.DataFrame, key: str, *, within: list[str]) -> int:
     return int(frame.groupby(within, sort=False)[key].nunique().max())
 
 
-def _as_design(design: object) -> Design:
-    if isinstance(design, str) and design == "runs":
-        return Design("runs")
-    found = getattr(design, "design", design)
-    if not isinstance(found, Design):
-        shown = repr(design) if isinstance(design, str | int) else type(design).__name__
-        raise InputError(
-            f'`design=` takes "runs" or a splitter from modelcmp.splits, such as KFold(10); '
-            f"got {shown}."
-        )
-    return found
+def split_role(options: Options) -> str | None:
+    """The key that rows without a name are, if the caller says that there are several splits."""
+    design = Design("unknown") if options.design is None else as_design(options.design)
+    if options.rows is None and (design.kind, design.n_repeats) in (("unknown", 1), ("holdout", 1)):
+        return None
+    if options.rows in ("datasets", "models"):
+        return None
+    return "repeat" if design.kind == "runs" else "fold"
 
 
 def _fitted(frame: pd.DataFrame, design: Design, n_repeats: int, n_folds: int) -> Settled:
@@ -72,6 +62,8 @@ def _fitted(frame: pd.DataFrame, design: Design, n_repeats: int, n_folds: int) -
             f"`design=` says {design}, which does not fit the scores: they have "
             f"{counted(n_repeats, 'repeat')} of {counted(n_folds, 'fold')}. State the design that "
             "made them, or name the repeat and fold columns with `columns=`."
+            + ' If each row is a split, give `rows="folds"`.'
+            * (n_repeats * n_folds == 1)
         )
     design = replace(design, n_repeats=shape[0], n_folds=shape[1])
     if shape == (n_repeats, n_folds):

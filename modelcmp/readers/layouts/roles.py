@@ -1,13 +1,14 @@
 """Finds the columns that hold keys, sizes and values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
+from modelcmp.direction import is_metric
 from modelcmp.errors import InputError
 from modelcmp.readers.files.cells import Cells, cell_text
-from modelcmp.readers.layouts.names import is_metric, is_plain_value, is_summary, role_of
+from modelcmp.readers.layouts.names import is_plain_value, is_summary, role_of
 from modelcmp.readers.layouts.spellings import as_spelled
 from modelcmp.readers.tidy import KEY_COLUMNS
 from modelcmp.wording import listed
@@ -73,9 +74,35 @@ def free_columns(table: Cells, roles: Roles) -> list[int]:
     return [column for column in range(len(table.names)) if column not in taken]
 
 
+def key_codes(table: Cells, columns: Iterable[int]) -> np.ndarray:
+    """For each row, a number that stands for its cells in these columns."""
+    combined = np.zeros(len(table.rows), dtype=np.int64)
+    for column in columns:
+        codes, distinct = pd.factorize(table.columns[column], use_na_sentinel=False)
+        combined = pd.factorize(combined * len(distinct) + codes)[0]
+    return combined
+
+
+def key_columns(roles: Roles, *, but: str = "") -> list[int]:
+    return [column for role in KEY_COLUMNS if role != but for column in roles.get(role, [])]
+
+
+def tell_rows_apart(table: Cells, columns: Iterable[int]) -> bool:
+    return key_codes(table, columns).max() + 1 == len(table.rows)
+
+
+def numbered_within(table: Cells, roles: Roles, role: str) -> tuple[Cells, Roles]:
+    """Add a key that numbers, from 1, the rows which the other keys do not tell apart."""
+    codes = pd.Series(key_codes(table, key_columns(roles)))
+    numbers = codes.groupby(codes).cumcount().to_numpy() + 1
+    return table.adding("", numbers), roles | {role: [len(table.names)]}
+
+
 def _position(table: Cells, name: str) -> int:
     if (spelled := as_spelled(name, table.names)) in table.names:
         return table.names.index(spelled)
+    if name.isdecimal() and 0 < int(name) <= len(table.names) and not table.names[int(name) - 1]:
+        return int(name) - 1
     raise InputError(
         f"{table.source} has no column {name!r}, which `columns=` names. "
         f"It has {listed(map(repr, filter(None, table.names)), most=20)}."

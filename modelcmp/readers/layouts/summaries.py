@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from modelcmp.direction import metrics_in
-from modelcmp.readers.files.cells import Cells
+from modelcmp.readers.files.cells import Cells, cell_text
 from modelcmp.readers.files.values import holds_text
 from modelcmp.readers.layouts.names import is_average, is_summary
 from modelcmp.readers.layouts.roles import Roles, free_columns
-from modelcmp.wording import counted, listed
+from modelcmp.wording import listed
 
 # Baselines and ensembles bear these names too, so a model is told from a summary by its scores.
 _STATISTICS: dict[str, Callable[..., Any]] = {
@@ -24,8 +24,6 @@ _STATISTICS: dict[str, Callable[..., Any]] = {
     "sum": np.nansum,
 }
 _MOST_CLOSING_ROWS = 20
-# Among fewer scores, one may be the mean of the others by chance.
-_FEWEST_TO_AVERAGE = 3
 
 
 def without_summary_scores(table: Cells, roles: Roles) -> Cells:
@@ -46,13 +44,12 @@ def without_summary_scores(table: Cells, roles: Roles) -> Cells:
             summaries += filter(is_average if role == "dataset" else is_summary, distinct)
             for label in summaries:
                 labels[cells == label] = label
-    table = _without(table, labels, *notes)
-    return table if roles.get("model") else _with_last_row_checked(table, keys, columns)
+    return _without(table, labels).noting(*notes)
 
 
 def without_summary_data(table: Cells) -> Cells:
     """Drop closing rows of summaries, unless they are rows of a class such as "average"."""
-    if not any(is_summary(cells[-1]) for cells in table.columns):
+    if not any(is_summary(cell_text(cells[-1])) for cells in table.columns):
         return table
     worded = [column for column in range(len(table.names)) if holds_text(table, column)]
     return _without(table, _closing_labels(table, worded))
@@ -104,26 +101,12 @@ def _spare_models(
     return notes
 
 
-def _with_last_row_checked(table: Cells, keys: list[int], columns: list[int]) -> Cells:
-    """Add a note if the last row of a wide table is a mean under a name that does not say so."""
-    if len(keys) != 1 or len(table.rows) <= _FEWEST_TO_AVERAGE:
-        return table
-    scores = _scores(table, [c for c in columns if table.numbers(c).n_numbers]).T
-    varies = np.isfinite(scores[-1]).sum() > 1 and (scores != scores[0]).any()
-    if not (varies and _sums_up("mean", scores[-1], scores[:-1], most_error=0.01)):
-        return table
-    return table.noting(
-        f"{table.texts(keys[0])[-1]!r} was kept, though its scores are the means of the rows "
-        "above; delete that row if it is a summary."
-    )
-
-
 def _scores(table: Cells, columns: list[int]) -> np.ndarray:
     values = [table.numbers(column).values for column in columns]
     return np.array(values).reshape(len(columns), len(table.rows))
 
 
-def _sums_up(name: str, values: np.ndarray, parts: np.ndarray, *, most_error: float = 0.1) -> bool:
+def _sums_up(name: str, values: np.ndarray, parts: np.ndarray) -> bool:
     """Whether values are what their name says of the rows of `parts`, up to rounding."""
     statistic = _STATISTICS.get(name.lower().rstrip("."))
     with warnings.catch_warnings():
@@ -133,13 +116,13 @@ def _sums_up(name: str, values: np.ndarray, parts: np.ndarray, *, most_error: fl
             is_outside = (values < np.nanmin(parts, axis=0)) | (values > np.nanmax(parts, axis=0))
             return not (is_average(name) and not metrics_in(name) and is_outside.any())
         expected = statistic(parts, axis=0)
-    rounding = _rounding(values) + _rounding(parts) * (len(parts) if name.lower() == "sum" else 1)
+    slack = rounding(values) + rounding(parts) * (len(parts) if name.lower() == "sum" else 1)
     gaps = np.abs(expected - values)
-    limit = np.minimum(rounding, most_error * np.abs(expected)) + 1e-9 * np.abs(expected)
+    limit = np.minimum(slack, 0.1 * np.abs(expected)) + 1e-9 * np.abs(expected)
     return not (gaps > limit).any()
 
 
-def _rounding(values: np.ndarray) -> float:
+def rounding(values: np.ndarray) -> float:
     """Half a unit of the last decimal place in use."""
     present = values[np.isfinite(values)]
     places = next((n for n in range(15) if np.allclose(present.round(n), present, 1e-13, 0)), 15)
@@ -151,10 +134,9 @@ def _kept_notes(names: list[str]) -> tuple[str, ...]:
     return (note,) if names else ()
 
 
-def _without(table: Cells, labels: np.ndarray, *notes: str) -> Cells:
+def _without(table: Cells, labels: np.ndarray) -> Cells:
     dropped = labels != ""
     if not dropped.any() or dropped.all():
-        return table.noting(*notes)
+        return table
     names = listed(map(repr, pd.unique(labels[dropped])))
-    note = f"Left out as a summary of the others: {counted(dropped.sum(), 'row')}, {names}."
-    return table.keeping(~dropped, note, *notes)
+    return table.keeping(~dropped, f"row {names} (a summary)")

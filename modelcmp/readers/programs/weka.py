@@ -6,7 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from modelcmp.readers.files.cells import Cells
+from modelcmp.readers.layouts.arrangement import plain_layout
+from modelcmp.readers.layouts.layout import Layout
 from modelcmp.readers.layouts.roles import Roles, free_columns
+from modelcmp.readers.tidy import Options
 
 _ROLES = {
     "dataset": "key_dataset",
@@ -16,17 +19,20 @@ _ROLES = {
     "n_train": "number_of_training_instances",
     "n_test": "number_of_testing_instances",
 }
+_NO_METRICS = ("key_", "date_time", "number_of_t", "summary", "dev_", "num_fold", "num_run")
 _DEFAULT_METRICS = ("percent_correct", "root_mean_squared_error")
 
 
-def is_weka(table: Cells) -> bool:
+def recognises(table: Cells) -> bool:
     """Whether the table has the Experimenter's key columns."""
     return {"key_dataset", "key_scheme"} <= {name.lower() for name in table.names}
 
 
-def weka_roles(table: Cells, named: Roles) -> tuple[Cells, Roles]:
-    """The table with readable model names, and the roles that the caller left open filled in."""
-    position = {name.lower(): column for column, name in enumerate(table.names)}
+def lay_out(table: Cells, named: Roles, options: Options) -> Layout:
+    """Models get readable names. A file of averages has Avg_ and Dev_ before each measure."""
+    position = {
+        name.lower().removeprefix("avg_"): column for column, name in enumerate(table.names)
+    }
     free = free_columns(table, named)
     roles = {role: [position[name]] for role, name in _ROLES.items() if position.get(name) in free}
     if "model" not in named and "key_scheme_options" in position:
@@ -40,12 +46,12 @@ def weka_roles(table: Cells, named: Roles) -> tuple[Cells, Roles]:
         for name in dict.fromkeys([*_DEFAULT_METRICS, *position])
         if position.get(name) in free and _is_metric(table, position[name])
     ]
-    return table, roles | {"value": metrics} | named
+    return plain_layout(table, roles | {"value": metrics} | named, options)
 
 
 def _is_metric(table: Cells, column: int) -> bool:
-    name = table.names[column].lower()
-    if not name or name.startswith(("key_", "date_time", "number_of_t", "summary")):
+    name = table.names[column].lower().removeprefix("avg_")
+    if not name or name.startswith(_NO_METRICS):
         return False
     numbers = table.numbers(column)
     is_usable = numbers.n_numbers > numbers.n_words and not np.isinf(numbers.values).any()

@@ -1,0 +1,134 @@
+"""The tables in Markdown and LaTeX text."""
+
+import html
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import takewhile
+
+from modelcmp.readers.files.sheet import Sheet, choose_sheet
+
+_GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
+_OPTION = r"(?:\[[^\[\]]*\])"
+_MARKDOWN_RULE = re.compile(r"(?m)^(?=.*\|)(?=.*-)[-|:+ \t]+\r?$")
+_ENVIRONMENT = r"(?:tabular[x*y]?|longtable)"
+# A tabular within a cell only breaks the cell's text into lines.
+_INNER_TABULAR = re.compile(r"\\begin\{tabular\}\[.\]\{@\{\}.@\{\}\}(.*?)\\end\{tabular\}", re.S)
+_TABULAR = re.compile(
+    rf"\\begin\{{{_ENVIRONMENT}\}}(?:\s*{_OPTION})?(?:\{{[^{{}}]*(?:width|\d..)\}})?\s*{_GROUP}"
+    rf"(.*?)(?:\\end\{{{_ENVIRONMENT}\}}|\Z)",
+    re.S,
+)
+# Commands whose first argument is not text to show.
+_UNSHOWN = re.compile(
+    r"\\(?:c(?:mid)?rule|cline|hhline|(?:cell|row|text)?color(?:box)?|cite\w*|label|ref|footnote"
+    r"|tnote|[hv]?phantom|[hv]space|rotatebox|scalebox|raisebox|parbox|href|noalign|caption)\*?"
+    rf"\s*{_OPTION}*(?:\(\w*\))?\s*{_GROUP}"
+    rf"|\\(?:(?:top|mid|bottom)rule|addlinespace|makecell|shortstack){_OPTION}?"
+    rf"|\\(?:specialrule|rule){_OPTION}?(?:{_GROUP})+"
+    r"|\\text(?:tt|sf|up|md|normal)\b"
+)
+_SPAN = re.compile(rf"\\multi(column|row)\s*{_OPTION}?\{{(-?\d+)\}}\s*(?:{_GROUP}|\*){_OPTION}?")
+# Two numbers with only markup between them, as in 91\std{2}, are a score and its spread.
+_MARKUP = r"(?:\\[a-zA-Z]+|[{}$_\s])"
+_SPREAD = re.compile(rf"^({_MARKUP}*-?[\d.]+)(?=[^\d]*\{{)({_MARKUP}+)(?=[\d.])")
+
+
+def is_markdown(text: str) -> bool:
+    return "|" in text and bool(_MARKDOWN_RULE.search(text))
+
+
+def is_latex(text: str) -> bool:
+    return bool(re.search(rf"\\begin\{{{_ENVIRONMENT}\}}|(?m:^[^,\n]*&.*\\\\\s*$)", text))
+
+
+def markdown_sheet(text: str, wanted: str | int | None, source: str) -> Sheet:
+    """One pipe table. Its caption is the line above it and the line below it."""
+    lines = text.splitlines()
+    tables: dict[int, list[str]] = {}
+    end = 0
+    for at, line in enumerate(lines):
+        if at >= max(end, 1) and _MARKDOWN_RULE.match(line) and "|" in lines[at - 1]:
+            rest = (lines[number] for number in range(at - 1, len(lines)))
+            tables[at - 1] = list(takewhile(lambda row: "|" in row, rest))
+            end = at - 1 + len(tables[at - 1])
+    start, rows = list((tables or {0: lines}).items())[_choose(len(tables) or 1, wanted, source)]
+    above = [line for line in lines[:start] if line.strip()][-1:]
+    below = [line for line in lines[start + len(rows) :] if line.strip()][:1]
+    # Below one of several tables may stand the title of the next.
+    caption = above if len(tables) > 1 else above + below
+    cells = (
+        (number, list(map(_markdown_text, re.split(r"(?<!\\)\|", row.strip().removeprefix("|")))))
+        for number, row in enumerate(rows, start + 1)
+        if not _MARKDOWN_RULE.match(row)
+    )
+    return Sheet(cells, is_typeset=True, caption=tuple(map(_markdown_text, caption)))
+
+
+def latex_sheet(text: str, wanted: str | int | None, source: str) -> Sheet:
+    """One tabular, or bare rows. Its caption is that of its float, or else the text below it."""
+    text = re.sub(r"(?<!\\)((?:\\\\)*)%.*", r"\1", text)
+    text = _INNER_TABULAR.sub(lambda inner: inner[1].replace("\\\\", " "), text)
+    if not (tables := list(_TABULAR.finditer(text))):
+        return Sheet(_latex_rows(text, 1), is_typeset=True)
+    table = tables[_choose(len(tables), wanted, source)]
+    before, after = text[: table.start(1)], text[table.end() :]
+    around = before.rpartition(r"\begin{table")[2] + table[1] + after.partition(r"\end{table")[0]
+    captions = re.findall(rf"\\caption\*?{_OPTION}?({_GROUP})", around)
+    if len(tables) == 1 and r"\end{document}" not in after:
+        captions += after.splitlines()
+    elif len(captions) > 1:
+        captions = []
+    rows = _latex_rows(table[1], before.count("\n") + 1)
+    return Sheet(rows, is_typeset=True, caption=tuple(map(_latex_text, captions)))
+
+
+def _choose(n_tables: int, wanted: str | int | None, source: str) -> int:
+    return choose_sheet([f"table {number + 1}" for number in range(n_tables)], wanted, source)
+
+
+def _markdown_text(cell: str) -> str:
+    if re.fullmatch(r"[\w .,+-]*", cell) and not cell.strip().startswith("_"):
+        return cell
+    cell = re.sub(r"(?<!\\)\$([^$]+)\$", lambda math: _latex_text(math[0]), cell)
+    cell = re.sub(r"(?<!\\)!?\[([^\]]*)\]\((?:[^()]|\([^()]*\))*\)", r"\1", cell)
+    cell = re.sub(r"(?<!\\)<(?:sup>[^<]*</sup|br ?/?|sub)>", " ", cell)
+    cell = re.sub(r"(?<!\\)</?[a-z]+(?: [^<>]*)?>|(?<!\\)`", "", cell)
+    for _ in range(2):  # Bold may be italic too.
+        cell = re.sub(r"(?<![\\\w])(\*\*?|__?)(?=[^\s*_])(.*?[^\\])\1(?![^\W_])", r"\2", cell)
+    cell = re.sub(r"\\([^\w\s]|_)|&#?\w+;", lambda sign: sign[1] or html.unescape(sign[0]), cell)
+    return " ".join(cell.split())
+
+
+def _latex_rows(body: str, line: int) -> Iterator[tuple[int, list[str]]]:
+    """The rows by their line. A cell that spans rows is repeated in each."""
+    rows: list[tuple[int, list[str]]] = []
+    spans = []
+    for row in re.split(r"(?:\\\\|\\tabularnewline)\*?(?:\[[-\d.]+\w\w\])?(?![^{}&]*\})", body):
+        line += row.count("\n")
+        cells: list[str] = []
+        for cell in re.split(r"(?<!\\)&", row):
+            counts = {kind: int(count) for kind, count in _SPAN.findall(cell)}
+            spans.append((len(rows), len(cells), counts.get("row", 1)))
+            cells += [_latex_text(_SPAN.sub("", cell))] + [""] * (
+                min(counts.get("column", 1), 99) - 1
+            )
+        rows.append((line, cells))
+    for at, column, count in spans:
+        for _, cells in rows[at + 1 : at + count] if count > 0 else rows[at + count + 1 : at]:
+            if column < len(cells) and not cells[column]:
+                cells[column] = rows[at][1][column]
+    return iter(rows)
+
+
+def _latex_text(cell: str) -> str:
+    from pylatexenc.latex2text import LatexNodes2Text
+
+    cell = _UNSHOWN.sub("", cell).strip()
+    cell = re.sub(r"\s*\\(?:times|cdot)\s*10\^\{?([-+]?\d+)\}?", r"e\1", cell)
+    cell = _SPREAD.sub(lambda two: two[0] if r"\pm" in two[2] else f"{two[1]}±{two[2]}", cell)
+    cell = cell.replace(r"\textless", "<").replace(r"\textgreater", ">").replace(r"\textbar", "|")
+    if re.search(r"[\\{}$~]|--", cell):
+        with suppress(LookupError, AttributeError):  # pylatexenc trips over absent arguments.
+            cell = LatexNodes2Text().latex_to_text(cell)
+    return " ".join(cell.split())

@@ -1,0 +1,140 @@
+"""Files of results on the command line: they read correctly, or the error's advice does it."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from modelcmp.cli.main import main
+
+TABLES = json.loads(Path(__file__).with_name("result_tables.json").read_text())
+RNG = np.random.default_rng(0)
+WIDE = pd.DataFrame(
+    (RNG.uniform(0.6, 0.8, (8, 1)) + RNG.uniform(0, 0.04, (8, 3)) + [0.1, 0.05, 0]).round(3),
+    pd.Index(["iris", "wine", "car", "spam", "vote", "glass", "yeast", "heart"], name="dataset"),
+    ["A", "B", "C"],
+)
+LONG = WIDE.reset_index().melt("dataset", var_name="model", value_name="f1")
+OTHER = [6.1, 36.1, 18.9, 8.5, 27.9, 10.5, 36.4, 11.2]
+RIGHT = {"A": 1, "B": 2, "C": 3}
+
+
+@pytest.fixture
+def rank(tmp_path, capsys):
+    """The result of ranking a table, or else the error."""
+
+    def rank(text, *flags):
+        (tmp_path / "results").write_text(text)
+        status = main(["rank", str(tmp_path / "results"), "--json", *flags])
+        output = capsys.readouterr()
+        return output.err if status else json.loads(output.out)
+
+    return rank
+
+
+def advice(message, start):
+    """The flag in a message that starts so, with its values."""
+    found = re.search(rf"{start}(?: ?(?:'[^']*'|\w*=\w*|(?<=drop )\w+|(?<=rows )\w+|--rows))*", message)
+    return shlex.split(found[0])
+
+
+def with_row(label, values):
+    return pd.concat([WIDE, pd.DataFrame([values], [label], WIDE.columns)]).rename_axis("dataset")
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_tables_as_people_keep_them(rank, kind):
+    result = rank(TABLES[kind]["text"])
+    assert result["mean_ranks"] == pytest.approx(TABLES[kind]["mean_ranks"])
+    assert sum(note.startswith("Read with a row per") for note in result["notes"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("table", "keeping"),
+    [
+        (WIDE.assign(skew=OTHER), "--columns"),
+        (WIDE.assign(D=100 * WIDE["C"]), "--columns"),
+        (WIDE.assign(**{"All of them": WIDE.mean(axis=1).round(3)}), "--columns"),
+        (WIDE.assign(edge=WIDE["A"] - WIDE["C"]), "--columns"),
+        (with_row("Watts", [120, 300, 9.5]), "--rows"),
+        (with_row("All", WIDE.mean().round(3).tolist()), "--rows"),
+        (with_row("Watts", [120, 300, 9.5]).T.rename_axis("model"), "--columns"),
+        (WIDE.assign(skew=OTHER).T.rename_axis("model"), "--rows"),
+    ],
+)
+def test_a_stray_stops_the_reading_and_either_advice_settles_it(rank, table, keeping):
+    message = rank(text := table.to_csv())
+    dropped = rank(text, *advice(message, "--drop"))
+    assert (dropped["mean_ranks"], dropped["n_datasets"]) == (RIGHT, 8)
+    kept = rank(text, *advice(message, keeping))
+    assert len(kept["mean_ranks"]) * kept["n_datasets"] == table.size
+
+
+def test_a_bad_model_among_errors_is_settled_by_the_direction(rank):
+    text = (1 - WIDE).assign(D=OTHER).to_csv()
+    assert rank(text, *advice(rank(text), "--lower-is-better"))["mean_ranks"] == RIGHT | {"D": 4}
+
+
+@pytest.mark.parametrize(
+    ("table", "start"),
+    [
+        (LONG.rename(columns={"dataset": "site"}), "--columns dataset"),
+        (LONG.rename(columns={"model": "kind"}).assign(host=[*"pq"] * 12), "--columns model"),
+        (
+            WIDE.rename(columns={"A": "accuracy", "B": "recall", "C": "f1"}).reset_index(),
+            "--columns model",
+        ),
+    ],
+)
+def test_advice_on_columns(rank, table, start):
+    text = table.to_csv(index=False)
+    assert list(rank(text, *advice(rank(text), start))["mean_ranks"].values()) == [1, 2, 3]
+
+
+def test_a_key_that_is_new_in_every_row(rank):
+    text = LONG.assign(fold=range(24)).to_csv(index=False)
+    assert rank(text, *advice(rank(text), "--drop"))["mean_ranks"] == RIGHT
+
+
+def test_a_table_is_turned_as_its_note_says(rank):
+    text = WIDE.T.rename_axis("Entrant").to_csv()
+    assert rank(text, *advice(" ".join(rank(text)["notes"]), "--rows"))["mean_ranks"] == RIGHT
+
+
+def test_long_predictions_give_what_wide_ones_do(tmp_path, capsys):
+    wide = pd.DataFrame(RNG.normal(size=(30, 3)), columns=["y", "a", "b"]).assign(id=range(30))
+    long = wide.melt(["id", "y"], var_name="model").sample(frac=1, random_state=0)
+    pairs = []
+    for table in (wide, long.sort_values("model", kind="stable")):
+        table.to_csv(tmp_path / "rows.csv", index=False)
+        assert (
+            main(
+                [
+                    "predictions",
+                    str(tmp_path / "rows.csv"),
+                    "--truth",
+                    "y",
+                    "--scoring",
+                    "mae",
+                    "--json",
+                ]
+            )
+            == 0
+        )
+        pairs.append(json.loads(capsys.readouterr().out)["pairs"][0]["difference"])
+    assert pairs[0] == pytest.approx(pairs[1])
+
+
+def test_ranking_a_file_loads_neither_scikit_learn_nor_matplotlib(tmp_path):
+    WIDE.to_csv(tmp_path / "results.csv")
+    code = (
+        "import sys; from modelcmp.cli.main import main; assert not main(['rank', sys.argv[1]]);"
+        "assert not {'sklearn', 'matplotlib'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, tmp_path / "results.csv"], check=True)

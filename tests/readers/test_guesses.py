@@ -1,0 +1,155 @@
+"""What the names suggest is checked against the numbers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import modelcmp as mc
+from modelcmp.scores.importing import import_frame
+
+DATASETS = ["iris", "wine", "car", "spam", "vote", "glass", "yeast", "heart"]
+OTHER = np.array([6.1, 36.1, 18.9, 8.5, 27.9, 10.5, 36.4, 11.2])
+
+
+def table(seed=0, low=0.6, high=0.9):
+    rng = np.random.default_rng(seed)
+    values = rng.uniform(low, high, (8, 1)) * rng.normal(1, 0.04, (8, 3))
+    return pd.DataFrame(values.round(3), pd.Index(DATASETS, name="dataset"), [*"ABC"])
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("Outlier Perc", OTHER),
+        ("# dims", OTHER.round()),
+        ("minority fraction", OTHER / 200),
+        ("Time (s)", OTHER),
+        ("Gain (%)", 100 * (table()["A"] / table()["B"] - 1)),
+        ("Best", table().max(axis=1)),
+        ("A rank", table().rank(axis=1)["A"]),
+    ],
+)
+def test_a_column_whose_name_confirms_it_is_left_out(name, values):
+    scores = mc.Scores.from_frame(table().assign(**{name: values}))
+    assert scores.models == ("A", "B", "C")
+    assert scores.notes[0].endswith(f"Left out: column {name!r}.")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Average,.7,.7,.7 / Time (s),120,3,9",
+        "# best,2,1,5",
+        "Friedman rank,1.3,1.7,3",
+        "Params (M),11,25,1",
+    ],
+)
+@pytest.mark.parametrize("scale", [1, 100])
+def test_a_closing_row_whose_name_confirms_it_is_left_out(read, rows, scale):
+    record = read((scale * table()).to_csv() + rows)
+    assert list(record.frame["dataset"].unique()) == DATASETS
+    assert rows.split(" / ")[-1].split(",")[0] in record.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("scores", "name", "values", "higher"),
+    [
+        (table(), "guess", np.full(8, 0.01), None),
+        (100 * table(), "guess", np.linspace(0.1, 0.3, 8), True),
+        (table(low=0.1), "diverged", OTHER * 1e4, False),
+        (table(low=0.1), "slow", 30 * table(low=0.1)["A"], None),
+        (500 * table(low=0.1), "fast", table(low=0.1)["A"], False),
+        (table(), "GAIN", table(1)["A"], None),
+        (table(low=0.1), "Mean", 3 * table(low=0.1)["A"], False),
+        (table(), "twin", table()["A"], None),
+    ],
+)
+def test_a_model_that_is_merely_unlike_the_others_is_read(scores, name, values, higher):
+    assert (
+        name
+        in mc.Scores.from_frame(scores.assign(**{name: values}), higher_is_better=higher).models
+    )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_plain_tables_raise_no_doubt(seed):
+    rng = np.random.default_rng(seed)
+    errors = table(seed) * rng.lognormal(0, 3, (8, 1))
+    for frame, higher in ((table(seed), None), (100 * table(seed), None), (errors, False)):
+        assert import_frame(frame, higher_is_better=higher).notes == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "higher"),
+    [
+        ("Test error (lower is better) / dataset,A,B / x,1,2", False),
+        ("Table 3: RMSE on two tasks / dataset,A,B / x,1,2", False),
+        ("Time series results / dataset,A,B / x,1,2", None),
+        ("Lower is better / dataset,model,foo / x,a,2", False),
+        ("dataset,A,B / x,1,2 / Lower values are better.", False),
+        ("MAE,A,B / x,1,2", False),
+        ("dataset,A (loss),B (loss) / x,1,2", False),
+        ("dataset,A,B / x ↓,1,2 / y ↓,1,2", False),
+        ("Accuracy / dataset,A loss,B loss / x,1,2", None),
+    ],
+)
+def test_the_text_around_the_scores_gives_their_direction(read, text, higher):
+    assert [info.higher_is_better for info in read(text).metrics.values()] == [higher]
+
+
+def test_datasets_may_bear_their_metrics(read):
+    record = read("model,x (AUC),y (RMSE) / a,.9,2 / b,.8,3")
+    assert mc.rank(mc.Scores(record)).mean_ranks.to_dict() == {"a": 1, "b": 2}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "game,agent,return / x,a,1 / x,b,2 / y,a,3 / y,b,4",
+        "env_id,algo,seed,reward / x,a,0,1 / x,b,0,2 / y,a,0,3 / y,b,0,4",
+        "Architecture,x,y,Params (M) / a,1,3,20.5 / b,2,4,11.1",
+        "Method \\ Dataset,x,y / a,1,3 / b,2,4",
+        "domain,name,a,b / p,x,1,2 / p,y,3,4",
+        "dataset,a_f1,b_f1,a_time,b_time / x,1,2,5,5 / y,3,4,5,5",
+    ],
+)
+def test_keys_under_other_names(read, cells, text):
+    record = read(text)
+    first = record.frame[record.frame["metric"] == next(iter(record.metrics))]
+    assert first.sort_values(["dataset", "model"])["value"].tolist() == [1, 2, 3, 4]
+    assert set(cells(record)) == {(dataset, model) for dataset in "xy" for model in "ab"}
+
+
+def test_rows_named_after_metrics_are_metrics(read):
+    assert list(read(",A,B / accuracy,.9,.8 / log loss,.2,.3").metrics) == ["accuracy", "log loss"]
+
+
+@pytest.mark.parametrize(
+    ("options", "design"),
+    [
+        ({"design": mc.splits.KFold(8)}, "8-fold cross-validation"),
+        ({"design": "kfold"}, "8-fold cross-validation"),
+        ({"design": mc.splits.RandomMx2(4)}, "4x2 cross-validation"),
+        ({"design": "runs"}, "8 independent runs"),
+        ({"rows": "folds"}, "8-fold cross-validation"),
+    ],
+)
+def test_unnamed_rows_are_the_splits_of_a_stated_design(options, design):
+    scores = mc.Scores.from_frame(table().reset_index(drop=True), **options)
+    assert len(scores.datasets) == 1
+    assert str(scores.design).startswith(design)
+
+
+def test_scores_per_question_point_to_their_own_comparison(read):
+    assert "modelcmp items" in read("question_id,a,b / 0,1,0 / 1,1,1").notes[1]
+
+
+def test_dropping_rows_and_columns(read, refusal):
+    record = read(table().to_csv(), drop=["c", "Wine"])
+    assert record.frame[["dataset", "model"]].nunique().tolist() == [7, 2]
+    assert "row 'wine' (as asked); column 'C' (as asked)" in record.notes[0]
+    long = "task,model,f1 / 31,a,1 / 31,b,0 / 37,a,1 / 37,b,1 / 37,c,1"
+    assert read(long, drop=[31, "c"]).frame["model"].tolist() == ["a", "b"]
+    assert "'wine'" in refusal(read, table().to_csv(), drop="wien")
+    assert "leaves nothing" in refusal(read, long, drop=[31, 37])
+    assert "`rows=`" in refusal(read, long, rows="seeds")
