@@ -32,6 +32,16 @@ class Probe(GaussianNB):
             file.write(f"{method} {os.getpid()}\n")
 
 
+class Hits:
+    """A metric whose state may hold a lock, which cannot be fingerprinted."""
+
+    def __init__(self, factor, lock):
+        self.factor, self.lock = factor, lock
+
+    def __call__(self, y, predicted):
+        return self.factor * (y == predicted).mean()
+
+
 def calls(log, method="fit"):
     """The process id of each call so far."""
     lines = Path(log).read_text().splitlines() if Path(log).exists() else []

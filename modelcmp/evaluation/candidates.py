@@ -1,26 +1,24 @@
 """The models of a run: named, checked, and studied once so that no fit has to."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.base import clone
-from sklearn.feature_selection import RFECV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from modelcmp.errors import InputError
+from modelcmp.evaluation.inner_splits import can_use_groups, splits_twice, splitting_parts
 from modelcmp.evaluation.seeds import unseeded_parts
-from modelcmp.metrics.target import is_fractional
 from modelcmp.wording import listed
 
 
-@dataclass(frozen=True)
+@dataclass
 class Candidate:
     """An unfitted copy of a model, and how it has to be fitted."""
 
@@ -31,8 +29,15 @@ class Candidate:
     takes_kernel: bool
     needs_seed: bool
     group_keywords: tuple[str, ...]
-    # One of scikit-learn's own, whose parameters are numbers and words, and were found valid.
+    # Whether it has a splitter inside that can keep groups whole, and one that cannot.
+    splits_by_groups: bool
+    splits_without_groups: bool
+    # The fit parameters for groups under metadata routing, if only that reaches every splitter.
+    routed_keywords: tuple[str, ...]
+    # One of scikit-learn's own, whose parameters are numbers and words.
     is_plain: bool
+    # Set by the first fit that succeeds, after which a plain model's parameters need no check.
+    is_valid: bool = False
 
     def fresh(self) -> Any:
         """An unfitted clone. A plain estimator is its attributes, and copying those is quicker."""
@@ -78,12 +83,6 @@ def prepare_candidates(models: Any) -> list[Candidate]:
     return candidates
 
 
-def is_regression(models: Sequence[Candidate], y: NDArray[Any]) -> bool:
-    """The models say what the task is. Only where none does is it read from the target."""
-    tasks = {model.task for model in models}
-    return "regressor" in tasks or ("classifier" not in tasks and is_fractional(y))
-
-
 def _class_names(models: list[Any] | tuple[Any, ...]) -> list[str]:
     names = [type(model[-1] if isinstance(model, Pipeline) else model).__name__ for model in models]
     return [
@@ -109,30 +108,42 @@ def _candidate(name: str, model: Any) -> Candidate:
         task, takes_kernel = tags.estimator_type, tags.input_tags.pairwise
     except AttributeError:  # not built on BaseEstimator
         task, takes_kernel = getattr(estimator, "_estimator_type", None), False
-    needs_seed = any(True for _ in unseeded_parts(estimator))
-    group_keywords, is_plain = _group_keywords(estimator), _is_plain(estimator)
-    return Candidate(name, estimator, task, takes_kernel, needs_seed, group_keywords, is_plain)
+    inner = set(map(can_use_groups, splitting_parts(estimator)))
+    return Candidate(
+        name=name,
+        estimator=estimator,
+        task=task,
+        takes_kernel=takes_kernel,
+        needs_seed=any(True for _ in unseeded_parts(estimator)),
+        group_keywords=_group_keywords(estimator),
+        splits_by_groups=True in inner,
+        splits_without_groups=False in inner,
+        routed_keywords=_routed_keywords(estimator) if splits_twice(estimator) else (),
+        is_plain=_is_plain(estimator),
+    )
 
 
 def _is_plain(estimator: Any) -> bool:
-    if not type(estimator).__module__.startswith("sklearn."):
-        return False
-    try:
-        estimator._validate_params()
-    except (AttributeError, ValueError):  # each fit will report a bad parameter
-        return False
-    return all(isinstance(value, str | int | float | None) for value in vars(estimator).values())
+    return type(estimator).__module__.startswith("sklearn.") and all(
+        isinstance(value, str | int | float | None) for value in vars(estimator).values()
+    )
 
 
 def _group_keywords(estimator: Any) -> tuple[str, ...]:
-    """The fit parameters through which a nested search learns of the groups."""
+    """The fit parameters through which a model asks for the groups."""
     if get_config()["enable_metadata_routing"]:
-        return tuple(get_routing_for_object(estimator).consumes("fit", ["groups"]))
+        return _routed_keywords(estimator)
     if isinstance(estimator, Pipeline):
         return tuple(
             f"{name}__{keyword}"
             for name, step in estimator.steps
             for keyword in _group_keywords(step)
         )
-    searches = isinstance(estimator, RFECV) or hasattr(estimator, "_run_search")
-    return ("groups",) if searches or has_fit_parameter(estimator, "groups") else ()
+    return ("groups",) if has_fit_parameter(estimator, "groups") else ()
+
+
+def _routed_keywords(estimator: Any) -> tuple[str, ...]:
+    try:
+        return tuple(get_routing_for_object(estimator).consumes("fit", ["groups"]))
+    except NotImplementedError:  # some estimators do not route
+        return ()

@@ -1,7 +1,7 @@
 """One dataset, checked and ready to be cut into splits."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils import _safe_indexing
+from sklearn import get_config
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from modelcmp.errors import InputError, warn
-from modelcmp.evaluation.candidates import Candidate, is_regression
+from modelcmp.evaluation.candidates import Candidate
 from modelcmp.metrics.metric import Metric
-from modelcmp.metrics.scoring import resolve_scoring
-from modelcmp.metrics.target import Target, as_target_array, describe_target
+from modelcmp.metrics.scoring import check_weighable, resolve_scoring
+from modelcmp.metrics.target import Target, as_target_array, as_weights, describe_target
 from modelcmp.rows import Rows
 from modelcmp.splits.rows import count_rows, is_indexed, number_groups, warn_if_reordered
 
@@ -33,6 +34,7 @@ class Dataset:
     params: Mapping[str, Mapping[str, Any]]
     # Makes a Series or DataFrame of (values, index), if y came as one.
     as_pandas: Callable[..., Any] | None
+    y_index: Any
 
     def __sizeof__(self) -> int:
         # joblib scatters an argument to Dask's workers, once, only if it claims over a kilobyte.
@@ -41,7 +43,7 @@ class Dataset:
     def features(self, model: Candidate, rows: NDArray[Any], train: NDArray[Any]) -> Any:
         chosen = take_rows(self.X, rows)
         if model.takes_kernel:
-            return _safe_indexing(chosen, train, axis=1)
+            return chosen.iloc[:, train] if is_indexed(chosen) else chosen[:, train]
         return chosen
 
     def targets(self, train: NDArray[Any], X_train: Any) -> Any:
@@ -50,10 +52,26 @@ class Dataset:
             return self.rows.y[train]
         return self.as_pandas(self.rows.y[train], X_train.index if is_indexed(X_train) else None)
 
+    def truth_as_given(self, rows: NDArray[Any]) -> Any:
+        """The targets of these rows for a user's scorer, under their own index if they had one."""
+        y = self.rows.y[rows]
+        return y if self.as_pandas is None else self.as_pandas(y, self.y_index[rows])
+
+    def turns_on_routing(self, model: Candidate) -> bool:
+        """Fit parameters are spelled otherwise under routing, so they leave it to the user."""
+        return (
+            bool(model.routed_keywords)
+            and self.rows.groups is not None
+            and not self.params[model.name]
+        )
+
     def fit_params(self, model: Candidate, train: NDArray[Any]) -> dict[str, Any]:
         params = dict(self.params[model.name])
         if self.rows.groups is not None:
-            params = dict.fromkeys(model.group_keywords, self.rows.groups) | params
+            keywords = (
+                model.routed_keywords if self.turns_on_routing(model) else model.group_keywords
+            )
+            params = dict.fromkeys(keywords, self.rows.groups) | params
         return {
             name: take_rows(value, train) if _row_count(value) == len(self.rows) else value
             for name, value in params.items()
@@ -63,7 +81,9 @@ class Dataset:
 def take_rows(data: Any, rows: NDArray[Any]) -> Any:
     if type(data) is np.ndarray and data.flags.c_contiguous:
         return data.take(rows, axis=0)  # about twice as fast as indexing
-    return data[rows] if isinstance(data, np.ndarray) else _safe_indexing(data, rows)
+    if is_indexed(data) or type(data).__module__.startswith("pyarrow"):
+        return data.take(rows)
+    return data[rows] if hasattr(data, "shape") else [data[row] for row in rows]
 
 
 def params_by_model(params: Any, models: Sequence[Candidate]) -> dict[str, Mapping[str, Any]]:
@@ -73,49 +93,100 @@ def params_by_model(params: Any, models: Sequence[Candidate]) -> dict[str, Mappi
         raise InputError("`params=` must map the names of fit parameters to their values.")
     names = [model.name for model in models]
     if all(str(name) in names and isinstance(own, Mapping) for name, own in params.items()):
-        return {name: {} for name in names} | {str(name): own for name, own in params.items()}
-    return dict.fromkeys(names, params)
+        given = {str(name): own for name, own in params.items()}
+    else:
+        given = dict.fromkeys(names, params)
+    return {model.name: _routed(model, given.get(model.name, {})) for model in models}
 
 
-def prepare_dataset(
+def _routed(model: Candidate, params: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Under metadata routing, what a model asked for by an alias gets the name that fit knows."""
+    if not (params and get_config()["enable_metadata_routing"]):
+        return params
+    fit_to_fit = MethodMapping().add(caller="fit", callee="fit")
+    router = MetadataRouter("evaluate").add(model=model.estimator, method_mapping=fit_to_fit)
+    asked = router.consumes("fit", params)
+    routed = process_routing(router, "fit", **{name: params[name] for name in asked}).model.fit
+    return {name: value for name, value in params.items() if name not in asked} | dict(routed)
+
+
+def load_dataset(
     name: str,
     source: Any,
     models: Sequence[Candidate],
-    *,
-    scoring: Any,
-    groups: Any,
     params: Mapping[str, Mapping[str, Any]],
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
 ) -> Dataset:
-    if not (isinstance(source, tuple | list) and len(source) in (2, 3)):
+    """The data, checked. It has no task or metric yet, but a model can be tried on it."""
+    if not (isinstance(source, tuple | list) and len(source) in (2, 3, 4)):
         raise InputError(
-            "A dataset must be (X, y), (X, y, groups) or a function that returns one of those; "
-            f"got a {type(source).__name__}."
+            "A dataset must be (X, y), (X, y, groups), (X, y, groups, sample_weight) or a "
+            f"function that returns one of those; got a {type(source).__name__}."
         )
-    X, labels = source[:2]
-    given_groups = source[2] if len(source) == 3 else groups
-    y = as_target_array(labels)
-    groups = None if given_groups is None else _as_groups(given_groups)
-    count_rows(X, y, groups)
+    shared = [groups, sample_weight]
+    X, labels, groups, sample_weight = list(source) + shared[len(source) - 2 :]
+    rows = _as_rows(X, labels, groups, sample_weight)
     fit_params = {key: value for own in params.values() for key, value in own.items()}
-    warn_if_reordered(X, {"y": labels, "groups": given_groups} | fit_params)
-    target = describe_target(y, regression=is_regression(models, y))
-    if len(target.labels) == 1:
-        raise InputError(f"y has the one class {target.labels[0]!r}. Classifiers need two or more.")
-    if target.kind == "multilabel" and y.dtype == bool:
-        y = y.astype(int)  # given booleans, RidgeClassifier predicts every label for every row
+    warn_if_reordered(
+        X, {"y": labels, "groups": groups, "sample_weight": sample_weight} | fit_params
+    )
     if sparse.issparse(X):
         X = X.tocsr()
     for model in models:
         if model.takes_kernel:
             X = _as_kernel(X, model)
-        if model.task == "outlier_detector" and target.labels != [-1, 1]:
-            warn(
-                f"The model {model.name!r} predicts -1 for an outlier and 1 for an inlier, and "
-                "scores inliers highest. Code y in the same way, or the metrics will mislead."
-            )
+    as_pandas = _pandas_form(labels, rows.y)
+    index = labels.index if as_pandas else None
+    return Dataset(name, X, rows, Target("regression"), [], params, as_pandas, index)
+
+
+def with_task(
+    data: Dataset, models: Sequence[Candidate], *, regression: bool, scoring: Any, pos_label: Any
+) -> Dataset:
+    rows = data.rows
+    target = describe_target(rows.y, regression=regression, pos_label=pos_label)
+    if len(target.labels) == 1:
+        raise InputError(f"y has the one class {target.labels[0]!r}. Classifiers need two or more.")
+    if target.kind == "multilabel" and rows.y.dtype == bool:
+        # Given booleans, RidgeClassifier predicts every label for every row.
+        rows = replace(rows, y=rows.y.astype(int))
+    for model in models:
+        _warn_of_misuse(model, target, rows)
     metrics = resolve_scoring(scoring, target)
-    rows = Rows(y, groups, ordered=_is_dated(X) or _is_dated(labels))
-    return Dataset(name, X, rows, target, metrics, params, _pandas_form(labels, y))
+    if rows.weights is not None:
+        check_weighable(metrics)
+    return replace(data, rows=rows, target=target, metrics=metrics)
+
+
+def is_lopsided(labels: Sequence[Any]) -> bool:
+    """Whether a long text among short ones would make an array of fixed width huge."""
+    if not isinstance(labels[0], str):
+        return False
+    lengths = np.fromiter((len(str(label)) for label in labels), int, len(labels))
+    return bool(lengths.max() * len(labels) > max(4_000_000, 8 * lengths.sum()))
+
+
+def _as_rows(X: Any, labels: Any, groups: Any, weights: Any) -> Rows:
+    y = as_target_array(labels)
+    groups = None if groups is None else _as_groups(groups)
+    n_rows = count_rows(X, y, groups)
+    weights = None if weights is None else as_weights(weights, n_rows)
+    return Rows(y, groups, weights, ordered=_is_dated(X) or _is_dated(labels))
+
+
+def _warn_of_misuse(model: Candidate, target: Target, rows: Rows) -> None:
+    if model.task == "outlier_detector" and target.labels != [-1, 1]:
+        warn(
+            f"The model {model.name!r} predicts -1 for an outlier and 1 for an inlier, and "
+            "scores inliers highest. Code y in the same way, or the metrics will mislead."
+        )
+    if model.splits_without_groups and rows.groups is not None:
+        warn(
+            f"The cross-validation inside the model {model.name!r} ignores the groups, so it may "
+            "tune or calibrate badly. Set its cv to one of modelcmp.splits, or to GroupKFold."
+        )
 
 
 def _is_dated(data: Any) -> bool:
@@ -135,6 +206,8 @@ def _as_groups(given: Any) -> NDArray[Any]:
         kinds = set(map(type, given))
         if tuple in kinds or {str, int} <= kinds:
             return number_groups(np.fromiter(given, object))
+        if kinds == {str} and not is_flat_objects and is_lopsided(given):
+            given = np.fromiter(given, object)
     return as_target_array(given, name="`groups=`")
 
 

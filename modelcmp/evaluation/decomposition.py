@@ -1,5 +1,6 @@
 """A model's loss, taken apart into bias, variance and noise."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -8,9 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from modelcmp.errors import InputError, check_choice, check_count
-from modelcmp.evaluation.candidates import is_regression, prepare_candidates
+from modelcmp.errors import InputError, ModelcmpWarning, check_choice, check_count
+from modelcmp.evaluation.candidates import prepare_candidates
+from modelcmp.evaluation.dataset import load_dataset, params_by_model
 from modelcmp.evaluation.evaluate import evaluate
+from modelcmp.evaluation.task import is_regression
 from modelcmp.metrics.target import as_target_array, is_numeric
 from modelcmp.scores.record import SOLE_DATASET, pooled_outputs
 from modelcmp.scores.scores import kept_fits, record_of
@@ -97,7 +100,9 @@ def bias_variance(
     is_single = not isinstance(model, Mapping | list | tuple)
     models = {"model": model} if is_single else model
     truth = as_target_array(y)
-    loss = _checked_loss(loss, truth, regression=is_regression(prepare_candidates(models), truth))
+    if truth.ndim != 1:
+        raise InputError("The decomposition takes one target. Pass one column of y at a time.")
+    loss = _checked_loss(loss, truth, regression=_is_regression(models, X, y, groups, params))
     clean = _checked_clean(truth, y_clean, loss)
     scores = evaluate(
         models,
@@ -128,6 +133,14 @@ def bias_variance(
     return BiasVariance(loss, *columns)
 
 
+def _is_regression(models: Any, X: Any, y: Any, groups: Any, params: Any) -> bool:
+    candidates = prepare_candidates(models)
+    own_params = params_by_model(params, candidates)
+    with warnings.catch_warnings(action="ignore", category=ModelcmpWarning):  # evaluate gives them
+        data = load_dataset(SOLE_DATASET, (X, y, groups), candidates, own_params)
+    return is_regression(candidates, data)
+
+
 def _checked_loss(loss: str | None, y: NDArray[Any], *, regression: bool) -> str:
     usual = "squared" if regression else "0-1"
     if loss is None:
@@ -140,8 +153,6 @@ def _checked_loss(loss: str | None, y: NDArray[Any], *, regression: bool) -> str
 
 
 def _checked_clean(y: NDArray[Any], y_clean: Any, loss: str) -> NDArray[Any] | None:
-    if y.ndim != 1:
-        raise InputError("The decomposition takes one target. Pass one column of y at a time.")
     if y_clean is None:
         return None
     clean = as_target_array(y_clean, name="`y_clean=`")

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import inspect
 import types
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -11,22 +12,36 @@ import pandas as pd
 from scipy import sparse
 from scipy.stats.distributions import rv_frozen
 
-from modelcmp.evaluation.definitions import Definition, definition_parts
+from modelcmp.evaluation.definitions import Definition, definition_parts, is_own
 from modelcmp.splits.rows import is_indexed
 
 _SCALARS = (type(None), type(...), bool, int, float, complex, str, bytes)
 # Wrappers that add nothing to what their function returns.
 _PLAIN_WRAPPERS: tuple[type, ...] = (type(functools.cache(len)), type(np.mean))
+# Settings that change how a fit runs, and not its result.
+INCIDENTAL = ("n_jobs", "verbose")
+# Opens the fingerprint of whatever holds code that no library's version vouches for.
+OWN_CODE = "code:"
+# Objects that refer to each other are met once per path, which is exponential. So those nested
+# this deep are read again only this many times, and after that are named by a number.
+_DEEP, _MOST_REREADS = 8, 20_000
 
 
-def fingerprint(value: Any) -> str | None:
-    """A SHA-256 that equal values share in any process, or None if some part cannot be read."""
-    hasher = _Hasher()
+def fingerprint(value: Any, *, with_incidental: bool = False) -> str | None:
+    """A SHA-256 that equal values share in any process, or None if some part cannot be read.
+
+    Files of format version 1 hold fingerprints `with_incidental` settings.
+    """
+    hasher = _Hasher(with_incidental)
     try:
         hasher.add(value)
     except Exception:  # an object's own __reduce__ may raise anything
         return None
-    return hasher.digest.hexdigest()
+    return OWN_CODE * hasher.met_own_code + hasher.digest.hexdigest()
+
+
+def holds_own_code(fingerprint: str | None) -> bool:
+    return fingerprint is not None and fingerprint.startswith(OWN_CODE)
 
 
 def without_index(data: Any) -> Any:
@@ -38,8 +53,13 @@ def without_index(data: Any) -> Any:
 
 
 class _Hasher:
-    def __init__(self) -> None:
+    def __init__(self, with_incidental: bool) -> None:
         self.digest = hashlib.sha256()
+        self.met_own_code = False
+        self._with_incidental = with_incidental
+        # By id, with the object itself, so that no other takes its id.
+        self._deep: dict[int, tuple[int, Any]] = {}
+        self._rereads = 0
         self._enclosing: list[int] = []
         self._definitions: dict[Any, int] = {}
 
@@ -51,6 +71,8 @@ class _Hasher:
             self._add_array(value)
         elif id(value) in self._enclosing:
             self.add(("cycle", self._enclosing.index(id(value))))
+        elif len(self._enclosing) >= _DEEP and self._is_read_enough(value):
+            self.digest.update(f"@{self._deep[id(value)][0]};".encode())
         else:
             self._enclosing.append(id(value))
             self.digest.update(b"(")
@@ -58,6 +80,13 @@ class _Hasher:
                 self.add(part)
             self.digest.update(b")")
             self._enclosing.pop()
+
+    def _is_read_enough(self, value: Any) -> bool:
+        if id(value) not in self._deep:
+            self._deep[id(value)] = (len(self._deep), value)
+            return False
+        self._rereads += 1
+        return self._rereads > _MOST_REREADS
 
     def _add_array(self, array: np.ndarray) -> None:
         if array.dtype.names:  # the padding between fields is arbitrary
@@ -73,8 +102,22 @@ class _Hasher:
             if value in self._definitions:
                 return ("defined above", self._definitions[value])
             self._definitions[value] = len(self._definitions)
+            self.met_own_code |= is_own(value)
             return definition_parts(value)
-        return _container_parts(value) or _object_parts(value)
+        parts = _container_parts(value) or _object_parts(value)
+        if self._with_incidental or not hasattr(type(value), "fit"):
+            return parts
+        return [_with_defaults(part, type(value)) if type(part) is dict else part for part in parts]
+
+
+def _with_defaults(state: dict[Any, Any], cls: type) -> dict[Any, Any]:
+    """An estimator's state, as if its incidental settings had been left alone."""
+    if state.keys().isdisjoint(INCIDENTAL):
+        return state
+    parameters = inspect.signature(cls).parameters
+    return state | {
+        name: getattr(parameters.get(name), "default", None) for name in state.keys() & INCIDENTAL
+    }
 
 
 def _container_parts(value: Any) -> tuple[Any, ...] | None:

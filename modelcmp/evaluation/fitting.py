@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,16 +15,18 @@ from sklearn.pipeline import Pipeline
 from modelcmp.errors import FitError, InputError, UndefinedMetricError
 from modelcmp.evaluation.candidates import Candidate
 from modelcmp.evaluation.dataset import Dataset
+from modelcmp.evaluation.inner_splits import hand_over_groups
+from modelcmp.evaluation.samples import EXTRA, sample_of
 from modelcmp.evaluation.seeds import seed_model
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.responses import predict_outputs
 from modelcmp.metrics.scoring import score_outputs
-from modelcmp.rows import Rows
 from modelcmp.scores.record import ALL_ROWS, Fit, HalfKey, Key
 from modelcmp.splits.split import Split
 
 # The most output values that the score of shuffled predictions is computed from.
 _CHANCE_BUDGET = 1_000_000
+_EXTRA_ROWS = 24
 _WRAPPED = ("estimator_", "regressor_")
 
 
@@ -40,6 +43,9 @@ class Job:
     raise_errors: bool
     seed: int
     sklearn_config: Mapping[str, Any]
+    keep_sample: bool = False
+    # Outputs to compute although no metric needs them.
+    further_outputs: tuple[str, ...] = ()
 
     def metrics(self, data: Dataset) -> list[Metric]:
         return [metric for metric in data.metrics if metric.name in self.metric_names]
@@ -50,15 +56,16 @@ class Job:
 
 
 def run_job(data: Dataset, job: Job) -> Fit:
-    split = job.split
+    split, model = job.split, job.model
     details: dict[str, Any] = {"n_train": split.n_train, "n_test": split.n_test}
     try:
-        with config_context(**job.sklearn_config):
+        with config_context(**_config(data, job)):
             train, test = split.train, split.test
-            estimator, details["fit_time"] = _train(data, job, train)
-            details["best_params"] = _best_params(estimator)
-            X_test = data.features(job.model, test, train)
-            responses = [metric.response for metric in data.metrics]
+            estimator, details["fit_time"] = fitted_clone(data, model, train, job.seed, job.key)
+            model.is_valid = True
+            details["best_params"] = {} if model.is_plain else _best_params(estimator)
+            X_test = data.features(model, test, train)
+            responses = [*(metric.response for metric in data.metrics), *job.further_outputs]
             started = time.perf_counter()
             outputs = predict_outputs(estimator, X_test, responses, data.target)
             if set(responses) != {"estimator"}:  # such a scorer predicts for itself
@@ -68,6 +75,9 @@ def run_job(data: Dataset, job: Job) -> Fit:
             if job.keep_predictions:
                 details |= {"rows": test, "outputs": _arrays(outputs)}
             values, failure = score(data, job.metrics(data), test, outputs, job.raise_errors)
+            if job.keep_sample:
+                arrays = _arrays(outputs) | _extra_output(data, job, estimator)
+                details["sample"] = sample_of(arrays, data.target)
             return Fit(job.key, values, error=failure, **details)
     except Exception as error:
         cause = " ".join(str(error).split())
@@ -90,39 +100,70 @@ def score(
     raise_errors: bool,
 ) -> tuple[dict[str, float], str | None]:
     """The scores on `rows`, and why any is NaN: if errors are recorded, one spares the others."""
-    truth, failure = data.rows.take(rows), None
+    failure = None
     try:
-        values = score_outputs(metrics, data.target, truth, outputs)
+        values = _score_rows(metrics, data, rows, outputs)
     except UndefinedMetricError as error:
         if raise_errors:
             raise
-        values, failure = (
-            [_score_or_nan(metric, data, truth, outputs) for metric in metrics],
-            str(error),
-        )
+        values = [_score_or_nan(metric, data, rows, outputs) for metric in metrics]
+        failure = str(error)
     return {metric.name: value for metric, value in zip(metrics, values, strict=True)}, failure
 
 
-def _score_or_nan(metric: Metric, data: Dataset, truth: Rows, outputs: Mapping[str, Any]) -> float:
+def _score_rows(
+    metrics: Sequence[Metric], data: Dataset, rows: NDArray[Any], outputs: Mapping[str, Any]
+) -> list[float]:
+    as_given = None if data.as_pandas is None else partial(data.truth_as_given, rows)
+    return score_outputs(metrics, data.target, data.rows.take(rows), outputs, as_given)
+
+
+def _score_or_nan(
+    metric: Metric, data: Dataset, rows: NDArray[Any], outputs: Mapping[str, Any]
+) -> float:
     try:
-        return score_outputs([metric], data.target, truth, outputs)[0]
+        return _score_rows([metric], data, rows, outputs)[0]
     except UndefinedMetricError:
         return math.nan
 
 
-def _train(data: Dataset, job: Job, train: NDArray[Any]) -> tuple[Any, float]:
+def fitted_clone(
+    data: Dataset, model: Candidate, train: NDArray[Any], seed: int, key: Key
+) -> tuple[Any, float]:
     """A fitted clone, and the seconds that fitting took."""
-    model = job.model
     estimator = model.fresh()
     if model.needs_seed:
-        seed_model(
-            estimator, job.seed, job.key.repeat, job.key.fold, on_half=isinstance(job.key, HalfKey)
-        )
+        seed_model(estimator, seed, key.repeat, key.fold, on_half=isinstance(key, HalfKey))
+    if model.splits_by_groups and data.rows.groups is not None:
+        hand_over_groups(estimator, data.rows.groups[train])
     X_train, params = data.features(model, train, train), data.fit_params(model, train)
     y_train = data.targets(train, X_train)
     started = time.perf_counter()
     estimator.fit(X_train, y_train, **params)
     return estimator, time.perf_counter() - started
+
+
+def _config(data: Dataset, job: Job) -> Mapping[str, Any]:
+    if job.model.is_plain and job.model.is_valid:
+        return {**job.sklearn_config, "skip_parameter_validation": True}
+    if data.turns_on_routing(job.model):
+        return {**job.sklearn_config, "enable_metadata_routing": True}
+    return job.sklearn_config
+
+
+def _extra_output(data: Dataset, job: Job, fitted: Any) -> dict[str, NDArray[Any]]:
+    """The model's finest output on a few rows: labels, or a lone test row, hide most edits."""
+    method = next(filter(partial(hasattr, fitted), ("predict_proba", "decision_function")), None)
+    train, test = job.split.train, job.split.test
+    if method is None and len(test) >= _EXTRA_ROWS:
+        return {}
+    spread = train[:: len(train) // _EXTRA_ROWS + 1]
+    rows = np.sort(np.concatenate([test, spread])[:_EXTRA_ROWS])
+    try:
+        output = getattr(fitted, method or "predict")(data.features(job.model, rows, train))
+        return {EXTRA: np.asarray(output)} if np.size(output) and np.ndim(output) else {}
+    except Exception:  # nobody asked for this output, so it need not work
+        return {}
 
 
 def _best_params(fitted: Any, prefix: str = "") -> dict[str, Any]:
@@ -157,12 +198,13 @@ def _training_scores(data: Dataset, outputs: Mapping[str, Any]) -> dict[str, Any
     # All n cyclic shifts are all n² pairings; past the budget, a random choice of them.
     rng = np.random.default_rng(0)
     order, shifts = rng.permutation(n), rng.permutation(n)[: max(1, _CHANCE_BUDGET // size)]
-    truth = data.rows.take(np.tile(order, len(shifts)))
+    truth = np.tile(order, len(shifts))
     partners = order[(np.arange(n) + shifts[:, None]) % n].ravel()
     shuffled = {name: output[partners] for name, output in arrays.items()}
     return {
         "training_values": {
-            metric.name: _score_or_nan(metric, data, data.rows, outputs) for metric in data.metrics
+            metric.name: _score_or_nan(metric, data, np.arange(n), outputs)
+            for metric in data.metrics
         },
         "chance_values": {
             metric.name: _score_or_nan(metric, data, truth, shuffled)

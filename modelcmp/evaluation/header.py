@@ -1,33 +1,58 @@
 """What a run records about its inputs, so that results can cite them and reuse can check them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from modelcmp.evaluation.candidates import Candidate
-from modelcmp.evaluation.fingerprint import fingerprint, without_index
+from modelcmp.evaluation.dataset import Dataset, is_lopsided
+from modelcmp.evaluation.fingerprint import INCIDENTAL, fingerprint, holds_own_code, without_index
 from modelcmp.evaluation.work import Work
 from modelcmp.metrics.formula import formula_of
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.scoring import is_named, positive_class
 from modelcmp.scores.record import BY_NAME, DatasetInfo, MetricInfo, Record, split_label
 
+# Opens the fingerprint of a metric made of libraries' code, to tell it from one of version 1.
+_LIBRARY_METRIC = "call:"
 
-def describe_models(
-    models: Sequence[Candidate], params: Mapping[str, Mapping[str, Any]]
-) -> dict[str, str | None]:
-    return {
-        model.name: fingerprint((model.estimator, dict(params[model.name]))) for model in models
+
+def describe_model(model: Candidate, params: Mapping[str, Any]) -> str | None:
+    essential = {
+        name: value for name, value in params.items() if name.split("__")[-1] not in INCIDENTAL
     }
+    return fingerprint((model.estimator, essential))
 
 
 def describe_metric(metric: Metric) -> MetricInfo:
     if is_named(metric):
         return MetricInfo(metric.higher_is_better, BY_NAME)
-    recipe = (formula_of(metric) or metric.function, metric.response, metric.higher_is_better)
-    return MetricInfo(metric.higher_is_better, fingerprint(recipe), metric)
+    digest = fingerprint(_metric_recipe(metric))
+    if digest is not None and not holds_own_code(digest):
+        digest = _LIBRARY_METRIC + digest
+    return MetricInfo(metric.higher_is_better, digest, metric)
+
+
+def version_1_fingerprints(wave: Sequence[Work], noun: str, name: str) -> Iterator[str | None]:
+    """What format version 1 recorded for a thing, if that holds none of the user's own code."""
+    for work in wave:
+        data = work.data
+        if noun == "dataset" and data.name == name:
+            yield _data_fingerprint(data, compact=False)
+        for metric in data.metrics if noun == "metric" else ():
+            if metric.name == name:
+                yield fingerprint(_metric_recipe(metric), with_incidental=True)
+    for model in wave[0].models if noun == "model" else ():
+        if model.name == name:
+            params = dict(wave[0].data.params[name])
+            yield fingerprint((model.estimator, params), with_incidental=True)
+
+
+def _metric_recipe(metric: Metric) -> tuple[Any, ...]:
+    return (formula_of(metric) or metric.function, metric.response, metric.higher_is_better)
 
 
 def describe_dataset(work: Work) -> DatasetInfo:
@@ -36,10 +61,9 @@ def describe_dataset(work: Work) -> DatasetInfo:
     if data.target.classes is not None:
         counts = np.bincount(data.target.encode(rows.y))
         rarest = (str(data.target.labels[counts.argmin()]), int(counts.min()))
-    columns = [None if column is None else _as_text(column) for column in (rows.y, rows.groups)]
     halves = [split.fingerprint for split in work.half_splits]
     return DatasetInfo(
-        fingerprint=fingerprint((without_index(data.X), columns)),
+        fingerprint=_data_fingerprint(data, compact=True),
         splits={split_label(split.repeat, split.fold): split.fingerprint for split in plan.splits},
         n_rows=len(rows),
         regression=data.target.kind == "regression",
@@ -48,7 +72,7 @@ def describe_dataset(work: Work) -> DatasetInfo:
         rarest_class=rarest,
         positive_class=positive_class(data.metrics, data.target),
         rows=rows.take(np.arange(len(rows))) if work.keeps_predictions else None,
-        pos_label=work.options.pos_label,
+        pos_label=data.target.pos_label,
         weighted=rows.weights is not None,
         dated=rows.ordered,
         n_units=work.n_units,
@@ -71,6 +95,19 @@ def continuing(stage: Record, header: Record) -> Record:
     return replace(header, datasets=datasets, metrics=metrics)
 
 
-def _as_text(column: np.ndarray) -> np.ndarray:
+def _data_fingerprint(data: Dataset, *, compact: bool) -> str | None:
+    rows, pos_label = data.rows, data.target.pos_label
+    columns = [None if part is None else _as_text(part, compact) for part in (rows.y, rows.groups)]
+    stated = () if rows.weights is None and pos_label is None else (rows.weights, pos_label)
+    return fingerprint((without_index(data.X), columns, *stated))
+
+
+def _as_text(column: np.ndarray, compact: bool) -> Any:
     """Text labels are the same whether they came as a list, an array or a Series."""
-    return np.array(column.tolist()) if column.dtype.kind in "OU" else column
+    if column.dtype.kind not in "OU":
+        return column
+    labels = column.tolist()
+    if compact and column.ndim == 1 and is_lopsided(labels):
+        codes, distinct = pd.factorize(np.array(labels, dtype=object))
+        return (codes.astype("<i8"), distinct.tolist())
+    return np.array(labels)

@@ -1,10 +1,18 @@
 """Fits from earlier runs, handed out only where fingerprints prove that they still hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from modelcmp.errors import InputError, warn
+from modelcmp.evaluation.candidates import Candidate
+from modelcmp.evaluation.fingerprint import holds_own_code
+from modelcmp.evaluation.header import version_1_fingerprints
+from modelcmp.evaluation.verification import Verifier
+from modelcmp.evaluation.work import Work
 from modelcmp.scores.joining import same_design, same_splits
 from modelcmp.scores.record import (
+    BY_NAME,
     Fit,
     HalfKey,
     Key,
@@ -15,8 +23,12 @@ from modelcmp.scores.record import (
     without_failures,
 )
 
+# A "dataset", "model" or "metric", and its name.
+Thing = tuple[str, str]
+
+_RANDOM = "it is random, as two new tries disagree. A seed would fix that"
 _CHANGES = {
-    "dataset": "The data (X, y or groups) of dataset {!r} has changed",
+    "dataset": "The data (X, y, groups, weights or positive class) of dataset {!r} has changed",
     "model": "The model {!r} has changed (its parameters, fit parameters, code or library version)",
     "metric": "The metric {!r} has changed",
 }
@@ -43,27 +55,114 @@ class Earlier:
         # What has only failed so far may be fixed under the same name.
         self._in_use = {thing for fit in self._fits.values() for thing in rests_on(fit)}
         self._proven: dict[str, set[str]] = {}
+        # What was taken for unchanged though its fingerprint here follows an older recipe.
+        self._former: dict[Thing, str] = {}
+        self._undecided: set[Thing] = set()
+        self._warned: set[Thing] = set()
 
-    def check(self, header: Record) -> None:
+    def check(self, header: Record, wave: Sequence[Work]) -> None:
         """Refuse a run that changes what the results rest on, or else get ready to serve it."""
-        keyword = self._keyword
         self._proven = {noun: set() for noun in _CHANGES}
-        for (noun, name), now in fingerprints_of(header).items():
-            before = self._fingerprints.get((noun, name))
+        for thing, now in fingerprints_of(header).items():
+            before = self._fingerprints.get(thing)
             if now is None or before is None:
                 continue
-            if now == before:
-                self._proven[noun].add(name)
-            elif (noun, name) in self._in_use:
-                raise InputError(
-                    f"{_CHANGES[noun].format(name)} since the scores in `{keyword}=` were "
-                    f"made. {_from_scratch(keyword)}"
-                    + ("" if noun == "dataset" else f" To keep the rest, rename the {noun}.")
-                )
+            if now == before or self._may_be_same(thing, before, now, wave):
+                self._proven[thing[0]].add(thing[1])
+            elif thing in self._in_use:
+                raise self._refusal(thing)
         if change := next(self._design_changes(header), None):
             raise InputError(
-                f"{change} since the scores in `{keyword}=` were made. {_from_scratch(keyword)}"
+                f"{change} since the scores in `{self._keyword}=` were made. "
+                f"{_from_scratch(self._keyword)}"
             )
+
+    def _may_be_same(self, thing: Thing, before: str, now: str, wave: Sequence[Work]) -> bool:
+        """Whether a fingerprint of format version 1 matches, or cannot be made again to tell."""
+        if thing not in self._in_use or ":" in before or before == BY_NAME:
+            return False
+        if thing not in self._former:
+            if not any(_is_old(fit) and thing in rests_on(fit) for fit in self._fits_on(thing)):
+                return False
+            is_same = not holds_own_code(now) and before in version_1_fingerprints(wave, *thing)
+            # A metric's recipe also covers modelcmp's own classes, which change between releases.
+            if not is_same and not holds_own_code(now) and thing[0] != "metric":
+                return False
+            self._former[thing] = before
+            if not is_same:
+                self._undecided.add(thing)
+        return True
+
+    def _fits_on(self, thing: Thing) -> Iterable[Fit]:
+        if thing[0] != "dataset":
+            return self._fits.values()
+        cells = self._record.fits_by_cell
+        return (fit for model in self._record.models for fit in cells.get((thing[1], model), ()))
+
+    def verify(self, header: Record, work: Work, n_fits: int) -> None:
+        """Refuse a run in which code that no fingerprint covers does not do what it did."""
+        metrics = [metric.name for metric in work.data.metrics]
+        suspects = [("model", model.name) for model in work.models if self._doubts(model, work)]
+        own_metrics = [
+            name
+            for name in metrics
+            if holds_own_code(header.metrics[name].fingerprint)
+            or ("metric", name) in self._undecided
+        ]
+        suspects += [("metric", name) for name in own_metrics]
+        if not work.options.verify:
+            for thing in self._undecided:
+                self._warn_unchecked(thing, "an earlier release saved them, and `verify=False`")
+        elif suspects:
+            verifier = Verifier(work, self.fit, own_metrics)
+            verifier.random.update(name for noun, name in self._warned if noun == "model")
+            for noun, name in (thing for thing in suspects if thing not in self._warned):
+                answer = (verifier.model if noun == "model" else verifier.metric)(name, n_fits)
+                if answer == "changed":
+                    raise self._refusal((noun, name), verifier.evidence(noun, name))
+                if answer == "random":
+                    self._warn_unchecked((noun, name), _RANDOM)
+
+    def _doubts(self, model: Candidate, work: Work) -> bool:
+        dataset = work.data.name
+        if model.name in work.own_models or ("dataset", dataset) in self._undecided:
+            return True
+        # Fits of format version 1 gave the groups to searches, but to no other inner splitter.
+        cell = self._record.fits_by_cell.get((dataset, model.name), ())
+        return model.splits_by_groups and work.plan.design.grouped and any(map(_is_old, cell))
+
+    def _warn_unchecked(self, thing: Thing, cause: str) -> None:
+        if thing not in self._warned:
+            self._warned.add(thing)
+            warn(
+                f"The scores of the {thing[0]} {thing[1]!r} are reused, but could not be checked "
+                f"against its present code: {cause}. If it has changed, give it a new name."
+            )
+
+    def _refusal(self, thing: Thing, evidence: str = "") -> InputError:
+        noun, name = thing
+        change = f"The {noun} {name!r} has changed" if evidence else _CHANGES[noun].format(name)
+        return InputError(
+            f"{change} since the scores in `{self._keyword}=` were made{evidence}. "
+            + _from_scratch(self._keyword)
+            + ("" if noun == "dataset" else f" To keep the rest, rename the {noun}.")
+        )
+
+    def continued(self, header: Record) -> Record:
+        """The header to append to these results: a new fingerprint would disown them."""
+
+        def former(noun: str, infos: Mapping[str, Any]) -> dict[str, Any]:
+            return {
+                name: replace(info, fingerprint=self._former.get((noun, name), info.fingerprint))
+                for name, info in infos.items()
+            }
+
+        return replace(
+            header,
+            models={n: self._former.get(("model", n), now) for n, now in header.models.items()},
+            metrics=former("metric", header.metrics),
+            datasets=former("dataset", header.datasets),
+        )
 
     def fit(self, key: Key) -> Fit | None:
         """What is proven to hold of a fit of the run that was checked last."""
@@ -89,6 +188,11 @@ class Earlier:
             yield f"The splits have changed, from {earlier.design} to {header.design},"
         if earlier.seed != header.seed:
             yield f"`random_state=`, which seeds the models, has changed from {earlier.seed}"
+
+
+def _is_old(fit: Fit) -> bool:
+    """Whether it may be from format version 1, which had no time for predicting."""
+    return fit.predict_time is None and bool(rests_on(fit))
 
 
 def warn_of_unverifiable(header: Record) -> None:

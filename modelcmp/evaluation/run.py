@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from joblib import effective_n_jobs
@@ -12,14 +13,16 @@ from joblib import effective_n_jobs
 from modelcmp.errors import InputError, ModelcmpWarning, warn
 from modelcmp.evaluation import header
 from modelcmp.evaluation.candidates import prepare_candidates
-from modelcmp.evaluation.dataset import Dataset, params_by_model, prepare_dataset
+from modelcmp.evaluation.dataset import Dataset, load_dataset, params_by_model, with_task
+from modelcmp.evaluation.fingerprint import holds_own_code
 from modelcmp.evaluation.fitting import Job
 from modelcmp.evaluation.options import Options
 from modelcmp.evaluation.pool import run_jobs
 from modelcmp.evaluation.progress import progress_bar
 from modelcmp.evaluation.reuse import Earlier, warn_of_unverifiable
+from modelcmp.evaluation.task import is_regression
+from modelcmp.evaluation.verification import MOST_FITS
 from modelcmp.evaluation.work import Work
-from modelcmp.scores.journal import Header
 from modelcmp.scores.read import read_scores
 from modelcmp.scores.record import Fit, HalfKey, Key, Record, frame_of, with_fits
 from modelcmp.scores.scores import Scores, record_of
@@ -40,6 +43,14 @@ def run(
     `so_far` are the earlier stages of this same call, each holding all that those before it hold.
     Their fits are taken unchecked, failures included, and their warnings are not repeated.
     """
+    for keyword in ("sample_weight", "pos_label"):
+        setting = getattr(options, keyword)
+        if isinstance(setting, Mapping) and (odd := [n for n in setting if str(n) not in datasets]):
+            raise InputError(
+                f"`{keyword}=` is a mapping, and its key {odd[0]!r} is no dataset's name. "
+                f"Give {'a weight for each row' if keyword == 'sample_weight' else 'one class'}, "
+                "or in benchmark a mapping from the datasets' names to theirs."
+            )
     path, stage = options.checkpoint, record_of(so_far[-1]) if so_far else None
     with nullcontext() if path is None else open_checkpoint(path) as checkpoint:
         record = _Run(models, datasets, options, checkpoint, stage).complete()
@@ -50,6 +61,13 @@ def run(
             f"{failed[0].key}. {failed[0].error}"
         )
     return Scores(record)
+
+
+def _own(setting: Any, dataset: str) -> Any:
+    """A dataset's value of a setting that is either for all, or a mapping from their names."""
+    if not isinstance(setting, Mapping):
+        return setting
+    return {str(name): value for name, value in setting.items()}.get(dataset)
 
 
 class _Run:
@@ -66,7 +84,10 @@ class _Run:
         self.models = prepare_candidates(models)
         self.params = params_by_model(options.params, self.models)
         if stage is None or stage.seed is None:
-            self.fingerprints = header.describe_models(self.models, self.params)
+            self.fingerprints = {
+                model.name: header.describe_model(model, self.params[model.name])
+                for model in self.models
+            }
             self.seed = fixed_seed(options.random_state)
         else:
             self.fingerprints, self.seed = dict(stage.models), stage.seed
@@ -116,26 +137,32 @@ class _Run:
 
     def _prepare(self, name: str, source: Any) -> Work:
         options = self.options
-        data = prepare_dataset(
-            name,
-            source,
-            self.models,
-            scoring=options.scoring,
-            groups=options.groups,
-            params=self.params,
+        weights, pos_label = _own(options.sample_weight, name), _own(options.pos_label, name)
+        data = load_dataset(
+            name, source, self.models, self.params, groups=options.groups, sample_weight=weights
+        )
+        regression = self._is_regression(data)
+        data = with_task(
+            data, self.models, regression=regression, scoring=options.scoring, pos_label=pos_label
         )
         plan = plan_splits(
             options.cv,
             data.X,
             data.rows.y,
             data.rows.groups,
-            regression=data.target.kind == "regression",
+            regression=regression,
             random_state=options.random_state,
         )
         needs_predictions, halved = options.needs_predictions(plan), options.halves_for(plan)
         if options.confirm:
             halved = [model.name for model in self.models]
-        return Work(data, plan, self.models, options, self.seed, needs_predictions, halved)
+        own = [name for name, value in self.fingerprints.items() if holds_own_code(value)]
+        return Work(data, plan, self.models, options, self.seed, needs_predictions, halved, own)
+
+    def _is_regression(self, data: Dataset) -> bool:
+        if self.stage is not None and data.name in self.stage.datasets:
+            return self.stage.datasets[data.name].regression
+        return is_regression(self.models, data)
 
     def _do(self, wave: Sequence[Work]) -> None:
         self._begin(wave)
@@ -158,12 +185,15 @@ class _Run:
         if self.stage is not None:
             current = header.continuing(self.stage, current)
         for earlier in self.earlier:
-            earlier.check(current)
+            earlier.check(current, wave)
         if self.stage is None and (self.earlier or self.checkpoint):
             warn_of_unverifiable(current)
+            for earlier, work in product(self.earlier, wave):
+                earlier.verify(current, work, max(1, MOST_FITS // len(self.datasets)))
         self.headers.append(current)
         if self.checkpoint:
-            self.checkpoint.add_header(Header(current), planned=self.datasets)
+            appended = self.saved.continued(current) if self.saved else current
+            self.checkpoint.add_header(appended, planned=self.datasets)
 
     def _jobs_left(self, work: Work) -> list[Job]:
         left = []

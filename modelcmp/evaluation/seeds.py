@@ -20,8 +20,13 @@ def seed_model(estimator: Any, seed: int, repeat: int, fold: int, *, on_half: bo
             vars(part)["random_state"] = int(state >> 1)  # our own splitters are frozen
 
 
-def unseeded_parts(value: Any) -> Iterator[Any]:
-    """Estimators and shuffling splitters with no `random_state`, however deeply nested."""
+def unseeded_parts(estimator: Any) -> Iterator[Any]:
+    """Estimators and shuffling splitters with no `random_state`."""
+    return (part for part, params in parts_of(estimator) if params.get("random_state", 0) is None)
+
+
+def parts_of(value: Any) -> Iterator[tuple[Any, Mapping[str, Any]]]:
+    """Estimators that get fitted and shuffling splitters, however nested, with their parameters."""
     if isinstance(value, type | FrozenEstimator):
         return
     children: Any = ()
@@ -30,15 +35,14 @@ def unseeded_parts(value: Any) -> Iterator[Any]:
     elif isinstance(value, list | tuple):
         children = value
     elif hasattr(value, "get_params"):
-        children = value.get_params(deep=False)
-        if children.get("random_state", 0) is None:
-            yield value
-        children = children.values()
+        params = value.get_params(deep=False)
+        yield value, params
+        children = params.values()
     elif (
         hasattr(value, "split")
-        and getattr(value, "random_state", 0) is None
+        and hasattr(value, "random_state")
         and getattr(value, "shuffle", True)
     ):
-        yield value
+        yield value, {"random_state": value.random_state}
     for child in children:
-        yield from unseeded_parts(child)
+        yield from parts_of(child)

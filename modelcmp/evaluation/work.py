@@ -1,9 +1,10 @@
 """The fits that one dataset calls for, and how its design is scored."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 from sklearn import get_config
@@ -43,6 +44,9 @@ class Work:
     needs_predictions: bool
     # The models that are also fitted on half samples; None if claims go unchecked.
     halved: Collection[str] | None
+    # The models that hold the user's own code.
+    own_models: Collection[str]
+    sklearn_config: Mapping[str, Any] = field(default_factory=get_config)
 
     def __post_init__(self) -> None:
         if self.options.confirm and self.plan.design.kind != "kfold":
@@ -56,8 +60,17 @@ class Work:
                     f"Leave-one-out scores pooled predictions, but {metric.name!r} needs a fitted "
                     "model. Give it as a Metric of (y_true, predictions), or choose another `cv=`."
                 )
+        if self.data.rows.ordered and _shuffles(self.plan):
+            warn(
+                "The rows have a sorted index of dates, but the splits shuffle them, so models "
+                "train on the future of their test rows. To judge forecasts, sort the rows oldest "
+                "first and give `cv=` scikit-learn's TimeSeriesSplit. If time plays no part, drop "
+                "the index."
+            )
         lone_rows = all(split.n_test == 1 for split in self.plan.splits)
         names = [metric.name for metric in self.data.metrics if not is_mean_over_rows(metric)]
+        if self.data.rows.weights is not None:
+            names = [metric.name for metric in self.data.metrics]
         if lone_rows and names and self.plan.design.kind != "loo":
             warn(
                 f"Each test set has one row, so the mean of {listed(names)} over the splits may "
@@ -73,11 +86,8 @@ class Work:
         """Under leave-one-out, the metrics that are not the mean of the splits' scores."""
         if self.plan.design.kind != "loo":
             return []
-        return [
-            metric
-            for metric in self.data.metrics
-            if self.plan.design.grouped or not is_mean_over_rows(metric)
-        ]
+        uneven = self.plan.design.grouped or self.data.rows.weights is not None
+        return [metric for metric in self.data.metrics if uneven or not is_mean_over_rows(metric)]
 
     @property
     def n_fits(self) -> int:
@@ -98,35 +108,41 @@ class Work:
         )
 
     def jobs(self) -> Iterator[Job]:
+        yield from self.whole_jobs()
+        halved = [model for model in self.models if model.name in (self.halved or ())]
+        for split, model in product(self.half_splits, halved):
+            key = HalfKey(self.data.name, model.name, *divmod(split.repeat, 2), split.fold)
+            yield self._job(key, model, split)
+
+    def whole_jobs(self) -> Iterator[Job]:
         """Split by split, so that an unfinished run holds pairs of scores."""
         splits = list(self.plan.splits)
         if self.plan.design.kind == "bootstrap":
             rows = np.arange(len(self.data.rows))
             splits.append(Split(ALL_ROWS, ALL_ROWS, rows, rows))
-        pooled = self.pooled_metrics
-        names = tuple(metric.name for metric in self.data.metrics if metric not in pooled)
-        config = get_config()
-        validated = config | {"skip_parameter_validation": True}
-
-        def job(key: Key, model: Candidate, split: Split) -> Job:
-            is_whole = isinstance(key, FitKey)
-            return Job(
-                key=key,
-                model=model,
-                split=split,
-                metric_names=names,
-                keep_predictions=is_whole and self.keeps_predictions,
-                raise_errors=is_whole and self.options.raise_errors,
-                seed=self.seed,
-                sklearn_config=validated if model.is_plain else config,
+        for split, model in product(splits, self.models):
+            yield self._job(
+                FitKey(self.data.name, model.name, split.repeat, split.fold), model, split
             )
 
-        name = self.data.name
-        for split, model in product(splits, self.models):
-            yield job(FitKey(name, model.name, split.repeat, split.fold), model, split)
-        halved = [model for model in self.models if model.name in (self.halved or ())]
-        for split, model in product(self.half_splits, halved):
-            yield job(HalfKey(name, model.name, *divmod(split.repeat, 2), split.fold), model, split)
+    def _job(self, key: Key, model: Candidate, split: Split) -> Job:
+        is_whole = isinstance(key, FitKey)
+        return Job(
+            key=key,
+            model=model,
+            split=split,
+            metric_names=self._split_metrics,
+            keep_predictions=is_whole and self.keeps_predictions,
+            raise_errors=is_whole and self.options.raise_errors,
+            seed=self.seed,
+            sklearn_config=self.sklearn_config,
+            keep_sample=is_whole and model.name in self.own_models,
+        )
+
+    @cached_property
+    def _split_metrics(self) -> tuple[str, ...]:
+        pooled = self.pooled_metrics
+        return tuple(metric.name for metric in self.data.metrics if metric not in pooled)
 
     def finish_from(self, earlier: Fit, job: Job) -> Fit | None:
         """The job's result, if an earlier fit has its scores or the predictions to compute them."""
@@ -167,3 +183,9 @@ class Work:
                 except UndefinedMetricError as error:
                     raise UndefinedMetricError(f"For {fit.key}: {error}") from error
                 yield replace(fit, values=values, error=failure)
+
+
+def _shuffles(plan: Plan) -> bool:
+    """Whether test rows lie scattered among the training rows, and not in a block."""
+    scattered = (np.ptp(split.test) >= split.n_test for split in plan.splits)
+    return plan.design.kind == "loo" or any(scattered)

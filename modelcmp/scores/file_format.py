@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from modelcmp.design import Design, DesignKind
 from modelcmp.errors import InputError
 from modelcmp.rows import Rows
-from modelcmp.scores.journal import Header, Journal
+from modelcmp.scores.journal import Journal
 from modelcmp.scores.record import (
     DETAIL_COLUMNS,
     SCORE_FIELDS,
@@ -38,12 +38,11 @@ _PLAIN_FIELDS = ("best_params", "sample")
 
 
 def record_lines(record: Record) -> Iterator[bytes]:
-    yield header_line(Header(record))
+    yield header_line(record)
     yield from map(fit_line, record.all_fits or fits_of(record.frame))
 
 
-def header_line(header: Header) -> bytes:
-    record = header.record
+def header_line(record: Record) -> bytes:
     return _line(
         {
             "format": FORMAT,
@@ -58,7 +57,6 @@ def header_line(header: Header) -> bytes:
             "models": {name: {"fingerprint": value} for name, value in record.models.items()},
             "datasets": {name: _dataset_entry(info) for name, info in record.datasets.items()},
             "unreached": record.unreached,
-            "renews": sorted(header.renews),
         }
     )
 
@@ -139,7 +137,7 @@ def _parse_array(entry: Mapping[str, Any] | None) -> NDArray[Any] | None:
     return None if entry is None else np.array(entry["data"], dtype=entry["dtype"])
 
 
-def _parse_header(entry: Mapping[str, Any], source: str) -> Header:
+def _parse_header(entry: Mapping[str, Any], source: str) -> Record:
     if entry.get("format") != FORMAT:
         raise InputError(f"{source} does not start with the header that `Scores.save` writes.")
     if entry["version"] not in range(1, VERSION + 1):
@@ -154,7 +152,7 @@ def _parse_header(entry: Mapping[str, Any], source: str) -> Header:
         info["higher_is_better"] not in (True, False, None) for info in entry["metrics"].values()
     ):
         raise TypeError("higher_is_better must be true, false or null")
-    record = Record(
+    return Record(
         frame=frame_of([]),
         design=design,
         metrics={name: MetricInfo(**info) for name, info in entry["metrics"].items()},
@@ -164,7 +162,6 @@ def _parse_header(entry: Mapping[str, Any], source: str) -> Header:
         seed=entry["seed"],
         unreached=tuple(map(str, entry.get("unreached", ()))),
     )
-    return Header(record, frozenset(map(tuple, entry.get("renews", ()))))
 
 
 def _parse_dataset(entry: dict[str, Any]) -> DatasetInfo:

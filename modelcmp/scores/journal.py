@@ -1,7 +1,7 @@
 """What the lines of a saved file add up to, when runs have appended to it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from modelcmp.errors import InputError
 from modelcmp.scores.joining import joined_datasets, joined_fits, same_design, same_splits
@@ -19,20 +19,11 @@ from modelcmp.scores.record import (
 )
 
 
-@dataclass(frozen=True)
-class Header:
-    """What a run says about the fits that follow."""
-
-    record: Record
-    # The (noun, name) of what it found unchanged, though fingerprinted by an older recipe.
-    renews: frozenset[tuple[str, str]] = frozenset()
-
-
 class Journal:
     """Headers and fits, taken in the order of the file. A header costs only what it names."""
 
-    def __init__(self, header: Header) -> None:
-        self._latest = header.record
+    def __init__(self, header: Record) -> None:
+        self._latest = header
         self._fingerprints: dict[tuple[str, str], str | None] = {}
         self._datasets: dict[str, DatasetInfo] = {}
         self._metrics: dict[str, MetricInfo] = {}
@@ -40,16 +31,15 @@ class Journal:
         self._fits: dict[str, dict[Key, Fit]] = {}
         # For each dataset that a run set out to do, a split of its last repetition.
         self._awaited: dict[str, str] = {}
-        self._take(header.record)
+        self._take(header)
 
-    def add_header(self, header: Header, place: str) -> None:
-        later = header.record
-        if conflict := next(self._conflicts(header), None):
+    def add_header(self, later: Record, place: str) -> None:
+        if conflict := next(self._conflicts(later), None):
             raise InputError(
                 f"{place} starts another run: {conflict}. Files cannot be joined end to end. "
                 "Cut the file there, read each part, and join them with `Scores.merge`."
             )
-        for noun, name, fingerprint in self._new_or_unproven(header):
+        for noun, name, fingerprint in self._new_or_unproven(later):
             # A run writes a header for each few datasets, and must not drop its own earlier fits.
             is_same_run = fingerprint == self._fingerprints[noun, name]
             self._drop(noun, name, later.datasets if is_same_run else self._fits)
@@ -89,22 +79,21 @@ class Journal:
         n_repeats = max(self._latest.design.n_repeats, later.design.n_repeats)
         self._latest = replace(later, design=replace(later.design, n_repeats=n_repeats))
 
-    def _new_or_unproven(self, header: Header) -> Iterator[tuple[str, str, str | None]]:
+    def _new_or_unproven(self, later: Record) -> Iterator[tuple[str, str, str | None]]:
         """What is computed anew, so that old and new results must not mix."""
-        for thing, now in fingerprints_of(header.record).items():
-            is_known = thing in self._fingerprints and thing not in header.renews
-            if is_known and (now is None or now != self._fingerprints[thing]):
+        for thing, now in fingerprints_of(later).items():
+            if thing in self._fingerprints and (now is None or now != self._fingerprints[thing]):
                 yield *thing, now
 
-    def _conflicts(self, header: Header) -> Iterator[str]:
+    def _conflicts(self, later: Record) -> Iterator[str]:
         """What no run appends, because it refuses the checkpoint instead."""
-        earlier, later = self._latest, header.record
+        earlier = self._latest
         if later.seed is None or earlier.seed is None:
             yield "some of the scores were made elsewhere"
         if not same_design(earlier.design, later.design):
             yield f"the design changes from {earlier.design} to {later.design}"
         changed = set()
-        for noun, name, now in self._new_or_unproven(header):
+        for noun, name, now in self._new_or_unproven(later):
             changed.add((noun, name))
             proven = None not in (now, self._fingerprints[noun, name])
             if proven and any((noun, name) in rests_on(fit) for fit in self._fits_on(self._fits)):

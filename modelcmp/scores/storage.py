@@ -11,7 +11,6 @@ from typing import BinaryIO
 from modelcmp.errors import InputError, warn
 from modelcmp.files import FilePath, check_output_path, replacing
 from modelcmp.scores.file_format import FORMAT, fit_line, header_line, parse_lines, record_lines
-from modelcmp.scores.journal import Header
 from modelcmp.scores.record import Fit, Record
 
 MOST_MEGABYTES = 250
@@ -99,17 +98,17 @@ class Checkpoint:
     def __init__(self, path: Path, file: BinaryIO, record: Record | None) -> None:
         self.path, self._file = path, file
         self.record = record
-        self._header: Header | None = None
+        self._header: Record | None = None
         self._has_written = False
 
-    def add_header(self, header: Header, *, planned: Iterable[str]) -> None:
+    def add_header(self, header: Record, *, planned: Iterable[str]) -> None:
         """Write the header ahead of the next fit, so that a run that adds none changes nothing.
 
         The first that is written also names the `planned` datasets that are not yet loaded.
         """
         if not self._has_written:
-            later = tuple(name for name in planned if name not in header.record.datasets)
-            header = replace(header, record=replace(header.record, unreached=later))
+            later = tuple(name for name in planned if name not in header.datasets)
+            header = replace(header, unreached=later)
         self._header = header
 
     def add_fit(self, fit: Fit) -> None:

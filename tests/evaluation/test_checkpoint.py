@@ -1,5 +1,6 @@
 import contextlib
 import errno
+import functools
 import signal
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
-from probes import Probe, calls, values, wait_for
+from probes import Hits, Probe, calls, values, wait_for
 from sklearn import model_selection
 from sklearn.naive_bayes import GaussianNB
 
@@ -59,7 +60,7 @@ def resumes(cancer, model, path):
     assert 0 < saved < 20 and f"{saved} of 20 fits" in str(partial)
     assert before - saved <= 1
     resumed = mc.evaluate([model], *cancer, cv=20, checkpoint=path)
-    assert len(calls(model.log)) - before == 20 - saved
+    assert len(calls(model.log)) - before == 20 - saved + min(saved, 3)  # three to check its code
     assert_frame_equal(values(resumed), values(mc.evaluate([Probe(model.log)], *cancer, cv=20)))
     assert_frame_equal(mc.read_scores(path).to_frame(), resumed.to_frame())
 
@@ -101,7 +102,7 @@ def test_a_recorded_failure_is_tried_again(cancer, log, path):
     Path(f"{log}.fail").write_text("1")
     with pytest.warns(mc.ModelcmpWarning):
         mc.evaluate([Probe(log)], *cancer, cv=3, checkpoint=path, error_score=np.nan)
-    mc.evaluate([Probe(log)], *cancer, cv=3, checkpoint=path)
+    mc.evaluate([Probe(log)], *cancer, cv=3, checkpoint=path, verify=False)
     assert len(calls(log)) == 3 and mc.read_scores(path).failures().empty
 
 
@@ -168,7 +169,9 @@ def test_a_file_that_is_not_ours_is_never_overwritten(cancer, two_models, path, 
 def test_a_model_that_only_failed_can_be_mended(cancer, log, path, error_score):
     def run(smoothing):
         models = {"sound": Probe(log), "broken": GaussianNB(var_smoothing=smoothing)}
-        return mc.evaluate(models, *cancer, cv=3, checkpoint=path, error_score=error_score)
+        return mc.evaluate(
+            models, *cancer, cv=3, checkpoint=path, error_score=error_score, verify=False
+        )
 
     with contextlib.suppress(mc.FitError):
         run(-1)
@@ -181,7 +184,13 @@ def test_a_model_that_only_failed_can_be_mended(cancer, log, path, error_score):
 
 def test_a_pooled_score_replaces_its_failure_in_the_file(cancer, log, path):
     X, y = cancer[0][:30], cancer[1][:30]
-    options = {"cv": LeaveOneOut(), "scoring": "f1", "checkpoint": path, "error_score": np.nan}
+    options = {
+        "cv": LeaveOneOut(),
+        "scoring": "f1",
+        "checkpoint": path,
+        "error_score": np.nan,
+        "verify": False,
+    }
     Path(f"{log}.fail").write_text("3")
     with pytest.warns(mc.ModelcmpWarning):
         mc.evaluate([Probe(log)], X, y, **options)
@@ -193,7 +202,12 @@ def test_a_pooled_score_replaces_its_failure_in_the_file(cancer, log, path):
 def test_an_added_metric_keeps_its_failures_in_the_file(cancer, log, path):
     order = np.argsort(cancer[1])
     data = [Probe(log)], cancer[0][order], cancer[1][order]
-    options = {"cv": model_selection.KFold(4), "checkpoint": path, "error_score": np.nan}
+    options = {
+        "cv": model_selection.KFold(4),
+        "checkpoint": path,
+        "error_score": np.nan,
+        "verify": False,
+    }
     mc.evaluate(*data, **options)
     with pytest.warns(mc.ModelcmpWarning):
         both = mc.evaluate(*data, scoring=["accuracy", "roc_auc"], **options)
@@ -206,7 +220,7 @@ def test_a_metric_that_some_fits_lack_leaves_the_run_unfinished(cancer, log, pat
     mc.evaluate([Probe(log)], *cancer, cv=4, checkpoint=path)
     Path(f"{log}.fail").write_text("7")
     with pytest.raises(mc.FitError):
-        mc.evaluate([Probe(log)], *cancer, cv=4, scoring="roc_auc", checkpoint=path)
+        mc.evaluate([Probe(log)], *cancer, cv=4, scoring="roc_auc", checkpoint=path, verify=False)
     assert "3 of 4 fits" in str(mc.read_scores(path))
 
 
@@ -214,13 +228,10 @@ def test_a_metric_that_some_fits_lack_leaves_the_run_unfinished(cancer, log, pat
 def test_a_new_fingerprint_does_not_vouch_for_scores_that_had_none(cancer, log, path, locked):
     def run(lock, factor, **options):
         class Guarded(Probe):
-            guard = lock
+            def __reduce_ex__(self, protocol):
+                return Guarded, (lock,)
 
-        def hits(y, predicted):
-            with lock or contextlib.nullcontext():
-                return factor * np.mean(y == predicted)
-
-        model, scoring = Probe(log), Metric("hits", hits)
+        model, scoring = Probe(log), Metric("hits", Hits(factor, lock))
         if locked == "model":
             model, scoring = Guarded(log, var_smoothing=factor), "brier"
         return mc.evaluate([model], *cancer, cv=4, scoring=scoring, **options)
@@ -231,3 +242,57 @@ def test_a_new_fingerprint_does_not_vouch_for_scores_that_had_none(cancer, log, 
     with pytest.raises(mc.FitError):
         run(None, 2, checkpoint=path)
     assert_frame_equal(values(run(None, 2, checkpoint=path)), values(run(None, 2)))
+
+
+def test_datasets_that_a_run_never_reached_leave_it_unfinished(cancer, path):
+    def run(n_repeats, stop):
+        def load(name):
+            if name == stop:
+                raise KeyboardInterrupt
+            return cancer
+
+        datasets = {name: functools.partial(load, name) for name in "abc"}
+        with contextlib.suppress(KeyboardInterrupt):
+            mc.benchmark(
+                [GaussianNB()], datasets, cv=KFold(4, n_repeats=n_repeats), checkpoint=path
+            )
+        return mc.read_scores(path)
+
+    assert "unfinished: it did not reach 2 datasets (b and c)" in str(run(1, "b"))
+    assert run(1, None).notes == ()
+    longer = run(2, "c")
+    longer.save(path)
+    assert "did not reach 1 dataset (c)" in str(mc.read_scores(path))
+    assert longer.select(datasets="a").notes == run(2, None).notes == ()
+
+
+def test_saving_onto_the_checkpoint_deletes_no_fit(cancer, two_models, path):
+    mc.evaluate(two_models, *cancer, cv=2, checkpoint=path).save(path)
+    fewer = mc.evaluate({"tree": two_models["tree"]}, *cancer, cv=2, checkpoint=path)
+    with pytest.warns(mc.ModelcmpWarning, match="holds them and more"):
+        fewer.save(path)
+    assert mc.read_scores(path).models == ("bayes", "tree")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({}, None),
+        ({"cv": KFold(2, random_state=1)}, "splits of dataset 'data' differ"),
+        ({"cv": mc.splits.BalancedMx2(3)}, "design changes"),
+        ({"y": np.arange(120) % 2}, "dataset 'data' differs"),
+        ({"models": {"a": GaussianNB(var_smoothing=1)}}, "model 'a' differs"),
+        ({"random_state": 1}, "random_state"),
+    ],
+)
+def test_files_joined_end_to_end_are_read_only_if_they_agree(cancer, path, change, message):
+    arguments = {"models": {"a": GaussianNB()}, "X": cancer[0], "y": cancer[1], "cv": KFold(2)}
+    mc.evaluate(**arguments).save(path)
+    first = path.read_bytes()
+    mc.evaluate(**arguments | {"models": {"b": GaussianNB()}} | change).save(path)
+    path.write_bytes(first + path.read_bytes())
+    if message is None:
+        assert len(mc.read_scores(path).to_frame()) == 4
+        return
+    with pytest.raises(mc.InputError, match=f"Line 4 .*{message}.*Scores.merge"):
+        mc.read_scores(path)

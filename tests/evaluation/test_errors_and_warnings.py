@@ -1,5 +1,7 @@
 import math
+import os
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,6 +69,12 @@ def test_an_undefined_metric_names_fold_and_class(cancer):
         ({"reuse": 3}, "takes Scores or their file"),
         ({"checkpoint": True}, "name of a file"),
         ({"random_state": -1}, "random_state"),
+        ({"sample_weight": [-1] * 120}, "negative"),
+        ({"sample_weight": {0: 1, 1: 5}}, "no dataset's name.*weight for each row"),
+        ({"sample_weight": [1] * 120, "scoring": lambda m, X, y: 0}, "cannot be weighted"),
+        ({"pos_label": "ill"}, "not a class"),
+        ({"confirm": "yes"}, "confirm"),
+        ({"checkpoint": "no such folder/run.jsonl"}, "does not exist"),
     ],
 )
 def test_bad_input_is_named(cancer, change, message):
@@ -141,3 +149,34 @@ def test_a_scorer_that_asks_for_weights_is_refused(cancer):
         scorer = metrics.make_scorer(metrics.f1_score).set_score_request(sample_weight=True)
         with pytest.raises(mc.InputError, match="never weighted"):
             mc.evaluate([GaussianNB()], *cancer, cv=2, scoring=scorer)
+
+
+@pytest.mark.parametrize("index", [pd.date_range, pd.period_range])
+def test_shuffling_dated_rows_gets_a_warning(cancer, index, recwarn):
+    dated = pd.DataFrame(cancer[0], index("2020-01-01", periods=120, freq="D"))
+    for X, cv in [(dated, model_selection.TimeSeriesSplit(2)), (dated.sample(frac=1), 2)]:
+        mc.evaluate([GaussianNB()], X, cancer[1], cv=cv)
+    assert not recwarn
+    with pytest.warns(mc.ModelcmpWarning, match="future.*TimeSeriesSplit"):
+        mc.evaluate([GaussianNB()], dated, cancer[1], cv=2)
+
+
+def test_a_model_that_kills_its_worker_is_recorded_and_spares_the_others(cancer):
+    class Killer(GaussianNB):
+        def fit(self, X, y):
+            os._exit(1)
+
+    models = {"killer": Killer(), "sound": GaussianNB()}
+    with pytest.warns(mc.ModelcmpWarning, match="4 fits failed.*'killer'.*worker process died"):
+        scores = mc.evaluate(models, *cancer, cv=4, n_jobs=2, error_score=np.nan)
+    assert (
+        scores_of(scores)[4:].tolist()
+        == scores_of(mc.evaluate([GaussianNB()], *cancer, cv=4)).tolist()
+    )
+
+
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_joblibs_other_backends_give_the_same_scores(cancer, two_models, backend):
+    with joblib.parallel_config(backend=backend):
+        found = mc.evaluate(two_models, *cancer, cv=5, n_jobs=2)
+    assert scores_of(found).tolist() == scores_of(mc.evaluate(two_models, *cancer, cv=5)).tolist()

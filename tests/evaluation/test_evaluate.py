@@ -1,20 +1,22 @@
 import gc
+import time
+import tracemalloc
 import weakref
 
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 from pandas.testing import assert_frame_equal
 from probes import Probe, calls, scores_of, values
 from scipy import sparse
 from sklearn import metrics, model_selection
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.datasets import load_diabetes
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
-from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
+from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -24,6 +26,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import modelcmp as mc
 from modelcmp.evaluation.seeds import seed_model
+from modelcmp.scores.scores import record_of
 from modelcmp.splits import BalancedMx2, Bootstrap, Holdout, KFold, LeaveOneOut, RandomMx2
 
 SPLITTERS = [
@@ -129,22 +132,6 @@ def test_fit_parameters_are_cut_to_the_training_rows(cancer):
     models = {"weighted": GaussianNB(), "knn": KNeighborsClassifier()}
     by_model = mc.evaluate(models, *cancer, cv=3, params={"weighted": weights})
     assert scores_of(by_model)[:3] == pytest.approx(theirs)
-
-
-@pytest.mark.parametrize("routing", [False, True])
-@pytest.mark.parametrize("inner", [GroupKFold(2), KFold(2)], ids=repr)
-def test_groups_reach_a_search_inside_a_pipeline(cancer, routing, inner, monkeypatch):
-    groups, seen, split = np.arange(120) // 6, [], type(inner).split
-
-    def spy(self, X, y=None, groups=None):
-        seen.append(len(set(groups)))
-        return split(self, X, y, groups)
-
-    monkeypatch.setattr(type(inner), "split", spy)
-    model = make_pipeline(StandardScaler(), GridSearchCV(SVC(), {"C": [1, 2]}, cv=inner))
-    with sklearn.config_context(enable_metadata_routing=routing):
-        scores = mc.evaluate([model], *cancer, cv=4, groups=groups)
-    assert seen == [15] * 4 and scores.design.grouped
 
 
 def test_kept_predictions_reproduce_the_scores(cancer):
@@ -289,3 +276,121 @@ def test_groups_may_be_tuples_or_of_mixed_types(cancer, convert):
     expected = values(mc.evaluate([GaussianNB()], *cancer, cv=3, groups=groups))
     found = mc.benchmark([GaussianNB()], {"data": cancer}, cv=3, groups=convert(groups))
     assert_frame_equal(values(found), expected)
+
+
+def test_a_bad_parameter_fails_every_fit_though_good_ones_are_checked_once(cancer):
+    with pytest.warns(mc.ModelcmpWarning, match="3 fits failed"):
+        mc.evaluate([GaussianNB(var_smoothing=-1e-12)], *cancer, cv=3, error_score=np.nan)
+
+
+def test_predicting_is_timed_apart_from_fitting(cancer):
+    class Slow(GaussianNB):
+        def predict(self, X):
+            time.sleep(0.05)
+            return super().predict(X)
+
+    assert (
+        mc.evaluate([Slow()], *cancer, cv=2).to_frame(predict_time=True).predict_time >= 0.05
+    ).all()
+
+
+def test_one_long_group_label_costs_no_memory_for_each_row():
+    groups = ["x" * 4000] + [f"query {row // 5}" for row in range(1, 10_000)]
+    data = [DummyClassifier()], np.zeros((10_000, 1)), np.arange(10_000) % 2
+    tracemalloc.start()
+    first = mc.evaluate(*data, groups=groups, cv=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6
+    mc.evaluate(*data, groups=pd.Series(groups), cv=2, reuse=first)
+
+
+class Line:
+    def __init__(self, finish=np.asarray):
+        self.finish = finish
+
+    def fit(self, X, y):
+        self.line = np.polyfit(X[:, 0], y, 1)
+
+    def predict(self, X):
+        return self.finish(np.polyval(self.line, X[:, 0]))
+
+
+class Nearest:
+    def fit(self, X, y):
+        self.X, self.y = X[:, 0], y
+
+    def predict(self, X):
+        return self.y[np.abs(X - self.X).argmin(axis=1)]
+
+
+@pytest.mark.parametrize(
+    ("models", "metric"),
+    [
+        ([Line()], "rmse"),
+        ([Line(np.round)], "rmse"),
+        ([Nearest()], "accuracy"),
+        ([Nearest(), Line()], "rmse"),
+    ],
+)
+def test_predictions_tell_a_quantity_of_whole_numbers_from_classes(models, metric):
+    X = np.random.default_rng(0).normal(size=(120, 1))
+    y = (200 + 40 * X[:, 0]).round()
+    assert mc.evaluate(models, X, y, cv=2).metrics == (metric,)
+    assert mc.bias_variance(models, X, y, n_repeats=2).kind == {"rmse": "squared"}.get(
+        metric, "0-1"
+    )
+
+
+def test_weighted_scores_are_scikit_learns_and_the_fit_is_not_weighted(cancer, tmp_path):
+    (X, y), weights = cancer, np.random.default_rng(0).exponential(size=120)
+    options = {"cv": KFold(3), "scoring": ["f1", "roc_auc"], "keep_predictions": True}
+    mc.evaluate([GaussianNB()], X, y, sample_weight=weights, **options).save(tmp_path / "run")
+    scores = mc.read_scores(tmp_path / "run")
+    for fold, (train, test) in enumerate(KFold(3).split(X, y)):
+        model = GaussianNB().fit(X[train], y[train])
+        for name in options["scoring"]:
+            expected = metrics.get_scorer(name)(
+                model, X[test], y[test], sample_weight=weights[test]
+            )
+            assert scores_of(scores, name)[fold] == pytest.approx(expected)
+    assert "weighted" in str(scores)
+    assert np.array_equal(record_of(scores).datasets["data"].rows.weights, weights)
+
+
+def test_leave_one_out_weights_the_pooled_rows(cancer):
+    X, y, weights = cancer[0][:30], cancer[1][:30], np.arange(30.0)
+    scores = mc.evaluate([GaussianNB()], X, y, cv=LeaveOneOut(), sample_weight=weights)
+    pooled = model_selection.cross_val_predict(GaussianNB(), X, y, cv=LeaveOneOut())
+    assert scores_of(scores) == pytest.approx([np.average(pooled == y, weights=weights)])
+
+
+def test_pos_label_equals_recoding_the_target(cancer):
+    X, y = cancer
+    options = {"cv": KFold(3, stratify=False), "scoring": ["recall", "average_precision", "brier"]}
+    named = np.array(["event", "healthy"])[y]
+    stated = mc.evaluate([GaussianNB()], X, named, pos_label="event", **options)
+    assert_frame_equal(values(stated), values(mc.evaluate([GaussianNB()], X, 1 - y, **options)))
+    assert stated.notes == ("The positive class is 'event'.",)
+
+
+def test_each_dataset_may_bring_its_weights_and_positive_class(cancer):
+    weights, options = np.arange(120.0), {"cv": 2, "scoring": "f1"}
+    scores = mc.benchmark(
+        [GaussianNB()],
+        {"own": lambda: (*cancer, None, weights), "mapped": cancer, "plain": cancer},
+        sample_weight={"mapped": weights},
+        pos_label={"own": 0, "mapped": 0},
+        **options,
+    )
+    weighted = mc.evaluate([GaussianNB()], *cancer, sample_weight=weights, pos_label=0, **options)
+    plain = mc.evaluate([GaussianNB()], *cancer, **options)
+    assert scores_of(scores).tolist() == [*scores_of(weighted)] * 2 + [*scores_of(plain)]
+
+
+def test_a_scorer_gets_y_under_its_own_index(cancer):
+    y = pd.Series(cancer[1], index=np.arange(120) + 500)
+    scorer = metrics.make_scorer(lambda truth, _: np.mean(truth.index))
+    expected = cross_validate(GaussianNB(), cancer[0], y, cv=KFold(3), scoring=scorer)["test_score"]
+    found = mc.evaluate([GaussianNB()], cancer[0], y, cv=KFold(3), scoring=scorer)
+    assert scores_of(found) == pytest.approx(expected)

@@ -17,7 +17,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from modelcmp.evaluation.fingerprint import fingerprint, without_index
+from modelcmp.evaluation.fingerprint import fingerprint, holds_own_code, without_index
 
 GRID = np.arange(6.0).reshape(3, 2)
 
@@ -29,30 +29,8 @@ def defined(source, **outside):
     return namespace["thing"]
 
 
-def module_with(source):
-    module = types.ModuleType("my_helpers")
-    exec(source, vars(module))
-    return module
-
-
-def class_with(setting):
-    class Model:
-        depth = setting
-
-        def fit(self):
-            self.depth = self.depth or 3
-
-    return Model()
-
-
 def named_partial(decimals):
     return functools.update_wrapper(functools.partial(np.round, decimals=decimals), np.round)
-
-
-def function_with(setting):
-    thing = defined("def thing(x): return x * thing.k")
-    thing.k = setting
-    return thing
 
 
 def frozen(labels):
@@ -74,14 +52,12 @@ def search(distribution):
         (frozen([0, 1, 1]), frozen([0, 1, 1])),
         (search(stats.loguniform(1, 9)), search(stats.loguniform(1, 9))),
         (defined("def thing(x): return x + 1"), defined("\ndef thing(x):\n return x + 1  # one")),
-        *[
-            (defined(source, LOG=[], N=0), defined(source, LOG=[1], N=1))
-            for source in (
-                "def thing(x): LOG.append(x)",
-                "def thing(x): LOG[0] += 1",
-                "def thing(x):\n global N\n N += 1",
-            )
-        ],
+        (
+            defined("def thing(x):\n y = x.real\n if y: return 2"),
+            defined("def thing(x):\n 'Doc.'\n z = x.real\n if z:\n  pass\n  return 2"),
+        ),
+        (defined("class thing: pass")(), defined("class thing: 'Doc.'")()),
+        (search(None), search(None).set_params(n_jobs=2, verbose=3, estimator__verbose=True)),
     ],
 )
 def test_equal_things_share_a_fingerprint(a, b):
@@ -103,31 +79,20 @@ def test_equal_things_share_a_fingerprint(a, b):
         (SelectKBest, chi2, f_classif),
         (FunctionTransformer, np.log1p, np.sqrt),
         (FunctionTransformer, lambda x: x + 1, lambda x: x + 2),
-        (lambda k: lambda x: x * k, 1, 2),
         (lambda k: functools.partial(np.round, decimals=k), 1, 2),
-        (lambda k: functools.cache(lambda x: x * k), 1, 2),
         (named_partial, 1, 2),
-        (class_with, 1, 2),
-        (class_with, ["a"], ["b"]),
-        (function_with, 1, 2),
+        (lambda k: functools.cache(defined(f"def thing(x): return x * {k}")), 1, 2),
+        (lambda k: defined(f"def thing(x, k={k}): return x * k"), 1, 2),
+        (lambda k: defined(f"def thing(x): return [v {k} 2 for v in x]"), "*", "/"),
+        (lambda k: defined(f"def thing(x):\n if x:\n  x += 1\n{k}x += 2\n return x"), " ", "  "),
         (lambda kind: np.vectorize(abs, otypes=kind), "d", "l"),
         (lambda names: pd.Series([1, 5], index=names), ["a", "b"], ["b", "a"]),
         (lambda names: pd.DataFrame(GRID, index=list(names)), "abc", "cba"),
         (lambda day: without_index(pd.Series([1], pd.date_range(day, periods=1))), "2020", "2021"),
         (lambda order: pd.Series(pd.Categorical(["a", "b"], ordered=order)), True, False),
-        (lambda k: defined("def thing(x): return S.add(x)", S=pd.Series([k])), 1, 2),
-        (lambda k: defined("def thing(): return C.setdefault('k', 0)", C={"k": k}), 1, 2),
-        (lambda k: defined("def thing(): C['n'] += C['k']", C={"k": k, "n": 0}), 1, 2),
-        (lambda k: defined("def thing(): c.n += c.k", c=types.SimpleNamespace(k=k, n=0)), 1, 2),
-        (lambda k: defined("def thing(f): return getattr(m, f)", m=module_with(f"k = {k}")), 1, 2),
         (frozen, [0, 1, 1], [0, 0, 1]),
         (search, stats.loguniform(1, 9), stats.loguniform(1, 8)),
-        (lambda k: defined("def thing(x): return x * K", K=k), 1, 2),
-        (lambda k: defined("def thing(x): return [v * K['k'] for v in x]", K={"k": k}), 1, 2),
-        (lambda k: defined(f"def inner(x): return x * {k}\ndef thing(x): return inner(x)"), 1, 2),
-        (lambda k: defined("def thing(): return m.f()", m=module_with(f"f = lambda: {k}")), 1, 2),
         (lambda k: defined(f"class thing:\n def fit(self): return {k}")(), 1, 2),
-        (lambda k: defined(f"class thing:\n depth = {k}")(), 1, 2),
         (lambda k: defined(f"class A:\n def fit(self): return {k}\nclass thing(A): pass")(), 1, 2),
     ],
 )
@@ -177,16 +142,23 @@ def test_a_subclass_may_count_in_its_base():
     assert fingerprint(model) == before is not None
 
 
-@pytest.mark.parametrize("statement", ["import lazy_helper", "from lazy_helper import K"])
-def test_an_import_inside_a_function_is_followed(statement, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    thing = defined(f"def thing():\n import no_such_module, scipy.fft\n {statement}")
-    seen = {None}
-    for setting in (1, 22):
-        (tmp_path / "lazy_helper.py").write_text(f"K = {setting}")
-        seen.add(fingerprint(thing))
-        del sys.modules["lazy_helper"]
-    assert len(seen) == 3
+def test_only_code_that_no_library_vouches_for_is_marked_as_own(tmp_path, monkeypatch):
+    assert not holds_own_code(fingerprint(make_pipeline(SelectKBest(chi2), search(None))))
+    assert holds_own_code(fingerprint(make_pipeline(FunctionTransformer(lambda x: x), SVC())))
+    shadow = types.ModuleType("colorsys")
+    shadow.__file__ = str(tmp_path / "colorsys.py")
+    monkeypatch.setitem(sys.modules, "colorsys", shadow)
+    assert holds_own_code(fingerprint(defined("def thing(): pass", __name__="colorsys")))
+
+
+def test_objects_that_refer_to_each_other_are_read_quickly_and_whole():
+    def ladder(bottom):
+        rung = [bottom]
+        for _ in range(60):
+            rung = [rung, rung]
+        return rung
+
+    assert fingerprint(ladder(1)) == fingerprint(ladder(1)) != fingerprint(ladder(2))
 
 
 @pytest.mark.parametrize(
@@ -241,4 +213,4 @@ print(fingerprint([search, named, pd.DataFrame({"a": ["x", None]})]))
         for seed in "12"
     ]
     first, second = (run.communicate()[0].strip() for run in runs)
-    assert first == second and len(first) == 64
+    assert first == second and first.startswith(b"code:")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from probes import Probe, calls, values
+from probes import Hits, Probe, calls, values
 from sklearn.naive_bayes import GaussianNB
 
 import modelcmp as mc
@@ -33,7 +33,7 @@ def test_a_saved_run_grows_by_the_missing_fits(
     mc.evaluate(models, X, y, cv=before, scoring="f1").save(path)
     done = len(calls(log))
     grown = mc.evaluate(models, X, y, cv=after, scoring="f1", reuse=mc.read_scores(path))
-    assert len(calls(log)) - done == new_fits
+    assert len(calls(log)) - done == new_fits + min(done, 3)  # three to check its code
     scratch = mc.evaluate(models, X, y, cv=after, scoring="f1")
     assert_frame_equal(values(grown), values(scratch), check_exact=True)
     assert_frame_equal(grown.summary(), scratch.summary())
@@ -46,7 +46,7 @@ def test_a_new_model_and_a_new_dataset_cost_only_their_own_fits(cancer, two_mode
         two_models | {"probe": Probe(log)},
         {"new": (-cancer[0], cancer[1]), "old": cancer},
     )
-    grown = mc.benchmark(models, datasets, cv=3, reuse=first)
+    grown = mc.benchmark(models, datasets, cv=3, reuse=first, verify=False)
     assert len(calls(log)) == 6
     assert_frame_equal(values(grown), values(mc.benchmark(models, datasets, cv=3)))
 
@@ -54,7 +54,7 @@ def test_a_new_model_and_a_new_dataset_cost_only_their_own_fits(cancer, two_mode
 @pytest.mark.parametrize(("kept", "fits"), [(True, 3), (False, 6)])
 def test_a_new_metric_comes_from_kept_predictions(cancer, log, kept, fits):
     first = mc.evaluate([Probe(log)], *cancer, cv=3, keep_predictions=kept)
-    grown = mc.evaluate([Probe(log)], *cancer, cv=3, scoring="f1", reuse=first)
+    grown = mc.evaluate([Probe(log)], *cancer, cv=3, scoring="f1", reuse=first, verify=False)
     assert len(calls(log)) == fits
     assert_frame_equal(
         values(grown), values(mc.evaluate([Probe(log)], *cancer, cv=3, scoring="f1"))
@@ -65,13 +65,15 @@ def test_compare_repeats_no_fit_for_predictions_that_it_can_do_without(cancer, l
     models = {"a": Probe(log), "b": GaussianNB(var_smoothing=0.1)}
     first = mc.evaluate(models, *cancer, cv=BalancedMx2(3))
     assert mc.compare(models, *cancer, cv=BalancedMx2(3), reuse=first).test == "balanced-t"
-    assert len(calls(log)) == 6
+    assert len(calls(log)) == 6 + 3  # three to check its code
     insisting = mc.compare(models, *cancer, cv=BalancedMx2(3), reuse=first, test="balanced-z")
     assert insisting.pvalue == mc.compare(models, *cancer, cv=BalancedMx2(3)).pvalue
 
 
 def metric(factor):
-    return Metric("mine", lambda y, p: factor * np.mean(y == p), higher_is_better=True)
+    return Metric(
+        "mine", lambda y, p, sample_weight=None: factor * np.mean(y == p), higher_is_better=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -88,6 +90,8 @@ def metric(factor):
         (lambda X, y: {"models": {"m": GaussianNB(var_smoothing=0.1)}}, "model 'm' has changed"),
         (lambda X, y: {"params": {"sample_weight": y + 1}}, "model 'm' has changed"),
         (lambda X, y: {"scoring": metric(2)}, "metric 'mine' has changed"),
+        (lambda X, y: {"sample_weight": y + 1}, "weights.* changed"),
+        (lambda X, y: {"pos_label": 0}, "positive class.* changed"),
         (lambda X, y: {"random_state": 1}, "random_state"),
     ],
 )
@@ -112,12 +116,7 @@ def test_scores_from_elsewhere_prove_nothing(cancer):
 
 
 def test_what_has_no_fingerprint_is_evaluated_but_never_reused(cancer, tmp_path):
-    lock, state, path = threading.Lock(), {"factor": 1}, tmp_path / "run.jsonl"
-
-    def locked(y, predicted):
-        with lock:
-            return state["factor"] * np.mean(y == predicted)
-
+    locked, path = Hits(1, threading.Lock()), tmp_path / "run.jsonl"
     options = {
         "cv": 2,
         "scoring": Metric("mine", locked, higher_is_better=True),
@@ -125,7 +124,7 @@ def test_what_has_no_fingerprint_is_evaluated_but_never_reused(cancer, tmp_path)
     }
     with pytest.warns(mc.ModelcmpWarning, match="'mine'.*never reused"):
         first = mc.evaluate([GaussianNB()], *cancer, **options)
-        state["factor"] = 2
+        locked.factor = 2
         second = mc.evaluate([GaussianNB()], *cancer, **options)
     assert values(second)["value"].tolist() == (2 * values(first)["value"]).tolist()
     assert_frame_equal(values(mc.read_scores(path)), values(second))

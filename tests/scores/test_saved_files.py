@@ -129,6 +129,16 @@ def test_options_for_tables_are_not_quietly_ignored(saved, path):
         mc.read_scores(path, design="runs")
 
 
+def test_a_file_past_the_limit_is_refused_until_the_limit_is_raised(saved, path, monkeypatch):
+    with path.open("ab") as file:
+        file.write(b" " * 10**6)
+    monkeypatch.setenv("MODELCMP_MAX_SAVED_MB", "1")
+    with pytest.raises(mc.InputError, match="has 2 MB.*MODELCMP_MAX_SAVED_MB=4"):
+        mc.read_scores(path)
+    monkeypatch.setenv("MODELCMP_MAX_SAVED_MB", "4")
+    assert_frame_equal(mc.read_scores(path).to_frame(), saved.to_frame())
+
+
 def test_the_sample_of_version_1_opens_whole():
     """Never rewrite the sample: it stands for the files that users hold."""
     scores = mc.read_scores(SAMPLES / "version-1.jsonl")

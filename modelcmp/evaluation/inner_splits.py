@@ -1,0 +1,69 @@
+"""Groups for the cross-validation inside a model: a search, a calibration, a stack."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from numpy.typing import NDArray
+from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+
+from modelcmp.errors import InputError
+from modelcmp.evaluation.seeds import parts_of
+from modelcmp.splits.rows import count_rows
+
+
+@dataclass(frozen=True, eq=False)
+class WithGroups:
+    """A splitter that knows the groups of the training rows, should it be handed none."""
+
+    cv: Any
+    groups: NDArray[Any]
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Any:
+        if groups is None and count_rows(X, None, None) != len(self.groups):
+            raise InputError(
+                f"The inner splitter {self.cv!r} is given only some of the training rows, and not "
+                "their groups. Turn on scikit-learn's metadata routing, or take it out of the "
+                "estimator that resamples the rows."
+            )
+        return self.cv.split(X, y, groups=self.groups if groups is None else groups)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> Any:
+        return self.cv.get_n_splits(X, y, groups=self.groups if groups is None else groups)
+
+    def get_metadata_routing(self) -> Any:
+        request = MetadataRequest(owner=type(self).__name__)
+        request.split.add_request(param="groups", alias=True)
+        return request
+
+
+def splitting_parts(estimator: Any) -> Iterator[Any]:
+    """The estimators, however deeply nested, that split their rows as their `cv` says."""
+    for part, params in parts_of(estimator):
+        cv = params.get("cv", "prefit")
+        if isinstance(cv, Integral | None) or hasattr(cv, "get_n_splits"):
+            yield part
+
+
+def can_use_groups(part: Any) -> bool:
+    """scikit-learn's splitters say so themselves. Any other is handed them, as a search would."""
+    cv = part.get_params(deep=False)["cv"]
+    if type(cv).__module__.startswith("sklearn."):
+        return bool(get_routing_for_object(cv).consumes("split", ["groups"]))
+    return hasattr(cv, "split")
+
+
+def splits_twice(estimator: Any) -> bool:
+    """Whether a splitter that uses groups sees only the rows that another chose."""
+    return any(
+        inner is not outer and can_use_groups(inner)
+        for outer in splitting_parts(estimator)
+        for inner in splitting_parts(outer)
+    )
+
+
+def hand_over_groups(estimator: Any, groups: NDArray[Any]) -> None:
+    """Give each inner splitter of a clone the groups of the rows that the clone is fitted on."""
+    for part in list(filter(can_use_groups, splitting_parts(estimator))):
+        part.set_params(cv=WithGroups(part.get_params(deep=False)["cv"], groups))

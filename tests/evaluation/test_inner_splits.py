@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+import sklearn
+from probes import scores_of
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import StackingClassifier, VotingClassifier
+from sklearn.feature_selection import RFECV, SequentialFeatureSelector
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    TunedThresholdClassifierCV,
+    cross_val_score,
+)
+from sklearn.multiclass import OneVsOneClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+import modelcmp as mc
+from modelcmp.splits import KFold
+
+GROUPS = np.arange(120) // 6
+NESTINGS = {
+    "search": lambda cv: GridSearchCV(GaussianNB(), {}, cv=cv),
+    "calibration": lambda cv: CalibratedClassifierCV(GaussianNB(), cv=cv),
+    "threshold": lambda cv: TunedThresholdClassifierCV(GaussianNB(), cv=cv, thresholds=3),
+    "stack": lambda cv: StackingClassifier([("a", GaussianNB())], LogisticRegression(), cv=cv),
+    "elimination": lambda cv: RFECV(DecisionTreeClassifier(), cv=cv),
+    "selection": lambda cv: make_pipeline(
+        SequentialFeatureSelector(GaussianNB(), n_features_to_select=1, cv=cv), GaussianNB()
+    ),
+    "step": lambda cv: make_pipeline(StandardScaler(), NESTINGS["calibration"](cv)),
+    "vote": lambda cv: VotingClassifier([("a", NESTINGS["search"](cv))]),
+    "twice": lambda cv: GridSearchCV(NESTINGS["calibration"](cv), {}, cv=cv, error_score="raise"),
+}
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("inner", [GroupKFold(2), KFold(2)], ids=repr)
+@pytest.mark.parametrize("nesting", NESTINGS)
+def test_every_inner_splitter_gets_the_groups_of_its_rows(
+    cancer, nesting, inner, routing, monkeypatch
+):
+    seen, split = [], type(inner).split
+
+    def spy(self, X, y=None, groups=None):
+        # The first column tells the group, scaled or not.
+        seen.append(np.corrcoef(X[:, 0], groups)[0, 1])
+        return split(self, X, y, groups)
+
+    monkeypatch.setattr(type(inner), "split", spy)
+    X = np.column_stack([GROUPS, cancer[0][:, 0]])
+    with sklearn.config_context(enable_metadata_routing=routing):
+        mc.evaluate([NESTINGS[nesting](inner)], X, cancer[1], cv=2, groups=GROUPS)
+    assert len(seen) >= 2 and seen == pytest.approx([1] * len(seen))
+
+
+def test_a_splitter_that_the_groups_cannot_reach_is_an_error(cancer):
+    model = OneVsOneClassifier(NESTINGS["calibration"](KFold(2)))
+    with pytest.raises(mc.FitError, match="only some of the training rows"):
+        mc.evaluate([model], cancer[0], np.arange(120) % 3, cv=2, groups=GROUPS)
+
+
+def test_a_splitter_that_ignores_groups_gets_a_warning(cancer):
+    with pytest.warns(mc.ModelcmpWarning, match="inside the model .* ignores the groups"):
+        mc.evaluate([NESTINGS["calibration"](2)], *cancer, cv=2, groups=GROUPS)
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, make_pipeline])
+def test_fit_parameters_follow_a_routing_alias(cancer, wrap):
+    params = {"mine": np.where(cancer[1] == 1, 500.0, 1.0)}
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = wrap(GaussianNB().set_fit_request(sample_weight="mine"))
+        expected = cross_val_score(model, *cancer, cv=KFold(3), scoring="accuracy", params=params)
+        found = mc.evaluate([model], *cancer, cv=KFold(3), params=params)
+    assert scores_of(found) == pytest.approx(expected)
