@@ -66,6 +66,15 @@ def test_workers_run_the_code_as_it_is_today(means):
     assert "helper" not in sys.modules
 
 
+def test_a_warning_from_the_workers_is_one_line(capfd):
+    write_helper("__import__('warnings').warn('not\\nconverged') or X")
+    assert (
+        main(["compare", "--models", "my code/mine.py:MODELS", *QUICK.split(), "--jobs", "2"]) == 0
+    )
+    lines = [line for line in capfd.readouterr().err.splitlines() if "converged" in line]
+    assert lines == ["modelcmp: warning: not converged"]
+
+
 def test_a_cluster_that_lacks_the_files_runs_the_code(means):
     distributed = pytest.importorskip("distributed")
     Path("my code/mine.py").write_text(MINE.replace('print("fitting")', ""))
