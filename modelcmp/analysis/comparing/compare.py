@@ -1,21 +1,23 @@
 """From models and data to a `Comparison`: evaluate, then judge."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from modelcmp.analysis.comparing.comparison import Comparison
-from modelcmp.analysis.comparing.verdict import judge, with_warnings
+from modelcmp.analysis.comparing.verdict import judge, unsettled_models, with_warnings
 from modelcmp.analysis.methods.choice import tests_before_fitting
 from modelcmp.analysis.methods.rules import Rules
 from modelcmp.errors import InputError
 from modelcmp.evaluation.candidates import named_models
 from modelcmp.evaluation.options import Options
 from modelcmp.evaluation.run import run
+from modelcmp.files import FilePath
 from modelcmp.scores.record import SOLE_DATASET
-from modelcmp.scores.scores import Scores
-from modelcmp.scores.storage import FilePath
+from modelcmp.scores.scores import Scores, record_of
 from modelcmp.splits.balanced import BalancedMx2
+from modelcmp.splits.kfold import KFold
 from modelcmp.splits.plan import Plan
 from modelcmp.splits.splitter import fixed_seed
 from modelcmp.stats.result import Alternative
@@ -39,6 +41,10 @@ def compare(
     checkpoint: FilePath | None = None,
     progress: bool | None = None,
     random_state: Any = 0,
+    confirm: bool | None = None,
+    verify: bool = True,
+    pos_label: Any = None,
+    sample_weight: Any = None,
     test: str | None = None,
     alpha: float = 0.05,
     alternative: Alternative = "two-sided",
@@ -51,17 +57,91 @@ def compare(
 ) -> Comparison:
     """Fit the models on the same splits, and say whether one is really better.
 
-    This is `evaluate` followed by `compare_scores`, and takes the arguments of both. With several
-    metrics it tests the first. With `sequential=True`, two models are run on balanced m×2 splits,
-    which stop after 3 or 7 repetitions, short of 15, if the difference is already clear.
+    This is `evaluate` followed by `compare_scores`. On the default 10×10 cross-validation, a
+    significant pair is then checked by the stricter half-sample t-test, which may take 200 more
+    fits of each of its models, on 40% of the rows. One model alone gets its score with an interval.
 
-    Examples:
-        >>> from sklearn.datasets import load_wine
-        >>> from sklearn.naive_bayes import GaussianNB
-        >>> from sklearn.neighbors import KNeighborsClassifier
-        >>> models = {"bayes": GaussianNB(), "knn": KNeighborsClassifier()}
-        >>> compare(models, *load_wine(return_X_y=True), cv=10).winner
-        'bayes'
+    Parameters
+    ----------
+    models : mapping, list or estimator
+        Names and estimators, as in `evaluate`.
+    X : array-like
+        An array, list, DataFrame, sparse matrix or precomputed kernel.
+    y : array-like
+        Labels, numbers, or a 0/1 column per label.
+    cv : splitter or int, optional
+        By default `KFold(10, n_repeats=10)`.
+    scoring : str, scorer, Metric or a list of them, optional
+        The first metric is tested. By default accuracy, or RMSE for regressors.
+    groups : array-like, optional
+        A label for each row. A group stays on one side of every split.
+    params : mapping, optional
+        Keywords for `fit`.
+    n_jobs : int, optional
+        The number of joblib workers. Results do not depend on it.
+    error_score : "raise" or NaN
+        NaN records a failed fit and goes on.
+    keep_predictions : bool
+        Whether to keep the test rows' predictions, which some tests need.
+    reuse : Scores or path, optional
+        Earlier scores. Only what they lack is fitted.
+    checkpoint : path, optional
+        A file that each finished fit is appended to. The same call resumes from it.
+    progress : bool, optional
+        Whether to show a bar. By default, on long runs in a terminal or a notebook.
+    random_state : int
+        The seed of the splits, of every model that has none, and of a test that resamples.
+    confirm : bool, optional
+        Whether to check claims by the half-sample t-test. By default, on `KFold(10, n_repeats=10)`.
+        True asks for it on any k-fold design.
+    verify : bool
+        Whether to repeat a few saved fits of your own code before reusing the rest.
+    pos_label : optional
+        The positive one of two classes.
+    sample_weight : array-like, optional
+        A weight for each row in the scores. To weight the fits, use `params`.
+    test : str, optional
+        A test that fits the design; by default the design's own.
+    alpha : float
+        The significance level. Printed intervals are at 1 − alpha.
+    alternative : {"two-sided", "greater", "less"}
+        Of the first model's score minus the second's.
+    margin : float, optional
+        A difference that is too small to matter. It adds a second test.
+    margin_test : {"equivalence", "non-inferiority"}
+        The question of that test.
+    control : str, optional
+        A model to test each other one against, in place of all pairs.
+    correction : str
+        The correction for testing several pairs, as in `stats.adjust_pvalues`.
+    n_resamples : int
+        On a single holdout, the draws of the bootstrap or the permutation test.
+    sequential : bool
+        Runs two models on balanced m×2 splits, and stops after 3 or 7 repetitions, short of 15,
+        if the difference is already clear.
+
+    Returns
+    -------
+    Comparison
+
+    Warns
+    -----
+    ModelcmpWarning
+        If a significant pair is not confirmed.
+
+    References
+    ----------
+    Nadeau, C. and Bengio, Y. (2003). Inference for the generalization error. Machine Learning
+    52(3), 239–281.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> models = {"bayes": GaussianNB(), "knn": KNeighborsClassifier()}
+    >>> compare(models, *load_wine(return_X_y=True), cv=10).winner
+    'bayes'
     """
     models = named_models(models)
     rules = Rules(
@@ -75,12 +155,20 @@ def compare(
         n_resamples=n_resamples,
         random_state=fixed_seed(random_state),
     )
-    rules.check_models(list(models))
+    rules.check_models(list(models), fewest=1)
+
+    checks = _is_our_10x10(cv) and not sequential if confirm is None else confirm
 
     def needs_predictions(plan: Plan) -> bool:
         """Called once the splits are known, which is also the time to refuse a test."""
         named = tests_before_fitting(plan.design, len(plan.splits), rules)
         return len(plan.splits) == 1 or any(test.needs_predictions for test in named)
+
+    def halves_for(plan: Plan) -> Collection[str] | None:
+        named = tests_before_fitting(plan.design, len(plan.splits), rules)
+        if any(test.needs_halves for test in named) or (checks and len(models) == 1):
+            return list(models)
+        return () if checks else None
 
     options = Options(
         cv=cv,
@@ -92,16 +180,41 @@ def compare(
         reuse=reuse,
         checkpoint=checkpoint,
         progress=progress,
-        random_state=rules.random_state if sequential else random_state,
+        random_state=rules.random_state if sequential or checks else random_state,
+        verify=verify,
+        pos_label=pos_label,
+        sample_weight=sample_weight,
         needs_predictions=needs_predictions,
+        halves_for=halves_for,
     )
+    data = {SOLE_DATASET: (X, y, groups)}
     stages: list[Scores] = []
     for stage in _sequential_stages(options, len(models)) if sequential else [options]:
-        stages.append(run(models, {SOLE_DATASET: (X, y, groups)}, stage, so_far=stages[-1:]))
+        stages.append(run(models, data, stage, so_far=stages[-1:]))
         result = judge(stages[-1], rules)
         if result.winner is not None:
             break
-    return with_warnings(result)
+    if checks and (unsettled := unsettled_models(result)):
+        halving = replace(options, halves_for=lambda _plan: unsettled)
+        result = judge(run(models, data, halving, so_far=stages[-1:]), rules)
+    cautions = tuple(_cautions_on_width(result, X))
+    notes = (*result.notes, *cautions)
+    return with_warnings(replace(result, notes=notes, cautions=(*result.cautions, *cautions)))
+
+
+def _is_our_10x10(cv: Any) -> bool:
+    return cv is None or (isinstance(cv, KFold) and (cv.n_splits, cv.n_repeats) == (10, 10))
+
+
+def _cautions_on_width(result: Comparison, X: Any) -> Iterator[str]:
+    """Least squares is at its least stable where the features about match the training rows."""
+    (info,) = record_of(result.scores).datasets.values()
+    n_rows, n_features = info.n_rows or 0, math.prod(getattr(X, "shape", (0, 0))[1:])
+    if info.regression and result.pairs["significant"].any() and 0.6 < n_features / n_rows < 1.2:
+        yield (
+            f"With {n_features:,} features on {n_rows:,} rows, a linear model's error swings so "
+            "widely that every test here overstates significance, the half-sample t-test too."
+        )
 
 
 def _sequential_stages(options: Options, n_models: int) -> list[Options]:

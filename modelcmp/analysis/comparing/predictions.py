@@ -1,17 +1,23 @@
 """From predictions on one test set to a `Comparison`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from modelcmp.analysis.comparing.comparison import Comparison
-from modelcmp.analysis.comparing.verdict import compare_scores
-from modelcmp.analysis.samples.prediction_inputs import prepare_predictions
+from modelcmp.analysis.comparing.subgroups import with_subgroups
+from modelcmp.analysis.comparing.verdict import judge, with_warnings
+from modelcmp.analysis.methods.catalogue import PAIR_TESTS
+from modelcmp.analysis.methods.rules import Rules
+from modelcmp.analysis.samples.dependence import cautions_on_neighbours, describe_rows, row_labels
+from modelcmp.analysis.samples.prediction_inputs import GivenTestSet, prepare_predictions
+from modelcmp.analysis.samples.predictions import Predictions
 from modelcmp.design import Design
 from modelcmp.errors import about_model
-from modelcmp.evaluation.header import describe_metric
-from modelcmp.metrics.scoring import score_outputs
+from modelcmp.metrics.scoring import check_weighable, score_outputs
 from modelcmp.rows import Rows
 from modelcmp.scores.record import SOLE_DATASET, DatasetInfo, Fit, FitKey, Record, frame_of
 from modelcmp.scores.scores import Scores
@@ -20,10 +26,16 @@ from modelcmp.stats.result import Alternative
 
 def compare_predictions(
     y_true: Any,
-    predictions: Mapping[Any, Any],
+    predictions: Mapping[Any, Any] | pd.DataFrame,
     *,
     scoring: Any = None,
+    pos_label: Any = None,
+    threshold: float | Mapping[Any, float] | None = None,
     groups: Any = None,
+    sample_weight: Any = None,
+    by: Any = None,
+    ordered: bool | None = None,
+    horizon: int | None = None,
     test: str | None = None,
     alpha: float = 0.05,
     alternative: Alternative = "two-sided",
@@ -36,23 +48,54 @@ def compare_predictions(
 ) -> Comparison:
     """Compare models by their predictions on one test set, without fitting anything.
 
-    Accuracy gets McNemar's test, ROC AUC gets DeLong's, and any other metric a paired bootstrap.
-    The arguments from `test` on are those of `compare_scores`.
+    On independent rows, accuracy gets McNemar's test, ROC AUC gets DeLong's, and any other metric
+    a paired bootstrap. Groups are resampled whole, and rows in time order get the cosine t-test.
+    One model alone gets its score with an interval.
 
-    Args:
-        y_true: The true labels or values.
-        predictions: Each model's labels, scores, probabilities or regression outputs, as a
-            mapping by name or a DataFrame with a column per model.
-        scoring: As in `evaluate`. The first metric is tested.
-        groups: A label for each row, such as its patient. Whole groups are then resampled.
+    Parameters
+    ----------
+    y_true : array-like
+        The true labels or values.
+    predictions : mapping or pandas.DataFrame
+        Each model's labels, scores, probabilities or regression outputs, by name.
+    scoring : str, scorer, Metric or a list of them, optional
+        As in `evaluate`. The first metric is tested.
+    pos_label : optional
+        The positive one of two classes, which a single column of scores is for. By default
+        scores are for the last class in sorted order.
+    threshold : float or mapping, optional
+        For metrics of labels, a score at or above it predicts the class that the scores are for.
+        A mapping gives each model its own.
+    groups : array-like, optional
+        A label for each row, such as its patient. Rows of a group need not be independent.
+    sample_weight : array-like, optional
+        A sampling weight for each row. Scaling them all changes nothing.
+    by : array-like, optional
+        A subgroup for each row, such as its age band. The comparison is repeated within each.
+    ordered : bool, optional
+        Whether the rows are a time series. By default they are if they have a sorted date index;
+        otherwise a warning tells if neighbouring rows are alike.
+    horizon : int, optional
+        For `test="diebold-mariano"`, how many steps ahead the forecasts look. By default 1.
+    test, alpha, alternative, margin, margin_test, control, correction, n_resamples, random_state
+        As in `compare_scores`.
 
-    Examples:
-        >>> truth = ["cat", "dog"] * 20
-        >>> compare_predictions(truth, {"sharp": truth, "lazy": ["cat"] * 40}).winner
-        'sharp'
+    Returns
+    -------
+    Comparison
+
+    References
+    ----------
+    Dietterich, T. G. (1998). Approximate statistical tests for comparing supervised
+    classification learning algorithms. Neural Computation 10(7), 1895–1923.
+
+    Examples
+    --------
+    >>> truth = ["cat", "dog"] * 20
+    >>> compare_predictions(truth, {"sharp": truth, "lazy": ["cat"] * 40}).winner
+    'sharp'
     """
-    return compare_scores(
-        _as_scores(y_true, predictions, scoring, groups),
+    rules = Rules(
         test=test,
         alpha=alpha,
         alternative=alternative,
@@ -62,33 +105,79 @@ def compare_predictions(
         correction=correction,
         n_resamples=n_resamples,
         random_state=random_state,
+        horizon=horizon,
+    )
+    given = prepare_predictions(
+        y_true, predictions, scoring=scoring, pos_label=pos_label, threshold=threshold
+    )
+    return compare_on_test_set(
+        given, rules, groups=groups, sample_weight=sample_weight, by=by, ordered=ordered
     )
 
 
-def _as_scores(y_true: Any, predictions: Any, scoring: Any, groups: Any) -> Scores:
+def compare_on_test_set(
+    given: GivenTestSet,
+    rules: Rules,
+    *,
+    groups: Any,
+    sample_weight: Any,
+    by: Any,
+    ordered: bool | None,
+) -> Comparison:
+    """Work out how the rows depend on each other, test the models on them, and warn."""
+    named = [test for test in PAIR_TESTS if test.name == rules.test]
+    if ordered is None and any(test.needs_order for test in named):
+        ordered = True
+    rows, notes = describe_rows(
+        given.y,
+        given.index,
+        groups=groups,
+        sample_weight=sample_weight,
+        ordered=ordered,
+        may_infer_order=not named or any(test.fits("series") for test in named),
+    )
+    result = judge(_as_scores(given, rows, notes), rules)
+    (sample,) = result._sample.views()
+    assert isinstance(sample, Predictions)
+    doubts = (*given.cautions, *_doubts_on_independence(sample, ordered))
+    result = replace(result, notes=(*doubts, *result.notes), cautions=(*doubts, *result.cautions))
+    if by is not None:
+        result = with_subgroups(result, sample, row_labels("by", by, len(rows), given.index), rules)
+    return with_warnings(result)
+
+
+def _doubts_on_independence(sample: Predictions, ordered: bool | None) -> Iterator[str]:
+    if ordered is None and not sample.rows.ordered and sample.rows.groups is None:
+        yield from cautions_on_neighbours(sample)
+
+
+def _as_scores(given: GivenTestSet, rows: Rows, notes: list[str]) -> Scores:
     """The test set as a holdout whose training rows are unknown."""
-    metrics, target, y, outputs, groups = prepare_predictions(
-        y_true, predictions, scoring=scoring, groups=groups
-    )
-    rows, fits = np.arange(len(y)), {}
-    for model, output in outputs.items():
-        by_response = dict.fromkeys((metric.response for metric in metrics), output.copy())
+    metrics, target = given.metrics, given.target
+    if rows.weights is not None:
+        check_weighable(metrics)
+    positions, fits = np.arange(len(rows)), {}
+    for model, outputs in given.outputs.items():
         with about_model(model):
-            values = score_outputs(metrics, target, Rows(y), by_response)
+            values = score_outputs(metrics, target, rows, outputs)
         key = FitKey(SOLE_DATASET, model, 0, 0)
         by_name = {metric.name: value for metric, value in zip(metrics, values, strict=True)}
-        fits[key] = Fit(key, by_name, n_test=len(y), rows=rows, outputs=by_response)
+        kept = {response: output.copy() for response, output in outputs.items()}
+        fits[key] = Fit(key, by_name, n_test=len(rows), rows=positions, outputs=kept)
     info = DatasetInfo(
-        n_rows=len(y),
+        n_rows=len(rows),
         regression=target.kind == "regression",
-        grouped=groups is not None,
-        rows=Rows(y, groups).take(rows),
+        grouped=rows.groups is not None,
+        rows=rows.take(positions),
         classes=target.classes,
+        pos_label=target.pos_label,
+        weighted=rows.weights is not None,
     )
     record = Record(
         frame=frame_of(fits.values()),
         design=Design("holdout", grouped=info.grouped),
-        metrics={metric.name: describe_metric(metric) for metric in metrics},
+        metrics=given.described,
+        notes=(*given.notes, *notes),
         datasets={SOLE_DATASET: info},
         fits=fits,
     )

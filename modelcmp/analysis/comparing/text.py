@@ -2,8 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
+import pandas as pd
+
+from modelcmp.analysis.comparing import listings
 from modelcmp.analysis.methods.corrections import CORRECTIONS
 from modelcmp.analysis.verdicts.pairs import has_no_noise
 from modelcmp.analysis.verdicts.sentences import (
@@ -12,47 +16,61 @@ from modelcmp.analysis.verdicts.sentences import (
     among_all,
     capitalized,
     decimals_for,
+    if_higher_is_better,
+    level_text,
+    named,
     number,
+    pair_count,
     short_table,
-    without_outliers,
+    span,
+    typeset,
 )
+from modelcmp.errors import InputError
 from modelcmp.stats.ties import differences
-from modelcmp.wording import p_equals, pvalue_text
+from modelcmp.tables.grid import Grid
+from modelcmp.wording import counted, p_equals
 
 if TYPE_CHECKING:
     from modelcmp.analysis.comparing.comparison import Comparison
 
+_SHORT_LEADERBOARD = 20
+_STRICTER = "the stricter half-sample t-test does not confirm"
+
 
 def full_text(result: "Comparison") -> str:
-    lines = [
-        verdict(result),
-        f"{method(result)} {result.direction}",
-        *remarks(result),
-    ]
-    tables = [_models_table(result)]
-    if len(result.means) > 2:
-        tables.append(_pairs_table(result))
+    lines = [verdict(result), f"{method(result)} {result.direction}", *remarks(result)]
+    crowded = listings.is_crowded(result)
+    models = listings.of_models(result, _SHORT_LEADERBOARD if crowded else None)
+    tables = [short_table(models, len(result.means), ".means")]
+    if crowded:
+        tables.append(pair_count(result.pairs))
+    elif len(result.pairs) > 1:
+        pairs = listings.of_pairs(result.pairs, result.alpha)
+        tables.append(short_table(pairs, len(result.pairs), ".pairs"))
+    if result.subgroups is not None:
+        parts = listings.of_subgroups(result, MOST_PRINTED_ROWS)
+        tables.append(short_table(parts, len(result.subgroups), ".subgroups"))
     return "\n\n".join(["\n".join(lines), *tables])
 
 
+def grids(result: "Comparison") -> list[Grid]:
+    """The models for a paper, with the verdict as the footnote; then the subgroups, if any."""
+    notes = (verdict(result), f"{method(result)} {result.direction}", *remarks(result))
+    columns = [*listings.of_models(result), *listings.against_reference(result)]
+    best = differences(result.means, result.means.iloc[0]) == 0
+    tables = [typeset(columns, notes=notes, best=best & (len(best) > 1))]
+    if result.subgroups is not None:
+        tables.append(typeset(listings.of_subgroups(result), notes=(variation(result),)))
+    return tables
+
+
 def verdict(result: "Comparison") -> str:
-    if len(result.means) == 2:
-        return _verdict_on_two(result)
-    if result.winner is not None:
-        return f"{result.winner} is better than every other model in {result.metric}."
-    if result.control is not None:
-        sought = _sought(result)
-        return against_control(result.control, result.beaten, result.metric, result.pairs, sought)
-    tied = differences(result.means, result.means.iloc[0]) == 0
-    if tied.all():
-        return f"No winner: every model scored the same {result.metric} here."
-    order = list(result.means.index)
-    standing = f"{'a share of ' * int(tied[1])}the best {result.metric}"
-    if result.pairs["pvalue"].isna().all():
-        return f"No verdict: {order[0]} has {standing}, but there is no p-value."
-    if result.alternative != "two-sided":
-        return among_all(order, result.beaten, standing, "these one-sided tests do not show it")
-    return among_all(order, result.beaten, standing)
+    if len(result.means) == 1:
+        return _verdict_on_one(result)
+    text = _verdict_on_two(result) if len(result.means) == 2 else _verdict_on_many(result)
+    if _varying_pairs(result):
+        text += " The difference varies between subgroups."
+    return if_higher_is_better(text, result.means.index) if result.direction_is_assumed else text
 
 
 def method(result: "Comparison") -> str:
@@ -68,11 +86,17 @@ def method(result: "Comparison") -> str:
         test += f" with {CORRECTIONS[result.correction].title} over {len(result.pairs):,} pairs"
     if result.test is not None and (len(result.pairs) > 1 or result.alpha != 0.05):
         test += f", α = {result.alpha:g}"
-    where = f"on dataset {result.dataset}, " if len(result.scores.datasets) > 1 else ""
+    is_one_of_several = result.dataset in result.scores.datasets and result.scores.datasets[1:]
+    where = f"on dataset {result.dataset}, " if is_one_of_several else ""
     return f"{capitalized(where + result.description)}; {test}."
 
 
 def remarks(result: "Comparison") -> Iterator[str]:
+    if (best := result.best_set) and len(result.means) > 2:
+        confidence = level_text(result.alpha)
+        yield f"May be the best ({confidence} confidence): {named(best, last='or')}."
+    if result.design.searched:
+        yield from _selected_score(result)
     if (omnibus := result.omnibus) is not None:
         yield (
             f"Cochran's Q over all models: {omnibus.statistic:.3g} on {omnibus.df:g} df, "
@@ -80,12 +104,42 @@ def remarks(result: "Comparison") -> Iterator[str]:
         )
     if result.margin is not None:
         yield _margin_sentence(result)
+    if result.subgroups is not None:
+        yield variation(result)
     yield from result.notes
 
 
 def caption(result: "Comparison") -> str:
-    intervals = f"{_level(result)} intervals{', each on its own' * (len(result.pairs) > 1)}"
+    several = len(result.pairs) > 1 or result.subgroups is not None
+    intervals = f"{level_text(result.alpha)} intervals{', each on its own' * several}"
     return f"{method(result)} {intervals}. {result.direction}"
+
+
+def variation(result: "Comparison") -> str:
+    """Whether the difference itself varies between subgroups."""
+    assert result.heterogeneity is not None
+    tests, name = result.heterogeneity, "Cochran's test of heterogeneity"
+    if tests["pvalue"].isna().all():
+        return "Too few subgroups can be tested to say whether the difference varies between them."
+    varying = _varying_pairs(result)
+    if len(tests) == 1:
+        test = next(tests.itertuples())
+        name += f": Q = {test.statistic:.3g} on {test.df:g} df, {p_equals(test.pvalue)}"
+    elif varying:
+        name += f", for {named(varying, 4)}"
+    finding = "The difference varies" if varying else "It is not clear that the difference varies"
+    return f"{finding} between subgroups ({name}). Their p-values are corrected as one family."
+
+
+def _varying_pairs(result: "Comparison") -> list[str]:
+    if (tests := result.heterogeneity) is None:
+        return []
+    return list((tests["first"] + " − " + tests["second"])[tests["adjusted_pvalue"] < result.alpha])
+
+
+def _doubted(result: "Comparison") -> pd.DataFrame:
+    """The significant pairs that were checked and not confirmed."""
+    return result.pairs[result.pairs["confirmed"].eq(False).fillna(False).astype(bool)]
 
 
 def _sought(result: "Comparison") -> str:
@@ -93,6 +147,15 @@ def _sought(result: "Comparison") -> str:
     if result.alternative == "two-sided":
         return "different"
     return "better" if (result.alternative == "greater") == result.higher_is_better else "worse"
+
+
+def _verdict_on_one(result: "Comparison") -> str:
+    model, score = result.means.index[0], result.means.iloc[0]
+    low, high = result.confidence_interval(1 - result.alpha)
+    decimals = max(decimals_for([score], 3), decimals_for([high - low], 1) if high > low else 0)
+    interval = f"{level_text(result.alpha)} CI {span(low, high, decimals)}"
+    facts = "there is no interval" if math.isnan(low) else interval
+    return f"{model} scores {number(score, decimals)} {result.metric} ({facts})."
 
 
 def _verdict_on_two(result: "Comparison") -> str:
@@ -104,7 +167,7 @@ def _verdict_on_two(result: "Comparison") -> str:
     decimals += decimals_for([pair.difference], 2) > decimals
     if 0 < high - low < math.inf:  # the ends must not round to one number
         decimals = min(max(decimals, decimals_for([high - low], 1)), decimals + 4)
-    facts = f"{_level(result)} CI {_span(low, high, decimals)}, {p_equals(pair.pvalue)}"
+    facts = f"{level_text(result.alpha)} CI {span(low, high, decimals)}, {p_equals(pair.pvalue)}"
     tested = not math.isnan(pair.pvalue)
     if not tested:
         facts = "there is no p-value"
@@ -117,12 +180,60 @@ def _verdict_on_two(result: "Comparison") -> str:
         )
     ahead, behind = result.means.index
     gap = f"by {number(abs(pair.difference), decimals)} {result.metric} ({facts})"
+    if len(_doubted(result)):
+        doubt = f"{_STRICTER} it ({p_equals(pair.confirming_pvalue)})"
+        return f"{ahead} may be better than {behind} {gap}, but {doubt}."
     if pair.significant:
         return f"{ahead} is better than {behind} {gap}."
     opening = "No clear winner" if tested else "No verdict"
     if tested and _sought(result) == ("worse" if ahead == pair.first else "better"):
         opening = f"Not shown that {behind} is better, which is all that this test asks"
     return f"{opening}: {ahead} is ahead of {behind} {gap}."
+
+
+def _verdict_on_many(result: "Comparison") -> str:
+    metric, order, doubted = result.metric, list(result.means.index), _doubted(result)
+    if (winner := result.winner) is not None:
+        own = doubted[(doubted["first"] == winner) | (doubted["second"] == winner)]
+        if own.empty:
+            return f"{winner} is better than every other model in {metric}."
+        rivals = named(own["first"].where(own["first"] != winner, own["second"]), 5)
+        pvalue = ("largest " if len(own) > 1 else "") + p_equals(own["confirming_pvalue"].max())
+        return (
+            f"{winner} may be the best in {metric}, but {_STRICTER} its lead over {rivals} "
+            f"({pvalue})."
+        )
+    if result.control is not None:
+        sought, unsure = _sought(result), set(doubted["first"])
+        return against_control(result.control, result.beaten, metric, result.pairs, sought, unsure)
+    if not result.pairs["difference"].any():
+        return f"No winner: every model scored the same {metric} here."
+    shared = differences(*result.means.iloc[:2]) == 0
+    standing = f"{'a share of ' * int(shared)}the best {metric}"
+    if result.best_set is None:
+        return f"No verdict: {order[0]} has {standing}, but there is no p-value."
+    close = [name for name in order[1:] if name not in result.beaten[order[0]]]
+    if result.alternative != "two-sided":
+        return among_all(order, close, standing, "these one-sided tests do not show it")
+    if len(result.best_set) == 1:
+        return (
+            f"{result.best_set[0]} may be the best in {metric}: no other model is left in the "
+            f"running, but over all pairs its lead on {named(close, 5)} is not significant."
+        )
+    return among_all(order, [name for name in close if name in result.best_set] or close, standing)
+
+
+def _selected_score(result: "Comparison") -> Iterator[str]:
+    with suppress(InputError):  # there are no other folds to pick on
+        score = result.selected_score()
+        decimals = decimals_for([score.estimate], 3)
+        interval = span(*score.confidence_interval(1 - result.alpha), decimals)
+        yield (
+            f"The best of {counted(len(result.means), 'candidate')} looks better than it is. "
+            f"Picked on the other folds, it scores {number(score.estimate, decimals)} "
+            f"({level_text(result.alpha)} CI {interval}). Some optimism remains, which nested "
+            "cross-validation removes."
+        )
 
 
 def _margin_sentence(result: "Comparison") -> str:
@@ -133,64 +244,19 @@ def _margin_sentence(result: "Comparison") -> str:
         shown = int(pairs["within_margin"].sum())
         return f"{claim} to within {margin} is shown for {shown:,} of {len(pairs):,} pairs."
     pair = next(pairs.itertuples())
-    shown_by = f"{result.margin_test} test, {p_equals(pair.margin_pvalue)}"
+    test = f"{result.margin_test} test, {p_equals(pair.margin_pvalue)}"
     if math.isnan(pair.margin_pvalue):
-        shown_by = "there is no p-value"
+        test = "there is no p-value"
     elif has_no_noise(pairs).all():
-        shown_by = "they scored the same throughout"
+        test = "they scored the same throughout"
+    both, first = f"{pair.first} and {pair.second}", pair.first
     if equivalence:
-        claim = f"{pair.first} and {pair.second} are equivalent to within {margin}"
+        shown_text = f"{both} are equivalent to within {margin}"
+        doubt = f"Equivalence is not shown: {both} may differ by {margin} or more"
     else:
-        claim = f"{pair.first} is non-inferior: not worse than {pair.second} by {margin} or more"
-    return f"{'Shown' if pair.within_margin else 'Not shown'}: {claim} ({shown_by})."
-
-
-def _models_table(result: "Comparison") -> str:
-    means = result.means.head(MOST_PRINTED_ROWS)
-    decimals = decimals_for(without_outliers(means, means.iloc[0]), 4)
-    header = ["model", result.metric]
-    rows = [[name, number(mean, decimals)] for name, mean in means.items()]
-    if (intervals := result.intervals) is not None:
-        header.append(f"{_level(result)} CI")
-        spans = [_span(ends.low, ends.high, decimals) for ends in intervals.itertuples()]
-        rows = [[*row, span] for row, span in zip(rows, spans, strict=False)]
-    elif (deviations := result.deviations) is not None:
-        header.append("sd")
-        rows = [[*row, number(deviations[row[0]], decimals)] for row in rows]
-    return short_table(header, rows, len(result.means), ".means")
-
-
-def _pairs_table(result: "Comparison") -> str:
-    pairs = result.pairs.head(MOST_PRINTED_ROWS)
-    sizes = pairs[["difference", "low", "high"]].abs()
-    sizes = sizes.where((sizes > 0) & (sizes < math.inf)).max(axis=1).dropna()
-    decimals = decimals_for(without_outliers(sizes, min(sizes, default=0)), 3)
-    columns: dict[str, Any] = {
-        "first": pairs["first"],
-        "second": pairs["second"],
-        "difference": [number(gap, decimals) for gap in pairs["difference"]],
-        f"{_level(result)} CI": [_span(p.low, p.high, decimals) for p in pairs.itertuples()],
-        "p": map(pvalue_text, pairs["pvalue"]),
-        "adjusted p": map(pvalue_text, pairs["adjusted_pvalue"]),
-        "significant": pairs["significant"].map({True: "yes", False: "no"}),
-    }
-    if "within_margin" in pairs:
-        columns["margin p"] = map(pvalue_text, pairs["margin_pvalue"].mask(has_no_noise(pairs)))
-        columns["within margin"] = pairs["within_margin"].map({True: "yes", False: "not shown"})
-    rows = list(zip(*columns.values(), strict=True))
-    return short_table(list(columns), rows, len(result.pairs), ".pairs")
-
-
-def _level(result: "Comparison") -> str:
-    return f"{100 * (1 - result.alpha):g}%"
-
-
-def _span(low: float, high: float, decimals: int) -> str:
-    if math.isnan(low):
-        return "n/a"
-    if math.isinf(low) and math.isinf(high):
-        return "unbounded"
-    if math.isinf(low) or math.isinf(high):
-        end, way = (high, "less") if math.isinf(low) else (low, "more")
-        return f"{number(end, decimals)} or {way}"
-    return f"{number(low, decimals)} to {number(high, decimals)}"
+        shown_text = f"{first} is non-inferior: not worse than {pair.second} by {margin} or more"
+        doubt = (
+            f"Non-inferiority is not shown: {first} may be worse than {pair.second} by {margin} "
+            "or more"
+        )
+    return f"Shown: {shown_text} ({test})." if pair.within_margin else f"{doubt} ({test})."

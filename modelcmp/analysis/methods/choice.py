@@ -7,7 +7,7 @@ from modelcmp.analysis.methods.catalogue import PAIR_TESTS
 from modelcmp.analysis.methods.evidence import Evidence
 from modelcmp.analysis.methods.records import PairTest
 from modelcmp.analysis.methods.rules import Rules
-from modelcmp.analysis.samples.sample import Sample
+from modelcmp.analysis.samples.sample import NoTestError, Sample
 from modelcmp.analysis.samples.split_scores import settings_of
 from modelcmp.design import Design
 from modelcmp.errors import InputError
@@ -38,35 +38,40 @@ def gather_evidence(sample: Sample, rules: Rules) -> Evidence:
 
 def tests_before_fitting(design: Design, n_splits: int, rules: Rules) -> list[PairTest]:
     """The test that was named, if any. One that the design rules out is refused before any fit."""
-    settings = settings_of(design, n_splits)
-    allowed = [test for setting in settings for test in _tests_for(setting)]
+    allowed = _tests_in(design, n_splits)
     named = [test for test in allowed if test.name == rules.test]
     if rules.test is not None and not named:
         raise _misfit(rules.test, str(design), allowed)
     for test in named:
-        _check_sides(test, rules)
+        _check_options(test, rules)
     return named
 
 
 def _choose(sample: Sample, rules: Rules) -> tuple[PairTest, Sample] | None:
     """The test, and the view of the sample that it takes; None if there is no default."""
-    obstacles = ""
-    fitting = []
+    blocked, fitting = "", []
     for view in sample.views():
+        wants_default = rules.test is None
         for test in _tests_for(view.setting):
-            is_wanted = test.name == rules.test or (
-                rules.test is None and view.setting in test.default_for
-            )
-            if obstacle := test.obstacle(view):
-                obstacles = f": {obstacle}" if is_wanted else obstacles
-            elif is_wanted:
-                _check_sides(test, rules)
-                return test, view
-            else:
+            is_default = view.setting in test.default_for
+            is_wanted = test.name == rules.test or (wants_default and is_default)
+            if (obstacle := test.obstacle(view)) is None:
+                if is_wanted:
+                    _check_options(test, rules)
+                    return test, view
                 fitting.append(test)
+            elif is_wanted:
+                blocked, wants_default = obstacle, wants_default or test.gives_way
     if rules.test is not None:
-        raise _misfit(rules.test, sample.subject + obstacles, fitting)
+        cause = blocked or sample.lacks
+        raise _misfit(rules.test, sample.subject + (cause and f": {cause}"), fitting)
+    if blocked:
+        raise NoTestError(f"{blocked[0].upper()}{blocked[1:]}.")
     return None
+
+
+def _tests_in(design: Design, n_splits: int) -> list[PairTest]:
+    return [test for setting in settings_of(design, n_splits) for test in _tests_for(setting)]
 
 
 def _tests_for(setting: str) -> list[PairTest]:
@@ -74,11 +79,16 @@ def _tests_for(setting: str) -> list[PairTest]:
     return sorted(fitting, key=lambda test: setting not in test.default_for)
 
 
-def _check_sides(test: PairTest, rules: Rules) -> None:
+def _check_options(test: PairTest, rules: Rules) -> None:
     if test.two_sided_only and (rules.alternative != "two-sided" or rules.margin is not None):
         raise InputError(
             f"The {test.title} cannot answer a one-sided question (`alternative=`, `margin=`). "
             "Leave `test=` out."
+        )
+    if rules.horizon is not None and not test.takes_horizon:
+        takers = (f'`test="{other.name}"`' for other in PAIR_TESTS if other.takes_horizon)
+        raise InputError(
+            f"The {test.title} needs no `horizon=`. Leave it out, or use {listed(takers)}."
         )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,10 +13,8 @@ from modelcmp.analysis.methods.records import PairTest
 from modelcmp.analysis.methods.rules import Pair
 from modelcmp.errors import ZeroVarianceError, check_probability
 from modelcmp.interval import Interval
-from modelcmp.stats.result import EstimateResult, TestResult
+from modelcmp.stats.result import EstimateResult, TestResult, confidence_intervals
 from modelcmp.stats.ties import Floats
-
-UNKNOWN = Interval(math.nan, math.nan)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,16 +45,14 @@ class Evidence:
 
     def pair_intervals(self, confidence_level: float) -> Floats:
         """The two ends, a row per pair."""
-        level = self._level_of_a_look(confidence_level)
-        ends = [result.confidence_interval(level) if result else UNKNOWN for result in self.results]
-        return np.reshape(ends, (-1, 2))
+        return confidence_intervals(self.results, self._level_of_a_look(confidence_level))
 
     def model_interval(self, model: str, confidence_level: float) -> Interval:
-        assert self.interval_of is not None
-        try:
-            return self.interval_of(model, self._level_of_a_look(confidence_level))
-        except ZeroVarianceError:
-            return UNKNOWN
+        level = self._level_of_a_look(confidence_level)
+        with suppress(ZeroVarianceError):
+            if self.interval_of is not None:
+                return self.interval_of(model, level)
+        return Interval(math.nan, math.nan)
 
     def _level_of_a_look(self, confidence_level: float) -> float:
         check_probability("confidence_level", confidence_level)

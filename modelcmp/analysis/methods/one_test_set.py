@@ -1,37 +1,42 @@
 """The tests of predictions on one test set. Their settings are those of `Predictions.setting`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from modelcmp.analysis.methods.evidence import Evidence, each_pair
 from modelcmp.analysis.methods.records import PairTest
-from modelcmp.analysis.methods.rules import Rules
+from modelcmp.analysis.methods.rules import Rules, pair_positions
 from modelcmp.analysis.samples.sample import ENOUGH_FOR_BOOTSTRAP
 from modelcmp.interval import Interval
 from modelcmp.stats.one_test_set import auc, resampling
 from modelcmp.stats.one_test_set.cells import collapse
-from modelcmp.stats.one_test_set.discordance import cochran_q_of_hits, mcnemar_of_hits
+from modelcmp.stats.one_test_set.discordance import cochran_q_of_hits, mcnemar_pairs
 from modelcmp.stats.one_test_set.proportions import binomial_ci
+from modelcmp.stats.one_test_set.serial import cosine_t, diebold_mariano, time_blocks
+from modelcmp.stats.over_splits.t_tests import paired_t, paired_t_pairs
+from modelcmp.stats.result import EstimateResult
 from modelcmp.wording import counted
 
 if TYPE_CHECKING:  # it brings scikit-learn, which scores made elsewhere never need
     from modelcmp.analysis.samples.predictions import Predictions
 
 # The jackknife costs groups × rows, and gains nothing on this many.
-_MOST_JACKKNIFE_GROUPS = 5000
+_MOST_JACKKNIFE_UNITS = 5000
+_NO_WEIGHTS = "it cannot take `sample_weight=`"
 _RESAMPLING = ("Efron and Tibshirani 1993",)
 
 
 def _mcnemar(sample: "Predictions", rules: Rules) -> Evidence:
     # For the error, the marked rows are the wrong ones, which gives the difference its sign.
-    marked = dict(zip(sample.models, sample.row_scores.T.astype(bool), strict=True))
-    test = partial(mcnemar_of_hits, method="exact", alternative=rules.alternative)
+    marked, pairs = sample.row_scores.astype(bool), pair_positions(sample.models, rules.control)
     return Evidence(
-        results=[test(marked[a], marked[b]) for a, b in rules.pairs_of(sample.models)],
+        results=mcnemar_pairs(marked, *pairs, alternative=rules.alternative),
         interval_of=partial(_wilson_interval, sample),
-        omnibus=cochran_q_of_hits([*marked.values()]) if len(marked) > 2 else None,
+        omnibus=cochran_q_of_hits(list(marked.T)) if len(sample.models) > 2 else None,
     )
 
 
@@ -43,6 +48,7 @@ def _wilson_interval(sample: "Predictions", model: str, level: float) -> Interva
 def _delong(sample: "Predictions", rules: Rules) -> Evidence:
     # With the classes exchanged, the AUC is one minus itself.
     positive = auc.positive_rows(sample.rows.y) ^ sample.computes("one_minus_auc")
+    positive ^= sample.target.scored == 0
     placed = {name: auc.placements(positive, scores) for name, scores in sample.outputs.items()}
     test = partial(auc.delong_of_placements, alternative=rules.alternative)
     return Evidence(
@@ -54,6 +60,41 @@ def _delong(sample: "Predictions", rules: Rules) -> Evidence:
 
 def _delong_interval(placed: Mapping[str, auc.Placements], model: str, level: float) -> Interval:
     return auc.auc_interval(placed[model].mean, placed[model].variance, level)
+
+
+def _paired_t(sample: "Predictions", rules: Rules) -> Evidence:
+    pairs = pair_positions(sample.models, rules.control)
+    return Evidence(
+        results=paired_t_pairs(sample.row_scores, *pairs, alternative=rules.alternative),
+        interval_of=partial(_against_zero, paired_t, sample),
+        notes=tuple(sample.notes_on_agreement(rules.pairs_of(sample.models))),
+    )
+
+
+def _in_time_order(
+    function: Callable[..., EstimateResult], sample: "Predictions", rules: Rules
+) -> Evidence:
+    scores = dict(zip(sample.models, sample.row_scores.T, strict=True))
+    return Evidence(
+        results=each_pair(
+            lambda a, b: function(scores[a], scores[b], alternative=rules.alternative),
+            rules.pairs_of(sample.models),
+        ),
+        interval_of=partial(_against_zero, function, sample),
+    )
+
+
+def _diebold_mariano(sample: "Predictions", rules: Rules) -> Evidence:
+    horizon = rules.horizon or 1
+    found = _in_time_order(partial(diebold_mariano, horizon=horizon), sample, rules)
+    return replace(found, title=f"Diebold–Mariano test (horizon {horizon})")
+
+
+def _against_zero(
+    function: Callable[..., EstimateResult], sample: "Predictions", model: str, level: float
+) -> Interval:
+    scores = sample.row_scores[:, sample.models.index(model)]
+    return function(scores, 0 * scores).confidence_interval(level)
 
 
 def _bootstrap(sample: "Predictions", rules: Rules) -> Evidence:
@@ -71,9 +112,14 @@ def _bootstrap(sample: "Predictions", rules: Rules) -> Evidence:
 
 
 def _jackknife(sample: "Predictions", rules: Rules) -> Evidence:
-    cells = collapse(sample.rows, sample.outputs)
+    rows, unit = sample.rows, "group"
+    if rows.ordered:
+        rows, unit = replace(rows, groups=time_blocks(len(rows))), "consecutive block"
+    elif rows.groups is None:
+        rows, unit = replace(rows, groups=np.arange(len(rows))), sample.unit
+    cells = collapse(rows, sample.outputs)
     notes = _rests_on_single_rows(sample, "jackknife", "max_error", "median_absolute_error")
-    title = f"jackknife t-test over {counted(cells.n_groups, 'group')}"
+    title = f"jackknife t-test over {counted(cells.n_groups, unit)}"
     replicates = resampling.jackknife(sample.resampled, cells)
     return _from_replicates(replicates, sample, rules, title, tuple(notes))
 
@@ -95,7 +141,8 @@ def _from_replicates(
 
 
 def _permutation(sample: "Predictions", rules: Rules) -> Evidence:
-    basis = (_jackknife if sample.setting == "few groups" else _bootstrap)(sample, rules)
+    is_few = sample.setting in ("few groups", "heavy rows")
+    basis = (_jackknife if is_few and not _too_many_units(sample) else _bootstrap)(sample, rules)
     results = [
         None
         if result is None
@@ -142,18 +189,28 @@ def _notes_on_resamples(sample: "Predictions", rules: Rules, n_undefined: int) -
         )
 
 
+def _not_a_plain_mean(sample: "Predictions") -> str | None:
+    if sample.rows.weights is not None:
+        return _NO_WEIGHTS
+    return None if sample.is_mean else f"it needs a mean over rows, which {sample.metric} is not"
+
+
 def _not_right_or_wrong(sample: "Predictions") -> str | None:
-    return None if sample.computes("accuracy", "error") else "it needs rows that are right or wrong"
+    if not sample.is_right_or_wrong:
+        return "it needs rows that are right or wrong"
+    return _not_a_plain_mean(sample)
 
 
 def _not_binary_auc(sample: "Predictions") -> str | None:
     is_auc = sample.computes("roc_auc", "roc_auc_ovr", "one_minus_auc")
-    return None if is_auc and sample.target.kind == "binary" else "it is for the AUC of two classes"
+    if not (is_auc and sample.target.kind == "binary"):
+        return "it is for the AUC of two classes"
+    return None if sample.rows.weights is None else _NO_WEIGHTS
 
 
-def _too_many_groups(sample: "Predictions") -> str | None:
-    most = _MOST_JACKKNIFE_GROUPS
-    return f"it takes up to {most:,} groups" if sample.n_units > most else None
+def _too_many_units(sample: "Predictions") -> str | None:
+    too_many = sample.n_units > _MOST_JACKKNIFE_UNITS and not sample.rows.ordered
+    return f"it takes up to {_MOST_JACKKNIFE_UNITS:,} groups or rows" if too_many else None
 
 
 def _left_out_rows_are_dependent(sample: "Predictions") -> Iterator[str]:
@@ -162,12 +219,15 @@ def _left_out_rows_are_dependent(sample: "Predictions") -> Iterator[str]:
 
 
 def _too_few_to_draw(sample: "Predictions") -> Iterator[str]:
-    if sample.n_units < ENOUGH_FOR_BOOTSTRAP:
-        grouped = sample.rows.groups is not None
-        units, remedy = ("groups", '; `test="jackknife"` is safer') if grouped else ("rows", "")
+    grouped = sample.rows.groups is not None
+    units = "groups" if grouped else f"{sample.unit}s"
+    remedy = "" if _too_many_units(sample) else '; `test="jackknife"` is safer'
+    if sample.has_few_that_count:
+        yield f"With few {units} that count, the bootstrap overstates significance{remedy}."
+    elif sample.n_units < ENOUGH_FOR_BOOTSTRAP:
         yield (
             f"With under {ENOUGH_FOR_BOOTSTRAP} {units} the bootstrap overstates "
-            f"significance{remedy}."
+            f"significance{remedy * grouped}."
         )
 
 
@@ -176,7 +236,7 @@ TESTS = (
         name="mcnemar",
         title="exact McNemar test",
         run=_mcnemar,
-        default_for=("rows",),
+        default_for=("rows", "items"),
         also_for=("left-out rows",),
         obstacle=_not_right_or_wrong,
         cautions=_left_out_rows_are_dependent,
@@ -191,19 +251,52 @@ TESTS = (
         references=("DeLong et al. 1988",),
     ),
     PairTest(
+        name="paired-t",
+        title="paired t-test",
+        run=_paired_t,
+        default_for=("items",),
+        also_for=("rows",),
+        obstacle=_not_a_plain_mean,
+    ),
+    PairTest(
+        name="cosine-t",
+        title="cosine t-test",
+        run=partial(_in_time_order, cosine_t),
+        default_for=("series",),
+        obstacle=_not_a_plain_mean,
+        gives_way=True,
+        needs_predictions=True,
+        needs_order=True,
+        references=("Lazarus et al. 2018",),
+    ),
+    PairTest(
+        name="diebold-mariano",
+        title="Diebold–Mariano test",
+        run=_diebold_mariano,
+        also_for=("series",),
+        obstacle=_not_a_plain_mean,
+        takes_horizon=True,
+        needs_predictions=True,
+        needs_order=True,
+        note="The Diebold–Mariano test takes errors a horizon or more apart to be uncorrelated; "
+        "the cosine t-test does not.",
+        references=("Diebold and Mariano 1995", "Harvey et al. 1997"),
+    ),
+    PairTest(
         name="jackknife",
         title="jackknife t-test",
         run=_jackknife,
-        default_for=("few groups",),
-        also_for=("groups",),
-        obstacle=_too_many_groups,
+        default_for=("few groups", "heavy rows", "series"),
+        also_for=("groups", "rows", "items"),
+        obstacle=_too_many_units,
+        needs_predictions=True,
         references=_RESAMPLING,
     ),
     PairTest(
         name="bootstrap",
         title="paired bootstrap",
         run=_bootstrap,
-        default_for=("rows", "groups", "few groups"),
+        default_for=("rows", "items", "heavy rows", "groups", "few groups"),
         cautions=_too_few_to_draw,
         references=_RESAMPLING,
     ),
@@ -211,7 +304,7 @@ TESTS = (
         name="permutation",
         title="paired permutation test",
         run=_permutation,
-        also_for=("rows", "groups", "few groups"),
+        also_for=("rows", "items", "heavy rows", "groups", "few groups"),
         references=_RESAMPLING,
     ),
 )

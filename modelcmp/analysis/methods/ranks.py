@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from modelcmp.analysis.methods.records import Method
+from modelcmp.errors import InputError
 from modelcmp.stats.ranks import omnibus
 from modelcmp.stats.ranks.omnibus import OmnibusResult
 from modelcmp.stats.ranks.posthoc import (
@@ -16,7 +18,7 @@ from modelcmp.stats.ranks.posthoc import (
     rank_z_pvalues,
 )
 from modelcmp.stats.ranks.signed_rank import PairTests, pair_effects, wilcoxon_pairs
-from modelcmp.stats.ties import Floats, rank_rows
+from modelcmp.stats.ties import Floats, differences, rank_rows
 
 Positions = NDArray[np.intp]
 
@@ -80,6 +82,25 @@ def _rank_z(table: Floats, first: Positions, second: Positions) -> PairTests:
     return PairTests(rank_z_pvalues(_z(table, first, second)), *pair_effects(table, first, second))
 
 
+def _signs(table: Floats, first: Positions, second: Positions) -> PairTests:
+    if table.shape[1] > 2:
+        raise InputError('`posthoc="sign"` is for two models. Use `posthoc="wilcoxon"`.')
+    effects = pair_effects(table, first, second)
+    return PairTests(_sign_pvalues(effects.wins, effects.wins + effects.losses), *effects)
+
+
+def _sign_pvalues(wins: Positions, n_untied: Positions) -> Floats:
+    return np.minimum(2 * special.bdtr(np.minimum(wins, n_untied - wins), n_untied, 0.5), 1.0)
+
+
+def _sign_gap(table: Floats, alpha: float) -> float:
+    """Two mean ranks differ by (wins − losses) / N, which moves in steps of 2 / N."""
+    n_untied = np.count_nonzero(differences(*table.T), keepdims=True)
+    losses = np.arange(n_untied.item() // 2 + 1)
+    fewest_kept = np.count_nonzero(_sign_pvalues(losses, n_untied) < alpha)
+    return float(n_untied.item() - 2 * fewest_kept + 1) / len(table)
+
+
 _FRIEDMAN = ("Friedman 1937", "Demšar 2006")
 OMNIBUS_TESTS = {
     test.name: test
@@ -134,4 +155,13 @@ WILCOXON = PosthocTest(
     takes_gaps=True,
     references=("Wilcoxon 1945", "Benavoli et al. 2016"),
 )
-POSTHOC_TESTS = {test.name: test for test in (NEMENYI, RANK_Z, WILCOXON)}
+# Tied datasets water down the tests of mean ranks. Friedman's exact test of two models is this.
+SIGN = PosthocTest(
+    name="sign",
+    title="Exact sign test",
+    run=_signs,
+    corrects_itself=True,
+    critical_difference=_sign_gap,
+    references=("Demšar 2006",),
+)
+POSTHOC_TESTS = {test.name: test for test in (NEMENYI, RANK_Z, WILCOXON, SIGN)}

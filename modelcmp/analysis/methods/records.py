@@ -46,8 +46,13 @@ class PairTest(Method):
     # What its interval is for, if not the difference of the means.
     centre: str = ""
     two_sided_only: bool = False
-    # What the evaluator must supply besides the scores.
+    takes_horizon: bool = False
+    # If it is named and meets an obstacle, whether the setting's default takes its place.
+    gives_way: bool = False
+    # What it takes besides the scores.
     needs_predictions: bool = False
+    needs_halves: bool = False
+    needs_order: bool = False
 
     def fits(self, setting: str) -> bool:
         return setting in self.default_for or setting in self.also_for

@@ -19,6 +19,8 @@ SOURCES = {
     "nonparametric approach. Biometrics 44(3), 837–845.",
     "Demšar 2006": "Demšar, J. (2006). Statistical comparisons of classifiers over multiple data "
     "sets. Journal of Machine Learning Research 7, 1–30.",
+    "Diebold and Mariano 1995": "Diebold, F. X. and Mariano, R. S. (1995). Comparing predictive "
+    "accuracy. Journal of Business & Economic Statistics 13(3), 253–263.",
     "Dietterich 1998": "Dietterich, T. G. (1998). Approximate statistical tests for comparing "
     "supervised classification learning algorithms. Neural Computation 10(7), 1895–1923.",
     "Efron and Tibshirani 1993": "Efron, B. and Tibshirani, R. J. (1993). An Introduction to the "
@@ -33,12 +35,20 @@ SOURCES = {
     "nonparametric tests for multiple comparisons in the design of experiments in computational "
     "intelligence and data mining: experimental analysis of power. Information Sciences 180(10), "
     "2044–2064.",
+    "Harvey et al. 1997": "Harvey, D., Leybourne, S. and Newbold, P. (1997). Testing the equality "
+    "of prediction mean squared errors. International Journal of Forecasting 13(2), 281–291.",
     "Holm 1979": "Holm, S. (1979). A simple sequentially rejective multiple test procedure. "
     "Scandinavian Journal of Statistics 6(2), 65–70.",
     "Iman and Davenport 1980": "Iman, R. L. and Davenport, J. M. (1980). Approximations of the "
     "critical region of the Friedman statistic. Communications in Statistics 9(6), 571–595.",
+    "Lazarus et al. 2018": "Lazarus, E., Lewis, D. J., Stock, J. H. and Watson, M. W. (2018). HAR "
+    "inference: recommendations for practice. Journal of Business & Economic Statistics 36(4), "
+    "541–559.",
     "McNemar 1947": "McNemar, Q. (1947). Note on the sampling error of the difference between "
     "correlated proportions or percentages. Psychometrika 12(2), 153–157.",
+    "Mogstad et al. 2024": "Mogstad, M., Romano, J. P., Shaikh, A. M. and Wilhelm, D. (2024). "
+    "Inference for ranks with applications to mobility across neighbourhoods and academic "
+    "achievement across countries. Review of Economic Studies 91(1), 476–518.",
     "Nadeau and Bengio 2003": "Nadeau, C. and Bengio, Y. (2003). Inference for the generalization "
     "error. Machine Learning 52(3), 239–281.",
     "Nemenyi 1963": "Nemenyi, P. B. (1963). Distribution-free multiple comparisons. PhD thesis, "

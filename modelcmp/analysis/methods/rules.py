@@ -31,6 +31,7 @@ class Rules:
     correction: str = "holm"
     n_resamples: int = 2000
     random_state: Any = 0
+    horizon: int | None = None
 
     def __post_init__(self) -> None:
         if self.control is not None:  # names are text, though a user's keys may be numbers
@@ -39,6 +40,8 @@ class Rules:
         check_alternative(self.alternative)
         check_choice("margin_test", self.margin_test, ("equivalence", "non-inferiority"))
         check_count("n_resamples", self.n_resamples, minimum=2)
+        if self.horizon is not None:
+            check_count("horizon", self.horizon)
         if self.margin is not None and not 0 < self.margin < math.inf:
             raise InputError(
                 f"`margin=` must be above 0, in the metric's units; got {self.margin}."
@@ -53,6 +56,9 @@ class Rules:
         return choose_correction(self.correction, self.control)
 
     def check_models(self, models: Sequence[str], *, fewest: int = 2) -> None:
+        """With `fewest=1`, a lone model is allowed, unless the rules ask about a pair."""
+        is_about_pairs = self.control or self.margin or self.alternative != "two-sided"
+        fewest = 2 if is_about_pairs else fewest
         check_model_count(models, all_pairs=self.control is None, fewest=fewest)
         if self.control is not None:
             check_choice("control", self.control, models)

@@ -1,11 +1,13 @@
 """From scores on many datasets to a `Ranking`."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from modelcmp.analysis.methods.ranks import mean_ranks
+from modelcmp.analysis.methods.ranks import SIGN, mean_ranks
 from modelcmp.analysis.methods.rules import check_model_count
 from modelcmp.analysis.ranking.procedure import Procedure, choose_procedure
 from modelcmp.analysis.ranking.ranking import Ranking
@@ -20,6 +22,7 @@ def rank(
     scores: ScoresLike,
     *,
     metric: str | None = None,
+    design: Any = None,
     higher_is_better: bool | Mapping[str, bool] | None = None,
     alpha: float = 0.05,
     omnibus: str = "auto",
@@ -31,26 +34,51 @@ def rank(
 ) -> Ranking:
     """Rank models over datasets, and test which of them differ. Folds and runs are averaged first.
 
-    Args:
-        scores: `Scores`, a file of them, or a DataFrame with a row per dataset and a column per
-            model.
-        metric: Keeps the datasets that have this metric. By default each dataset's first is used.
-        higher_is_better: Overrides the direction, for all scores or for each metric by name.
-        alpha: The significance level.
-        omnibus: Friedman's test as `"auto"`, `"chi2"`, `"iman-davenport"` or `"exact"`; or
-            `"quade"`, `"aligned-ranks"` or `"skillings-mack"`.
-        posthoc: `"nemenyi"`, `"rank-z"` or `"wilcoxon"`. The default is Nemenyi's test; rank-z if
-            `control` or `correction` is given; Wilcoxon's with `missing="keep"`.
-        correction: For rank-z and Wilcoxon, as in `stats.adjust_pvalues`. By default Holm's.
-        control: A model to test each other one against, in place of all pairs.
-        missing: `"raise"`, `"drop-datasets"`, `"drop-models"`, `"worst"` or `"keep"`.
-        tie_correction: Whether Friedman's statistic is corrected for ties.
+    Parameters
+    ----------
+    scores : Scores, path, DataFrame or mapping
+        A frame has a row per dataset and a column per model, or is long.
+    metric : str, optional
+        Keeps the datasets that have this metric. By default each dataset's first is used.
+    design : splitter or str, optional
+        What made the scores of a file or frame, as in `read_scores`.
+    higher_is_better : bool or mapping, optional
+        Overrides the direction, for all scores or for each metric by name.
+    alpha : float
+        The significance level.
+    omnibus : str
+        Friedman's test as `"auto"`, `"chi2"`, `"iman-davenport"` or `"exact"`; or `"quade"`,
+        `"aligned-ranks"` or `"skillings-mack"`.
+    posthoc : {"nemenyi", "rank-z", "wilcoxon", "sign"}, optional
+        The default is Nemenyi's test; the exact sign test for two models; rank-z if `control` or
+        `correction` is given; and Wilcoxon's with `missing="keep"`.
+    correction : str, optional
+        For rank-z and Wilcoxon, as in `stats.adjust_pvalues`. By default Holm's.
+    control : str, optional
+        A model to test each other one against, in place of all pairs.
+    missing : {"raise", "drop-datasets", "drop-models", "worst", "keep"}
+        What to do about a cell that is absent, failed or unfinished.
+    tie_correction : bool
+        Whether Friedman's statistic is corrected for ties.
 
-    Examples:
-        >>> import pandas as pd
-        >>> table = pd.DataFrame({"A": [3, 3, 3, 3], "B": [2, 1, 2, 2], "C": [1, 1, 1, 1]})
-        >>> rank(table).groups
-        (('A', 'B'), ('B', 'C'))
+    Returns
+    -------
+    Ranking
+
+    See Also
+    --------
+    aggregate : Says how much better each model is.
+
+    References
+    ----------
+    Demšar, J. (2006). Statistical comparisons of classifiers over multiple data sets. Journal of
+    Machine Learning Research 7, 1–30.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"A": [3, 3, 3, 3], "B": [2, 1, 2, 2], "C": [1, 1, 1, 1]})
+    >>> rank(table).groups
+    (('A', 'B'), ('B', 'C'))
     """
     procedure = choose_procedure(
         alpha=alpha,
@@ -61,10 +89,12 @@ def rank(
         missing=missing,
         tie_correction=tie_correction,
     )
-    selection = select(as_scores(scores), metric, higher_is_better=higher_is_better)
+    selection = select(as_scores(scores, design=design), metric, higher_is_better=higher_is_better)
     check_model_count(selection.scores.models, all_pairs=control is None)
-    means, notes = settle_missing(selection.cells()[0], missing)
+    means, notes = settle_missing(selection.cells()[0], missing, selection.unfinished)
     _check_table(means, procedure, selection, notes)
+    if means.shape[1] == 2 and posthoc is None and correction is None and missing != "keep":
+        procedure = replace(procedure, posthoc=SIGN, correction=None)
     table = means.mul([selection.sign(dataset) for dataset in means.index], axis=0)
     if missing == "worst":
         table = table.fillna(-np.inf)
@@ -108,7 +138,7 @@ def _check_table(
     if n_datasets < 2:
         raise InputError(
             f"At least 2 datasets are needed; got {n_datasets}. A fold is not a dataset: on one "
-            "dataset, use compare."
+            "dataset, use compare_scores."
         )
     if procedure.control is not None:
         check_choice("control", procedure.control, selection.scores.models)

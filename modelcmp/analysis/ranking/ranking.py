@@ -14,11 +14,12 @@ from modelcmp.analysis.ranking import text as ranking_text
 from modelcmp.analysis.verdicts.pairs import beaten_by, sole_winner
 from modelcmp.analysis.verdicts.plain import attributes, plain
 from modelcmp.analysis.verdicts.posterior import check_plot_options, choose_pair, plot_simplex
+from modelcmp.analysis.verdicts.typesetting import Typesettable
 from modelcmp.errors import InputError, check_choice
 from modelcmp.scores.scores import Scores
 from modelcmp.stats.bayesian import BayesDrawsResult, bayes_signed_rank
 from modelcmp.stats.ranks.omnibus import OmnibusResult
-from modelcmp.wording import Printable
+from modelcmp.tables.grid import Grid
 
 if TYPE_CHECKING:
     from modelcmp.plots.style import Axes
@@ -28,7 +29,7 @@ PLOT_KINDS = ("cd", "intervals", "matrix", *_PAIR_PLOTS)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Ranking(Printable):
+class Ranking(Typesettable):
     """Models ranked over datasets. Print it for the verdict.
 
     Attributes
@@ -239,10 +240,14 @@ class Ranking(Printable):
             self, "groups", "loose_pairs", "notes", "n_datasets", "higher_is_better"
         )
         result |= attributes(self, "alpha", "posthoc", "correction", "control", "tie_correction")
+        result |= attributes(self, "pvalue", "direction_is_assumed")
         return result | {"pvalues": plain(self.pvalues.to_dict())}
 
     def __str__(self) -> str:
         return ranking_text.full_text(self)
+
+    def _grids(self) -> list[Grid]:
+        return ranking_text.grids(self)
 
     @property
     def _significant(self) -> pd.DataFrame:

@@ -1,17 +1,24 @@
 """A `Ranking` in words: the verdict, then how it was reached, then the numbers."""
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from modelcmp.analysis.methods.ranks import OMNIBUS_TESTS
 from modelcmp.analysis.verdicts.sentences import (
     MOST_PRINTED_ROWS,
+    Columns,
     against_control,
     among_all,
+    if_higher_is_better,
+    named,
+    pair_count,
     short_table,
+    typeset,
 )
 from modelcmp.stats.ranks.omnibus import FriedmanResult
-from modelcmp.wording import listed, p_equals, pvalue_text
+from modelcmp.tables.grid import Grid
+from modelcmp.wording import p_equals, pvalue_text
 
 if TYPE_CHECKING:
     from modelcmp.analysis.ranking.ranking import Ranking
@@ -22,7 +29,18 @@ def full_text(result: "Ranking") -> str:
     return "\n\n".join(["\n".join(lines), _ranks_table(result), _pairs_table(result)])
 
 
+def grids(result: "Ranking") -> list[Grid]:
+    ranks = result.mean_ranks
+    notes = (verdict(result), *method(result), *_not_separated(result), *result.notes)
+    return [typeset(_rank_columns(result), notes=notes, best=ranks == ranks.iloc[0])]
+
+
 def verdict(result: "Ranking") -> str:
+    text = _verdict(result)
+    return if_higher_is_better(text, result.means) if result.direction_is_assumed else text
+
+
+def _verdict(result: "Ranking") -> str:
     order, control = list(result.mean_ranks.index), result.control
     if result.winner is not None:
         rest = order[order[0] == result.winner] if len(order) == 2 else "every other model"
@@ -36,7 +54,8 @@ def verdict(result: "Ranking") -> str:
         return "No winner: every model has the same mean rank here."
     shared = result.mean_ranks.iloc[0] == result.mean_ranks.iloc[1]
     standing = f"{'a share of ' * int(shared)}the best mean rank ({result.mean_ranks.iloc[0]:.2f})"
-    return among_all(order, result.beaten, standing)
+    close = [name for name in order[1:] if name not in result.beaten[order[0]]]
+    return among_all(order, close, standing)
 
 
 def method(result: "Ranking") -> list[str]:
@@ -72,33 +91,38 @@ def _statistic(value: float) -> str:
     return "∞" if math.isinf(value) else f"{value:.3f}"
 
 
+def _rank_columns(result: "Ranking", most: int | None = None) -> Columns:
+    shown = result.mean_ranks.iloc[:most]
+    columns = [("model", list(shown.index)), ("mean rank", [f"{rank:.3f}" for rank in shown])]
+    if result.control is None:
+        columns.append(("models beaten", [str(len(result.beaten[name])) for name in shown.index]))
+    return columns
+
+
+def _not_separated(result: "Ranking") -> Iterator[str]:
+    if result.groups and len(result.pairs) <= MOST_PRINTED_ROWS:
+        joined = [*result.groups, *result.loose_pairs]
+        yield f"Not separated: {'; '.join(named(names, 10) for names in joined)}."
+
+
 def _ranks_table(result: "Ranking") -> str:
-    shown = result.mean_ranks.head(MOST_PRINTED_ROWS)
-    rows = [[name, f"{rank:.3f}", str(len(result.beaten[name]))] for name, rank in shown.items()]
-    header = ["model", "mean rank", "models beaten"]
-    if result.control is not None:
-        header, rows = header[:2], [row[:2] for row in rows]
-    table = short_table(header, rows, len(result.mean_ranks), ".mean_ranks")
-    if not result.groups or len(result.pairs) > MOST_PRINTED_ROWS:
-        return table
-    joined = [*result.groups, *result.loose_pairs]
-    return f"{table}\n\nNot separated: {'; '.join(listed(names, 10) for names in joined)}."
+    columns = _rank_columns(result, MOST_PRINTED_ROWS)
+    table = short_table(columns, len(result.mean_ranks), ".mean_ranks")
+    return "\n\n".join([table, *_not_separated(result)])
 
 
 def _pairs_table(result: "Ranking") -> str:
     pairs = result.pairs
     if len(pairs) > MOST_PRINTED_ROWS:
-        return f"{pairs['significant'].sum():,} of {len(pairs):,} pairs differ; all are in .pairs."
-    rows = [
-        [
-            pair.first,
-            pair.second,
-            f"{pair.wins}/{pair.ties}/{pair.losses}",
-            "n/a" if math.isnan(pair.effect_size) else f"{pair.effect_size:.2f}",
-            pvalue_text(pair.adjusted_pvalue),
-            "yes" if pair.significant else "no",
-        ]
-        for pair in pairs.itertuples()
-    ]
-    header = ["first", "second", "win/tie/loss", "effect size", "adjusted p", "significant"]
-    return short_table(header, rows, len(pairs), ".pairs")
+        return pair_count(pairs)
+    columns = {
+        "first": pairs["first"],
+        "second": pairs["second"],
+        "win/tie/loss": [f"{pair.wins}/{pair.ties}/{pair.losses}" for pair in pairs.itertuples()],
+        "effect size": [
+            "n/a" if math.isnan(size) else f"{size:.2f}" for size in pairs["effect_size"]
+        ],
+        "adjusted p": map(pvalue_text, pairs["adjusted_pvalue"]),
+        "significant": pairs["significant"].map({True: "yes", False: "no"}),
+    }
+    return short_table([(name, list(cells)) for name, cells in columns.items()], len(pairs), "")

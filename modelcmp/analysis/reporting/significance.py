@@ -113,7 +113,7 @@ class _Marker:
         if evidence.test is None:
             raise NoTestError(evidence.notes[0])
         sign = self.selection.sign(dataset)
-        judged = judge_pairs(pairs, evidence, self.rules, higher_is_better=sign > 0)
+        judged = judge_pairs(pairs, [evidence], self.rules, higher_is_better=sign > 0)
         turned = judged.rename(columns={"first": "second", "second": "first"})
         both_ways = pd.concat([judged, turned.assign(difference=-judged["difference"])])
         against = both_ways[both_ways["second"] == reference].set_index("first")

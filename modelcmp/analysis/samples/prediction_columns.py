@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from modelcmp.errors import InputError
+from modelcmp.metrics.target import Target
 from modelcmp.wording import listed
 
 
@@ -30,14 +31,16 @@ def column_order(model: str, names: Sequence[Any], wanted: Sequence[Any]) -> lis
     return None
 
 
-def check_lone_column(model: str, given: Any, classes: Sequence[Any]) -> None:
-    """Refuse scores named after the first of two classes, since they are read as the second's."""
+def check_lone_column(model: str, given: Any, target: Target) -> None:
+    """Refuse scores that are named after one of two classes, and would be read as the other's."""
     names = list(given.columns) if isinstance(given, pd.DataFrame) else [getattr(given, "name", 0)]
+    other = target.labels[1 - target.scored]
     # pandas numbers unnamed columns, and a table of predictions names them after the models.
-    if names == classes[:1] and isinstance(names[0], str) and names[0] != model:
+    if names == [other] and isinstance(other, str) and other != model:
         raise InputError(
-            f"Model {model!r} has one column, named after class {classes[0]!r}, but a single "
-            f"column is read as that of class {classes[-1]!r}. Give that column, or both."
+            f"Model {model!r} has one column, named after class {other!r}, but a single column is "
+            f"read as that of class {target.labels[-target.scored]!r}. Pass `pos_label={other!r}`, "
+            "or give both columns."
         )
 
 

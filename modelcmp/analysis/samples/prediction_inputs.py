@@ -1,15 +1,22 @@
 """Checks a test set's truth and predictions, and works out the task that they pose."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from modelcmp.analysis.samples.dependence import shared_index
 from modelcmp.analysis.samples.prediction_columns import check_lone_column, column_order
 from modelcmp.errors import InputError
+from modelcmp.evaluation.header import describe_metric
 from modelcmp.metrics.formula import Array, formula_of
+from modelcmp.metrics.items import NO_TRUTH
 from modelcmp.metrics.metric import Metric
+from modelcmp.metrics.positive_class import doubts_on_positive_class
 from modelcmp.metrics.scoring import parse_scoring, resolve_scoring
 from modelcmp.metrics.target import (
     Target,
@@ -18,7 +25,9 @@ from modelcmp.metrics.target import (
     is_fractional,
     is_indicator,
     is_numeric,
+    with_pos_label,
 )
+from modelcmp.scores.record import MetricInfo
 from modelcmp.stats.columns import check_indexes, check_labels, check_lengths
 from modelcmp.wording import listed
 
@@ -28,34 +37,157 @@ _MANY_CLASSES = 20
 _SUM_TOLERANCE = 0.02
 
 
+@dataclass(frozen=True, kw_only=True)
+class GivenTestSet:
+    """A test set as arrays that its metrics take, with what was found in checking it."""
+
+    metrics: list[Metric]
+    described: Mapping[str, MetricInfo]
+    target: Target
+    y: Array
+    # By model, and then by the response that a metric needs.
+    outputs: Mapping[str, Mapping[str, Array]]
+    index: pd.Index | None
+    notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+
+
 def prepare_predictions(
-    y_true: Any, predictions: Any, *, scoring: Any, groups: Any
-) -> tuple[list[Metric], Target, Array, dict[str, Array], Array | None]:
-    """The metrics, the task, and the truth, outputs and groups as arrays that the metrics take."""
+    y_true: Any, predictions: Any, *, scoring: Any, pos_label: Any = None, threshold: Any = None
+) -> GivenTestSet:
     given = _by_model(predictions)
-    truth, outputs, group_array = _aligned(y_true, given, groups)
+    truth, outputs = _aligned(y_true, given)
     metrics = [] if scoring is None else parse_scoring(scoring, Target("regression"))
     if any(metric.response == "estimator" for metric in metrics):
         raise InputError(
             "This scorer needs a fitted model, and there are only predictions. In `scoring=`, give "
             "a name or Metric(name, function, higher_is_better=...)."
         )
-    target = describe_target(truth, regression=_is_regression(metrics, truth, outputs))
-    if target.classes is not None:
-        target = _with_absent_classes(target, given, outputs)
+    has_classes = pos_label is not None or threshold is not None
+    target = with_pos_label(_target(metrics, truth, given, outputs, has_classes), pos_label)
     metrics = resolve_scoring(metrics or None, target)
+    cuts = _thresholds(threshold, list(outputs), metrics, target)
     wanted = target.labels or list(getattr(y_true, "columns", ()))
-    for name, output in outputs.items():
-        names = list(getattr(given[name], "columns", ()))
-        if output.ndim == 2 and (order := column_order(name, names, wanted)):
-            outputs[name] = output[:, order]
-        elif output.ndim == 1 and target.kind == "binary" and is_numeric(output):
-            check_lone_column(name, given[name], target.labels)
+    responses: dict[str, dict[str, Array]] = {}
+    for name in outputs:
+        output = outputs[name] = _by_class(name, given[name], outputs[name], wanted, target)
+        labels = _cut(name, output, cuts[name], target) if cuts else output
+        responses[name] = {}
         for metric in metrics:
-            _check_output(_model(name), outputs[name], metric, target, truth)
-        if target.kind == "binary" and output.shape[1:] == (2,):
-            outputs[name] = outputs[name][:, 1]
-    return metrics, target, truth, outputs, group_array
+            own = labels if metric.response == "predict" else output
+            _check_output(_model(name), own, metric, target, truth)
+            responses[name][metric.response] = _one_column(own, target)
+    return GivenTestSet(
+        metrics=metrics,
+        described={metric.name: describe_metric(metric) for metric in metrics},
+        target=target,
+        y=truth,
+        outputs=responses,
+        index=shared_index([y_true, *given.values()]),
+        notes=tuple(_note_on_thresholds(cuts, target)),
+        cautions=tuple(_doubts(metrics, target, truth, outputs, is_cut=bool(cuts))),
+    )
+
+
+def _target(
+    metrics: list[Metric],
+    truth: Array,
+    given: Mapping[str, Any],
+    outputs: Mapping[str, Array],
+    has_classes: bool,
+) -> Target:
+    if not has_classes and _is_free_text(metrics, truth, outputs):
+        return NO_TRUTH
+    regression = not has_classes and _is_regression(metrics, truth, outputs)
+    target = describe_target(truth, regression=regression)
+    return target if target.classes is None else _with_absent_classes(target, given, outputs)
+
+
+def _is_free_text(metrics: list[Metric], truth: Array, outputs: Mapping[str, Array]) -> bool:
+    """Whether these are sentences for a user's own metric, as opposed to the names of classes."""
+    are_own = metrics and all(formula_of(m) is None and m.response == "predict" for m in metrics)
+    if not are_own or is_numeric(truth) or any(map(is_numeric, outputs.values())):
+        return False
+    known = set(truth.ravel().tolist())
+    return len(known) > len(truth) / 2 or any(
+        not known.issuperset(output.ravel().tolist()) for output in outputs.values()
+    )
+
+
+def _by_class(name: str, given: Any, output: Array, wanted: list[Any], target: Target) -> Array:
+    """The output with its columns in the order of the classes, if their names tell."""
+    names = list(getattr(given, "columns", ()))
+    if output.ndim == 2 and (order := column_order(name, names, wanted)):
+        return output[:, order]
+    if output.ndim == 1 and target.kind == "binary" and is_numeric(output):
+        check_lone_column(name, given, target)
+    return output
+
+
+def _one_column(output: Array, target: Target) -> Array:
+    is_pair = target.kind == "binary" and output.shape[1:] == (2,)
+    return output[:, target.scored] if is_pair else output
+
+
+def _thresholds(
+    threshold: Any, models: list[str], metrics: list[Metric], target: Target
+) -> dict[str, float]:
+    if threshold is None:
+        return {}
+    if len(target.labels) != 2:
+        raise InputError("`threshold=` is for a target of two classes. Leave it out.")
+    if all(metric.response != "predict" for metric in metrics):
+        raise InputError(
+            f"`threshold=` makes labels, and {listed(m.name for m in metrics)} takes scores. "
+            'Leave it out, or use a metric such as `scoring="sensitivity"`.'
+        )
+    by_model = threshold if isinstance(threshold, Mapping) else dict.fromkeys(models, threshold)
+    cuts = {str(name): cut for name, cut in by_model.items()}
+    if cuts.keys() != set(models) or not all(
+        isinstance(cut, Real) and math.isfinite(cut) for cut in cuts.values()
+    ):
+        raise InputError(
+            f"`threshold=` must be a number, or map each of {listed(models)} to one; "
+            f"got {threshold!r}."
+        )
+    return cuts
+
+
+def _cut(model: str, output: Array, threshold: float, target: Target) -> Array:
+    scores = _one_column(output, target)
+    if scores.ndim != 1 or not is_numeric(scores):
+        raise InputError(
+            f"`threshold=` needs one score for each row, which model {model!r} does not "
+            "give. Pass its scores or probabilities, or leave the threshold out."
+        )
+    assert target.classes is not None
+    return target.classes[np.where(scores >= threshold, target.scored, 1 - target.scored)]
+
+
+def _note_on_thresholds(cuts: Mapping[str, float], target: Target) -> Iterator[str]:
+    if cuts:
+        each = [f"{cut:g} ({name})" for name, cut in cuts.items()]
+        levels = listed(each) if len(set(cuts.values())) > 1 else f"{min(cuts.values()):g}"
+        yield f"A score of {levels} or more predicts {target.labels[target.scored]!r}."
+
+
+def _doubts(
+    metrics: list[Metric], target: Target, y: Array, outputs: Mapping[str, Array], *, is_cut: bool
+) -> Iterator[str]:
+    """Signs that the scores, or the metric, are for the other class than the user means."""
+    if len(target.labels) != 2:
+        return
+    are_scores = is_cut or any(metric.response != "predict" for metric in metrics)
+    is_used = any(f.uses_positive_class for f in map(formula_of, metrics) if f is not None)
+    # Nobody gives the scores of 0 for a target of 0 and 1, nor a pair of columns in doubt.
+    lone = [output for output in outputs.values() if are_scores and output.ndim == 1]
+    could_be_mistaken = is_used or (bool(lone) and target.labels != [0, 1])
+    yield from doubts_on_positive_class(
+        y,
+        target.encode(y) == (target.scored if lone else target.positive),
+        lone,
+        could_be_mistaken=could_be_mistaken and target.pos_label is None,
+    )
 
 
 def _model(name: str) -> str:
@@ -71,26 +203,19 @@ def _by_model(predictions: Any) -> dict[str, Any]:
     names = [str(name) for name in predictions]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise InputError(f"Two models are called {min(repeated)!r}. Give each its own name.")
-    if len(names) < 2:
-        raise InputError(f"At least 2 models are needed; got {len(names)}. Add another's output.")
+    if not names:
+        raise InputError("No model's predictions were given. Add at least one.")
     return {str(name): values for name, values in predictions.items()}
 
 
-def _aligned(
-    y_true: Any, given: Mapping[str, Any], groups: Any
-) -> tuple[Array, dict[str, Array], Array | None]:
+def _aligned(y_true: Any, given: Mapping[str, Any]) -> tuple[Array, dict[str, Array]]:
     columns = {"y_true": y_true, **{_model(name): values for name, values in given.items()}}
-    if groups is not None:
-        columns["`groups=`"] = groups
     arrays = {name: as_target_array(values, name=name) for name, values in columns.items()}
     check_lengths(arrays)
     check_indexes(columns)
     if len(arrays["y_true"]) < 2:
         raise InputError("A test set needs at least 2 rows; got 1.")
-    if groups is not None and arrays["`groups=`"].ndim != 1:
-        raise InputError("`groups=` must be one column, naming each row's group.")
-    outputs = {name: arrays[_model(name)] for name in given}
-    return arrays["y_true"], outputs, arrays.get("`groups=`")
+    return arrays["y_true"], {name: arrays[_model(name)] for name in given}
 
 
 def _is_regression(metrics: list[Metric], truth: Array, outputs: Mapping[str, Array]) -> bool:
@@ -168,7 +293,8 @@ def _check_output(model: str, output: Array, metric: Metric, target: Target, tru
         )
     elif target.classes is not None:
         if is_fractional(output):
-            raise _labels_needed(model, metric, '`scoring="roc_auc"`, `scoring="rmse"`')
+            way = " with `threshold=`" if target.kind == "binary" else ""
+            raise _labels_needed(model, metric, '`scoring="roc_auc"`, `scoring="rmse"`', way)
         check_labels(model, output, truth)
     elif not is_numeric(output):
         raise InputError(f"{model} holds text, such as {output.item(0)!r}. Give numbers.")
@@ -176,10 +302,10 @@ def _check_output(model: str, output: Array, metric: Metric, target: Target, tru
         raise _labels_needed(model, metric, '`scoring="ranking_loss"`')
 
 
-def _labels_needed(model: str, metric: Metric, others: str) -> InputError:
+def _labels_needed(model: str, metric: Metric, others: str, way: str = "") -> InputError:
     return InputError(
         f"{model} holds scores or probabilities, but {metric.name} needs class labels. Turn them "
-        f"into labels, or choose {others} or another metric that takes them."
+        f"into labels{way}, or choose {others} or another metric that takes them."
     )
 
 

@@ -1,26 +1,29 @@
 """Models' outputs for the same test rows, with the metric that scores them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from modelcmp.analysis.samples import prediction_checks as checks
-from modelcmp.analysis.samples.sample import ENOUGH_FOR_BOOTSTRAP, Sample
+from modelcmp.analysis.samples.sample import ENOUGH_FOR_BOOTSTRAP, Profile, Sample
 from modelcmp.design import Design
 from modelcmp.errors import InputError, about_model
 from modelcmp.metrics.catalogue import find_formula
-from modelcmp.metrics.formula import Array, formula_of
+from modelcmp.metrics.formula import Array, formula_of, is_mean_over_rows
+from modelcmp.metrics.items import ItemFormula
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.scoring import row_scores, score_outputs
-from modelcmp.metrics.target import Target
+from modelcmp.metrics.target import Target, is_indicator
 from modelcmp.rows import Rows
-from modelcmp.stats.one_test_set.resampling import by_repeating_rows
+from modelcmp.stats.one_test_set.resampling import by_repeating_rows, by_weighting_rows
 from modelcmp.wording import counted, listed
 
 _FEW_DIFFERING_ROWS = 10
+# With fewer rows than this in effect, the bootstrap of weighted rows overstates significance.
+_ENOUGH_WEIGHTED_ROWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,21 +45,68 @@ class Predictions(Sample):
 
     @cached_property
     def setting(self) -> str:
+        if self.design.is_leave_one_out:
+            return "left-out rows"
+        if self.rows.ordered:
+            return "series"
         if self.rows.groups is None:
-            return "left-out rows" if self.design.is_leave_one_out else "rows"
+            if self.has_few_that_count:
+                return "heavy rows"
+            return "items" if self.unit == "item" and self.is_mean else "rows"
         if self.n_units < 2:
             raise InputError("`groups=` puts every row in one group, and a test needs at least 2.")
-        return "few groups" if self.n_units < ENOUGH_FOR_BOOTSTRAP else "groups"
+        is_few = self.n_units < ENOUGH_FOR_BOOTSTRAP or self.has_few_that_count
+        return "few groups" if is_few else "groups"
+
+    @property
+    def description(self) -> str:
+        phrase = " in time order" if self.rows.ordered else " in groups" * self.design.grouped
+        return f"one test set of {counted(len(self.rows), self.unit)}{phrase}"
 
     @property
     def subject(self) -> str:
-        rows = "independent rows" if self.rows.groups is None else "grouped rows"
-        return f"{self.metric} on one test set of {rows}"
+        return f"{self.metric} on {self.description}"
+
+    @property
+    def unit(self) -> str:
+        return "item" if isinstance(formula_of(self.scorer), ItemFormula) else "row"
 
     @cached_property
     def n_units(self) -> int:
         """The number of groups, or else of rows."""
-        return len(self.rows if self.rows.groups is None else pd.unique(self.rows.groups))
+        return len(self._unit_sizes)
+
+    @cached_property
+    def effective_units(self) -> float:
+        """How many equal groups or rows would be worth as much as these."""
+        shares = self._unit_sizes / self._unit_sizes.sum()
+        return float(1 / (shares @ shares))
+
+    @property
+    def has_few_that_count(self) -> bool:
+        """Whether a few large groups, or heavy rows, carry most of the result."""
+        if self.rows.groups is None:
+            return self.effective_units < min(0.9 * self.n_units, _ENOUGH_WEIGHTED_ROWS)
+        return self.effective_units < min(self.n_units / 2, ENOUGH_FOR_BOOTSTRAP)
+
+    @cached_property
+    def _unit_sizes(self) -> Array:
+        rows = self.rows
+        sizes = (
+            np.ones(len(rows)) if rows.weights is None else rows.weights / (rows.weights.max() or 1)
+        )
+        if rows.groups is not None:
+            sizes = np.bincount(pd.factorize(rows.groups)[0], sizes)
+        return sizes[sizes > 0]
+
+    @property
+    def is_mean(self) -> bool:
+        return is_mean_over_rows(self.scorer)
+
+    @cached_property
+    def is_right_or_wrong(self) -> bool:
+        are_items = self.unit == "item" and self.is_mean
+        return is_indicator(self.row_scores) if are_items else self.computes("accuracy", "error")
 
     @cached_property
     def row_scores(self) -> Array:
@@ -72,13 +122,32 @@ class Predictions(Sample):
         """The metric as a function of the rows' weights, a column per resample."""
         formula = formula_of(self.scorer)
         fast = formula and formula.weighted(self.target, y, output)
-        return fast or by_repeating_rows(self.scorer)(y, output)
+        slow = by_repeating_rows if self.rows.weights is None else by_weighting_rows
+        return fast or slow(self.scorer)(y, output)
+
+    def take(self, positions: Array) -> "Predictions":
+        outputs = {name: output[positions] for name, output in self.outputs.items()}
+        return replace(self, rows=self.rows.take(positions), outputs=outputs, scores=None)
+
+    def profile(self, higher_is_better: bool) -> Profile:
+        if not self.is_mean:
+            return super().profile(higher_is_better)
+        weights = np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights
+        scores = {name: (self.row_scores[:, at], weights) for at, name in enumerate(self.models)}
+        return Profile(scores, self.metric, higher_is_better, f"{self.unit}s")
 
     def cautions(self) -> Iterable[str]:
         return checks.cautions_on_classes(self.target, self.rows.y)
 
-    def notes(self) -> Iterable[str]:
-        return checks.notes_on_data(self.scorer, self.target, self.outputs)
+    def notes(self) -> Iterator[str]:
+        yield from checks.notes_on_data(self.scorer, self.target, self.outputs)
+        if self.effective_units < self.n_units / 2:
+            cause = "weights" if self.rows.groups is None else "groups"
+            units = counted(self.n_units, self.unit if self.rows.groups is None else "group")
+            worth = f"{self.effective_units:,.{int(self.effective_units < 10)}f}"
+            yield f"The {cause} are so unequal that the {units} are worth {worth} equal ones."
+        if self.setting == "heavy rows":
+            yield "With so much weight on few rows, each model's own interval is too narrow."
 
     def notes_on_agreement(self, pairs: Sequence[tuple[str, str]]) -> Iterator[str]:
         """Pairs that differ on too few rows for any test but an exact one."""

@@ -3,11 +3,13 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
 from modelcmp.design import Design
 from modelcmp.errors import InputError
+from modelcmp.stats.ties import Floats
 
 # With fewer rows than this in a class, intervals are unreliable.
 RARE_CLASS = 20
@@ -17,6 +19,15 @@ ENOUGH_FOR_BOOTSTRAP = 50
 
 class NoTestError(InputError):
     """The scores allow no test at all. A table shows them without marks, and gives the reason."""
+
+
+class Profile(NamedTuple):
+    """Each model's single scores with their weights, and what they are scores of."""
+
+    scores: Mapping[str, tuple[Floats, Floats]]
+    metric: str
+    higher_is_better: bool
+    units: str
 
 
 class Sample(ABC):
@@ -51,6 +62,11 @@ class Sample(ABC):
         return str(self.design)
 
     @property
+    def lacks(self) -> str:
+        """What is missing for further tests to fit, if anything."""
+        return ""
+
+    @property
     def bounds(self) -> tuple[float, float]:
         """The range of the metric."""
         return -math.inf, math.inf
@@ -59,6 +75,10 @@ class Sample(ABC):
     def deviations(self) -> pd.Series | None:
         """Each model's standard deviation, where its score is a mean of several."""
         return None
+
+    def profile(self, higher_is_better: bool) -> Profile:
+        """The single scores. `higher_is_better` is the direction of their summary."""
+        raise InputError("A profile needs a score for each of several splits, datasets or items.")
 
     def views(self) -> Sequence["Sample"]:
         """The forms in which it can be tested, the preferred one first."""

@@ -1,20 +1,34 @@
 """Which scores an analysis is about: a metric for each dataset, and the mean of each cell."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from modelcmp.design import Design
 from modelcmp.errors import InputError, check_choice
+from modelcmp.files import FilePath
 from modelcmp.scores.read import read_scores
-from modelcmp.scores.record import FitKey
+from modelcmp.scores.record import (
+    ALL_ROWS,
+    SOLE_DATASET,
+    UNNAMED_METRIC,
+    FitKey,
+    MetricInfo,
+    Record,
+    fits_of,
+    frame_of,
+    planned_splits,
+)
 from modelcmp.scores.scores import Scores, record_of
-from modelcmp.scores.storage import FilePath
+from modelcmp.splits.designs import as_design
+from modelcmp.stats.score_arrays import as_floats
 from modelcmp.wording import direction_text, listed
 
-ScoresLike: TypeAlias = Scores | pd.DataFrame | FilePath
+ScoresLike: TypeAlias = Scores | pd.DataFrame | FilePath | Mapping[Any, Any]
+TIME_COLUMNS = ("fit_time", "predict_time")
 
 
 @dataclass(frozen=True)
@@ -22,6 +36,8 @@ class Selection:
     """The rows of a `Scores` that hold one metric for each dataset."""
 
     scores: Scores
+    # Their contents, in which a time may stand as the metric.
+    record: Record
     rows: pd.DataFrame
     metric_of: Mapping[str, str]
     # By metric; None where higher is only assumed to be better.
@@ -44,6 +60,12 @@ class Selection:
         """Whether higher is only assumed to be better, for some metric."""
         return None in self.directions.values()
 
+    @property
+    def unfinished(self) -> str:
+        """That the run is unfinished, and how to resume it; empty if it is finished."""
+        notes = [note for note in self.notes if "is unfinished" in note]
+        return f"{notes[-1]} To resume it, repeat its call with `checkpoint=`." if notes else ""
+
     def sign(self, dataset: str) -> int:
         """+1 or -1: the factor that makes higher better on this dataset."""
         return -1 if self.directions[self.metric_of[dataset]] is False else 1
@@ -62,24 +84,59 @@ class Selection:
         needed: Any = 1
         if self.scores.design.is_paired:
             splits = self.rows[["repeat", "fold"]].assign(row=row).drop_duplicates()
-            needed = np.bincount(splits["row"], minlength=len(datasets)).clip(1)[:, None]
+            present = np.bincount(splits["row"], minlength=len(datasets))
+            planned = [planned_splits(self.record, name) or 1 for name in datasets]
+            # A score that was pooled over the splits stands for them all.
+            is_pooled = np.isin(np.arange(len(datasets)), splits["row"][splits["fold"] == ALL_ROWS])
+            needed = np.where(is_pooled, 1, np.maximum(present, planned))[:, None]
         means = total(values) / np.where(counts >= needed, counts, np.nan)
         squares = total((values - means.ravel()[cell]) ** 2)
         deviations = np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan))
         return pd.DataFrame(means, datasets, models), pd.DataFrame(deviations, datasets, models)
 
 
-def as_scores(scores: ScoresLike) -> Scores:
-    if isinstance(scores, Scores):
-        return scores
+def as_scores(scores: ScoresLike, *, design: Any = None) -> Scores:
+    if isinstance(scores, Mapping):
+        if design is not None:
+            return _from_split_scores(scores, as_design(design))
+        scores = pd.DataFrame({name: pd.Series(values) for name, values in scores.items()})
     if isinstance(scores, pd.DataFrame):
-        return Scores.from_frame(scores)
-    if isinstance(scores, str) or hasattr(scores, "__fspath__"):
-        return read_scores(scores)
-    raise InputError(
-        "Pass Scores, a file of them, or a DataFrame with a row per dataset and a column per "
-        f"model; got a {type(scores).__name__}."
+        return Scores.from_frame(scores, design=design)
+    if isinstance(scores, str) or hasattr(scores, "__fspath__") or hasattr(scores, "read"):
+        return read_scores(scores, design=design)
+    if not isinstance(scores, Scores):
+        raise InputError(
+            "Pass Scores, a file of them, a DataFrame with a row per dataset and a column per "
+            f"model, or a mapping of each model to its scores; got a {type(scores).__name__}."
+        )
+    if design is not None:
+        raise InputError(
+            f"These Scores have their design already ({scores.design}). Leave `design=` out, or "
+            "give it when reading them."
+        )
+    return scores
+
+
+def _from_split_scores(by_model: Mapping[Any, Any], design: Design) -> Scores:
+    """Each model's score on each split, in the order that the splitter gives them."""
+    columns = {str(name): as_floats(values, str(name)) for name, values in by_model.items()}
+    if not columns or any(column.ndim != 1 for column in columns.values()):
+        raise InputError("Give each model a flat list with one score for each split.")
+    lengths = [len(column) for column in columns.values()]
+    stated = design.n_repeats * design.n_folds
+    if design.is_paired and set(lengths) != {stated if stated > 1 else lengths[0]}:
+        raise InputError(
+            f"The models have {listed(lengths)} scores, but each needs one for every split of "
+            f"{design}. Give the splitter that made them as `design=`."
+        )
+    per_repeat = max(lengths) if design.is_kfold and stated == 1 else design.n_folds
+    repeat, fold = np.divmod(
+        np.concatenate([*map(np.arange, lengths)]), 2 if design.is_twofold else per_repeat
     )
+    keys = {"dataset": SOLE_DATASET, "model": np.repeat([*columns], lengths).astype(object)}
+    keys |= {"repeat": repeat, "fold": fold, "metric": UNNAMED_METRIC}
+    frame = pd.DataFrame(keys | {"value": np.concatenate([*columns.values()])})
+    return Scores(Record(frame, design, {UNNAMED_METRIC: MetricInfo(None)}))
 
 
 def select(
@@ -91,33 +148,48 @@ def select(
 ) -> Selection:
     """The named metric on the datasets that have it; by default, each dataset's first."""
     record = record_of(scores)
+    if metric in TIME_COLUMNS and metric not in record.metrics:
+        record = _timed(record, metric)
+    metrics = tuple(record.metrics)
     rows, datasets = record.frame, scores.datasets
     if dataset is not None:
         rows, datasets = rows[rows["dataset"] == dataset], (dataset,)
     if metric is not None:
-        metric = _metric_named(metric, scores.metrics)
+        metric = _metric_named(metric, metrics)
     notes = list(scores.notes)
-    if len(scores.metrics) == 1:
-        metric_of = dict.fromkeys(datasets, scores.metrics[0])
+    if len(metrics) == 1:
+        metric_of = dict.fromkeys(datasets, metrics[0])
     else:
-        metric_of = _metric_of_each(rows, datasets, [metric] if metric else scores.metrics)
+        metric_of = _metric_of_each(rows, datasets, [metric] if metric else metrics)
         if left_out := [name for name in datasets if name not in metric_of]:
             lacking = metric or "score"
             notes.append(f"Left out, having no {lacking}: {listed(left_out)}.")
         rows = rows[rows["metric"] == rows["dataset"].map(metric_of)]
     if rows.empty:
         raise InputError(f"There is no {metric or 'score'} on {listed(datasets)}.")
-    used = [name for name in scores.metrics if name in metric_of.values()]
+    used = [name for name in metrics if name in metric_of.values()]
     _check_finite(rows)
     known = {name: record.metrics[name].higher_is_better for name in used}
-    directions = _overridden(known, higher_is_better, scores.metrics)
+    directions = _overridden(known, higher_is_better, metrics)
     if assumed := [name for name, direction in directions.items() if direction is None]:
         notes.insert(
             0,
-            f"The direction of {listed(assumed)} was assumed; if lower is better, read "
-            "or rank the scores with `higher_is_better=False`.",
+            f"The direction of {listed(assumed)} was assumed; if lower is better, pass "
+            "`higher_is_better=False`.",
         )
-    return Selection(scores, rows, metric_of, directions, (*notes,))
+    return Selection(scores, record, rows, metric_of, directions, (*notes,))
+
+
+def _timed(record: Record, column: str) -> Record:
+    """The record with the seconds of each fit as its one metric."""
+    frame = frame_of(
+        replace(fit, values={column: getattr(fit, column)})
+        for fit in record.fits.values() or fits_of(record.frame)
+        if fit.key.fold != ALL_ROWS
+    )
+    if frame["value"].isna().all():
+        raise InputError(f"These scores hold no {column}. Evaluate again, to record it.")
+    return replace(record, frame=frame, metrics={column: MetricInfo(higher_is_better=False)})
 
 
 def _metric_named(metric: str, metrics: tuple[str, ...]) -> str:

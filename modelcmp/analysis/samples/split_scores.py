@@ -9,12 +9,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from modelcmp.analysis.samples.sample import RARE_CLASS, NoTestError, Sample
-from modelcmp.analysis.samples.selection import Selection
+from modelcmp.analysis.samples.sample import RARE_CLASS, NoTestError, Profile, Sample
+from modelcmp.analysis.samples.selection import TIME_COLUMNS, Selection
 from modelcmp.design import Design
 from modelcmp.errors import InputError
-from modelcmp.scores.record import BY_NAME, DatasetInfo, Fit, FitKey, Record, pooled_outputs
-from modelcmp.scores.scores import kept_fits, record_of
+from modelcmp.scores.record import (
+    BY_NAME,
+    DatasetInfo,
+    Fit,
+    FitKey,
+    Record,
+    half_sample_scores,
+    pooled_outputs,
+)
+from modelcmp.scores.scores import kept_fits
 from modelcmp.stats.ties import Floats
 from modelcmp.wording import counted
 
@@ -22,6 +30,10 @@ if TYPE_CHECKING:
     from modelcmp.analysis.samples.predictions import Predictions
     from modelcmp.metrics.metric import Metric
     from modelcmp.metrics.target import Target
+
+
+# The fingerprint of the mean of scores that were given per item.
+BY_ITEM = "items"
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +60,7 @@ class SplitScores(Sample):
     @property
     def description(self) -> str:
         if self._is_given_test_set:
-            in_groups = " in groups" if self.design.grouped else ""
-            return f"one test set of {counted(round(self.n_test), 'row')}{in_groups}"
+            return self.views()[0].description
         if math.isnan(self.n_train):
             return str(self.design)
         whole = "" if self.info.n_rows is None else f" of {self.info.n_rows:,}"
@@ -60,16 +71,38 @@ class SplitScores(Sample):
         return self.views()[0].subject if self.has_one_split else str(self.design)
 
     @property
+    def lacks(self) -> str:
+        could_be_pooled = self.design.is_leave_one_out or self.design.keeps_time_order
+        if could_be_pooled and self.predictions is None:
+            return "the predictions were not kept (`keep_predictions=True`)"
+        return ""
+
+    @property
     def deviations(self) -> pd.Series | None:
         # A spread of single rows would not be one of scores.
         return None if self.design.is_leave_one_out or self.has_one_split else self.values.std()
 
     @cached_property
     def bounds(self) -> tuple[float, float]:
+        """Those of the formula or, if there is none, of the metric that the name suggests."""
+        from modelcmp.metrics.catalogue import find_formula
         from modelcmp.metrics.formula import formula_of
 
-        formula = self.scoring and formula_of(self.scoring[0])
-        return formula.bounds if formula else super().bounds
+        if self.metric in TIME_COLUMNS:
+            return 0.0, math.inf
+        described = self.record.metrics[self.metric]
+        own = described.metric
+        formula = find_formula(self.metric.lower()) if own is None else formula_of(own)
+        scores = self.values.to_numpy()
+        # A file may hold percentages.
+        ranges: list[Any] = (
+            [] if formula is None else [formula.bounds, np.multiply(formula.bounds, 100)]
+        )
+        if described.fingerprint == BY_ITEM and self.predictions is not None:
+            ranges, scores = [(0.0, 1.0)], self.predictions.row_scores
+        holding = (ends for ends in ranges if not ((scores < ends[0]) | (scores > ends[1])).any())
+        low, high = next(holding, super().bounds)
+        return low, high
 
     @property
     def info(self) -> DatasetInfo:
@@ -85,12 +118,20 @@ class SplitScores(Sample):
         return len(self.values) > 1 and not (self.design.is_leave_one_out or self.design.is_runs)
 
     @property
+    def has_folds_to_pick_on(self) -> bool:
+        """Whether every repetition has two folds or more, whose test rows differ."""
+        folds = self.values.index.get_level_values("repeat").value_counts()
+        return self.has_redrawn_splits and self.design.is_paired and folds.min() > 1
+
+    @property
     def _is_given_test_set(self) -> bool:
         return self.has_one_split and self.design.is_paired and math.isnan(self.n_train)
 
     def views(self) -> Sequence[Sample]:
         if self.design.is_leave_one_out:
             return [self.predictions] if self.predictions and not self.design.grouped else []
+        if self.design.keeps_time_order and self.predictions is not None:
+            return [self, self.predictions]
         if not self.has_one_split:
             return [self]
         if self.predictions is not None:
@@ -105,6 +146,16 @@ class SplitScores(Sample):
             "the split."
         )
 
+    def profile(self, higher_is_better: bool) -> Profile:
+        if self.has_one_split:
+            return self.views()[0].profile(higher_is_better)
+        scores = {
+            model: (column.dropna().to_numpy(), np.ones(column.count()))
+            for model, column in self.values.items()
+        }
+        units = "splits" if self.design.is_paired else "runs"
+        return Profile(scores, self.metric, higher_is_better, units)
+
     def cautions(self) -> Iterator[str]:
         if (rarest := self.info.rarest_class) and rarest[1] < RARE_CLASS:
             rows = counted(rarest[1], "row")
@@ -112,6 +163,10 @@ class SplitScores(Sample):
 
     def notes(self) -> Iterator[str]:
         design = self.design
+        if self.scoring is not None and self.info.rows is not None:
+            from modelcmp.analysis.samples.prediction_checks import note_on_largest_class
+
+            yield from note_on_largest_class(*self.scoring, self.info.rows, self.means.values())
         if design.stratified:
             yield "The splits are stratified, so the result holds for these class shares."
         if design.is_runs:
@@ -161,11 +216,29 @@ class SplitScores(Sample):
             )
         return self.scores_of(model).reshape(-1, 2)
 
-    def row_scores(self, model: str) -> list[Floats]:
-        """The score of each test row, split by split."""
+    def row_scores(self, model: str) -> Floats:
+        """The score of each test row of each split, end to end."""
         assert self.predictions is not None
-        ends = np.cumsum([len(fit.outputs[self._response]) for fit in self._fits[model]])
-        return np.split(self.predictions.row_scores[:, self.models.index(model)], ends[:-1])
+        return self.predictions.row_scores[:, self.models.index(model)]
+
+    @property
+    def test_sizes(self) -> list[int]:
+        return [len(fit.outputs[self._response]) for fit in self._fits[self.models[0]]]
+
+    @cached_property
+    def halves(self) -> dict[str, Floats]:
+        """The half-sample scores of the models that have them all."""
+        return {name: at for name, at in self._halves.items() if isinstance(at, np.ndarray)}
+
+    @property
+    def unhalvable(self) -> dict[str, str]:
+        """For each model that can have no half-sample scores, the reason."""
+        return {name: why for name, why in self._halves.items() if isinstance(why, str)}
+
+    @cached_property
+    def _halves(self) -> dict[str, Floats | str | None]:
+        models = self.models if self.info.confirms else []
+        return {m: half_sample_scores(self.record, self.dataset, m, self.metric) for m in models}
 
     @cached_property
     def predictions(self) -> "Predictions | None":
@@ -175,11 +248,13 @@ class SplitScores(Sample):
         from modelcmp.analysis.samples.predictions import Predictions
 
         pooled = {model: pooled_outputs(fits) for model, fits in self._fits.items()}
+        rows = self.info.rows.take(pooled[self.models[0]][0])
+        ordered = self.design.keeps_time_order or (rows.ordered and self._is_given_test_set)
         return Predictions(
             self.metric,
             self.design,
             *self.scoring,
-            self.info.rows.take(pooled[self.models[0]][0]),
+            replace(rows, ordered=ordered),
             {model: outputs[self._response] for model, (_, outputs) in pooled.items()},
             self.means if self.has_one_split else None,
         )
@@ -187,19 +262,22 @@ class SplitScores(Sample):
     @cached_property
     def scoring(self) -> "tuple[Metric, Target] | None":
         """The metric as a function, if it and every model's predictions for it are at hand."""
-        described = self.record.metrics[self.metric]
-        scoring = self.metric if described.fingerprint == BY_NAME else described.metric
-        if scoring is None or self.info.rows is None:
+        described, info = self.record.metrics[self.metric], self.info
+        is_known = described.metric is not None or described.fingerprint in (BY_NAME, BY_ITEM)
+        if not is_known or info.rows is None:
             return None
         # scikit-learn is slow to import, and scores that were made elsewhere never get here.
+        from modelcmp.metrics.items import NO_TRUTH, item_mean
         from modelcmp.metrics.scoring import resolve_scoring
         from modelcmp.metrics.target import describe_target
 
-        target = describe_target(self.info.rows.y, regression=self.info.regression)
-        if target.classes is not None and self.info.classes is not None:
-            target = describe_target(self.info.classes, regression=False)
-        (metric,) = resolve_scoring(scoring, target)
-        expected = len(self.info.splits if self.design.is_leave_one_out else self.values)
+        labels = info.rows.y if info.classes is None else info.classes
+        target = NO_TRUTH
+        if not info.regression:
+            target = describe_target(labels, regression=False, pos_label=info.pos_label)
+        scoring = item_mean(self.metric) if described.fingerprint == BY_ITEM else described.metric
+        (metric,) = resolve_scoring(scoring or self.metric, target)
+        expected = len(info.splits if self.design.is_leave_one_out else self.values)
         for fits in self._fits.values():
             if sum(metric.response in fit.outputs for fit in fits) != expected:
                 return None
@@ -221,6 +299,8 @@ def settings_of(design: Design, n_splits: int) -> tuple[str, ...]:
         return ("left-out rows",)
     if n_splits == 1:
         return ("rows", "groups")
+    if design.keeps_time_order:
+        return ("series", design.kind)
     if not design.is_stated:
         raise NoTestError(
             "The scores do not say whether each run drew a new split, and the right test depends "
@@ -244,7 +324,7 @@ def make_sample(
     selection: Selection, dataset: str, rows: pd.DataFrame, models: Sequence[str]
 ) -> SplitScores:
     """The models' scores on a dataset, refused if any is missing."""
-    record = record_of(selection.scores)
+    record = selection.record
     rows = rows[rows["model"].isin(models)]
     values = rows.pivot(index=["repeat", "fold"], columns="model", values="value")
     values = values.reindex(columns=list(models)).sort_index()

@@ -11,6 +11,8 @@ import pandas as pd
 
 def plain(value: Any) -> Any:
     """NaN and infinity become None, a Series a dict by name, and a DataFrame a list of rows."""
+    if value is pd.NA:
+        return None
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):

@@ -1,0 +1,122 @@
+"""The plots of a `Comparison`, drawn from its public fields."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from modelcmp.analysis.comparing import listings, text
+from modelcmp.analysis.samples.sample import Profile
+from modelcmp.analysis.samples.selection import TIME_COLUMNS
+from modelcmp.analysis.verdicts.sentences import capitalized
+from modelcmp.errors import InputError
+
+if TYPE_CHECKING:
+    from modelcmp.analysis.comparing.comparison import Comparison
+    from modelcmp.plots.style import Axes
+
+
+def usual_kind(result: "Comparison") -> str:
+    if result.subgroups is not None:
+        return "subgroups"
+    return "leaderboard" if len(result.means) == 1 or listings.is_crowded(result) else "differences"
+
+
+def differences(result: "Comparison", ax: "Axes | None") -> "Axes":
+    from modelcmp.plots.differences import draw_differences
+
+    if result.pairs.empty:
+        raise InputError('One model has no differences. Use `kind="leaderboard"`.')
+    return draw_differences(
+        result.pairs,
+        xlabel=f"Difference in {result.metric}, first − second",
+        margin=result.margin,
+        caption=text.caption(result),
+        ax=ax,
+    )
+
+
+def leaderboard(result: "Comparison", ax: "Axes | None") -> "Axes":
+    from modelcmp.plots.intervals import draw_intervals
+
+    ranks = result.rank_intervals
+    return draw_intervals(
+        _scores(result, "estimate"),
+        xlabel=result.metric,
+        caption=text.caption(result),
+        highlight=result.best_set or (),
+        annotations=None if ranks is None else [f"rank {r}" for r in listings.rank_spans(ranks)],
+        meanings=("may be the best", "not the best") if result.best_set else None,
+        ax=ax,
+    )
+
+
+def subgroups(result: "Comparison", ax: "Axes | None") -> "Axes":
+    from modelcmp.plots.intervals import draw_intervals
+
+    if result.subgroups is None:
+        raise InputError("There are no subgroups to draw. Compare with `by=`.")
+    parts = result.subgroups
+    names = [f"{row.subgroup} (n = {row.n:,})" for row in parts.itertuples()]
+    table = pd.concat([parts, result.pairs], ignore_index=True)
+    everyone = f"all (n = {parts['n'].sum() // len(result.pairs):,})"
+    table["name"] = [*names, *[everyone] * len(result.pairs)]
+    pair = table["first"] + " − " + table["second"]
+    if len(result.pairs) > 1:
+        table["name"] = pair + ": " + table["name"]
+        table = table.iloc[np.argsort(pd.factorize(pair)[0], kind="stable")]
+    table = table.set_index("name").rename(columns={"difference": "estimate"})
+    untested = table["pvalue"].isna()
+    order = pair[0] if len(result.pairs) == 1 else "first − second"
+    return draw_intervals(
+        table.assign(estimate=table["estimate"].mask(untested)),
+        xlabel=f"Difference in {result.metric}, {order}",
+        caption=f"{text.caption(result)} {text.variation(result)}",
+        highlight=table.index[table["significant"]],
+        reference=0.0,
+        margin=result.margin,
+        annotations=np.where(untested, "not tested", "").tolist(),
+        meanings=("significant", "not significant"),
+        ax=ax,
+    )
+
+
+def tradeoff(result: "Comparison", ax: "Axes | None") -> "Axes":
+    from modelcmp.plots.tradeoff import draw_tradeoff
+
+    frame = result.scores.to_frame()
+    if result.dataset in result.scores.datasets:
+        frame = frame[frame["dataset"] == result.dataset]
+    columns = [name for name in TIME_COLUMNS if frame[name].notna().any()]
+    if not columns:
+        raise InputError("These scores hold no times. Evaluate the models, which records them.")
+    seconds = frame.groupby(["model", "dataset"])[columns].mean().sum(axis=1, skipna=False)
+    return draw_tradeoff(
+        _scores(result, "score").assign(time=seconds.groupby("model").mean()),
+        xlabel=f"Mean seconds to {' and '.join(name.removesuffix('_time') for name in columns)}",
+        ylabel=result.metric,
+        higher_is_better=result.higher_is_better,
+        caption=text.caption(result),
+        ax=ax,
+    )
+
+
+def profile(result: "Comparison", profile: Profile, ax: "Axes | None") -> "Axes":
+    from modelcmp.plots.profile import draw_profile
+
+    return draw_profile(
+        {name: profile.scores[name] for name in result.means.index},
+        xlabel=f"Threshold of {profile.metric}",
+        ylabel=f"Share of {profile.units} that score better",
+        higher_is_better=profile.higher_is_better,
+        caption=f"{capitalized(result.description)}. {result.direction}",
+        ax=ax,
+    )
+
+
+def _scores(result: "Comparison", name: str) -> pd.DataFrame:
+    table = result.means.to_frame(name).assign(low=np.nan, high=np.nan)
+    return table if result.intervals is None else table.assign(**result.intervals)
+
+
+FIGURES = {draw.__name__: draw for draw in (differences, leaderboard, subgroups, tradeoff)}

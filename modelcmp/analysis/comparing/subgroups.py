@@ -1,0 +1,128 @@
+"""A comparison on one test set, repeated within each subgroup of its rows."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from modelcmp.analysis.comparing.comparison import Comparison
+from modelcmp.analysis.methods.choice import gather_evidence
+from modelcmp.analysis.methods.corrections import HOLM
+from modelcmp.analysis.methods.evidence import Evidence
+from modelcmp.analysis.methods.rules import Rules
+from modelcmp.analysis.samples.predictions import Predictions
+from modelcmp.analysis.verdicts.pairs import judge_pairs
+from modelcmp.errors import InputError
+from modelcmp.metrics.formula import Array
+from modelcmp.stats.one_test_set.subgroups import heterogeneity
+from modelcmp.wording import counted, listed
+
+# On fewer rows, a resampled p-value can be tiny by chance alone.
+_FEWEST_ROWS = 10
+MOST_SUBGROUPS = 1000
+
+
+@dataclass(frozen=True)
+class _Subgroup:
+    label: object
+    n: int
+    evidence: Evidence
+    # Why it was not tested, if it was not.
+    obstacle: str = ""
+
+
+def with_subgroups(
+    result: Comparison, sample: Predictions, labels: Array, rules: Rules
+) -> Comparison:
+    codes, distinct = pd.factorize(labels, sort=True)
+    if not 2 <= len(distinct) <= MOST_SUBGROUPS:
+        raise InputError(
+            f"`by=` must make 2 to {MOST_SUBGROUPS:,} subgroups; it makes {len(distinct):,}. "
+            "Give a column of categories, such as age bands."
+        )
+    if len(sample.models) < 2:
+        raise InputError("`by=` compares models within each subgroup. Add a second model.")
+    parts = [
+        _examine(label, sample.take(np.flatnonzero(codes == code)), rules)
+        for code, label in enumerate(distinct.tolist())
+    ]
+    cautions = tuple(_cautions(parts))
+    return replace(
+        result,
+        subgroups=_table(parts, sample, rules, result.higher_is_better),
+        heterogeneity=_heterogeneity(parts, result.pairs),
+        notes=(*result.notes, *cautions, *_notes(parts, sample, codes)),
+        cautions=(*result.cautions, *cautions),
+    )
+
+
+def _examine(label: object, part: Predictions, rules: Rules) -> _Subgroup:
+    n, means = len(part.rows), dict.fromkeys(part.outputs, math.nan)
+    try:
+        if part.n_units == 0:
+            raise InputError("all of its weights are zero")
+        means = dict(part.means)
+        if n >= _FEWEST_ROWS:
+            return _Subgroup(label, n, gather_evidence(part, rules))
+        obstacle = f"it has under {_FEWEST_ROWS} {part.unit}s"
+    except InputError as error:
+        obstacle = str(error).split(". ")[0].rstrip(".")
+    untested = Evidence(results=[None] * len(rules.pairs_of([*means])), means=means)
+    return _Subgroup(label, n, untested, obstacle)
+
+
+def _table(
+    parts: list[_Subgroup], sample: Predictions, rules: Rules, higher_is_better: bool
+) -> pd.DataFrame:
+    """Every pair in every subgroup is one family, from which untested subgroups are left out."""
+    pairs, judge = (
+        rules.pairs_of(sample.models),
+        partial(judge_pairs, higher_is_better=higher_is_better),
+    )
+    family = rules if not rules.adjustment.needs_all_pairs else replace(rules, correction=HOLM.name)
+    tables = [
+        judge(pairs, [part.evidence for part in kind], family)
+        .set_axis(pd.MultiIndex.from_tuples([(p.label, p.n) for p in kind for _ in pairs]))
+        .reset_index(names=["subgroup", "n"])
+        for kind in ([p for p in parts if not p.obstacle], [p for p in parts if p.obstacle])
+        if kind
+    ]
+    order = {part.label: place for place, part in enumerate(parts)}
+    return pd.concat(tables).sort_values(
+        "subgroup", key=lambda labels: labels.map(order), kind="stable", ignore_index=True
+    )
+
+
+def _heterogeneity(parts: list[_Subgroup], pairs: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for results in zip(*(part.evidence.results for part in parts), strict=True):
+        usable = [(r.estimate, r.standard_error) for r in results if r and r.standard_error > 0]
+        test = heterogeneity(*np.transpose(usable)) if len(usable) > 1 else None
+        rows.append((test.statistic, test.df, test.pvalue) if test else (math.nan,) * 3)
+    table = pairs[["first", "second"]].join(
+        pd.DataFrame(rows, columns=["statistic", "df", "pvalue"])
+    )
+    return table.assign(adjusted_pvalue=HOLM.adjust(table["pvalue"]))
+
+
+def _cautions(parts: list[_Subgroup]) -> Iterator[str]:
+    if doubtful := [part for part in parts if part.evidence.cautions]:
+        others = listed((repr(part.label) for part in doubtful[1:]), 4)
+        yield f"In subgroup {doubtful[0].label!r}: {doubtful[0].evidence.cautions[0]}" + (
+            f" Take like care with {others}." if others else ""
+        )
+
+
+def _notes(parts: list[_Subgroup], sample: Predictions, codes: Array) -> Iterator[str]:
+    if untested := [f"{part.label!r} ({part.obstacle})" for part in parts if part.obstacle]:
+        yield f"Too small to test: {counted(len(untested), 'subgroup')}, {listed(untested, 3)}."
+    if (groups := sample.rows.groups) is not None and (
+        pd.Series(codes).groupby(groups).nunique().max() > 1
+    ):
+        yield (
+            "Some groups span subgroups, which the test of whether the difference varies takes to "
+            "be independent."
+        )
