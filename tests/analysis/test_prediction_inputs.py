@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from modelcmp import compare_predictions
 from modelcmp.analysis.samples.prediction_inputs import prepare_predictions
 from modelcmp.errors import InputError
 from modelcmp.metrics import Metric
@@ -10,8 +11,13 @@ from modelcmp.metrics import Metric
 TABLE = [[0.6, 0.3, 0.1], [0.2, 0.5, 0.3], [0.1, 0.1, 0.8]]
 
 
-def prepare(y, output, scoring=None, groups=None):
-    return prepare_predictions(y, {"a": output, "b": output}, scoring=scoring, groups=groups)
+def prepare(y, output, scoring=None):
+    return prepare_predictions(y, {"a": output, "b": output}, scoring=scoring)
+
+
+def output_as_used(y, output, scoring=None):
+    (used,) = prepare(y, output, scoring).outputs["a"].values()
+    return used
 
 
 @pytest.mark.parametrize(
@@ -32,13 +38,13 @@ def prepare(y, output, scoring=None, groups=None):
     ],
 )
 def test_the_task(y, output, scoring, kind, metric):
-    metrics, target, *_ = prepare(y, output, scoring)
-    assert (target.kind, metrics[0].name) == (kind, metric)
+    given = prepare(y, output, scoring)
+    assert (given.target.kind, given.metrics[0].name) == (kind, metric)
 
 
 def test_two_named_columns_give_the_last_class_s():
     table = pd.DataFrame({"yes": [0.9, 0.2], "no": [0.1, 0.8]})
-    assert prepare(["yes", "no"], table, "log_loss")[3]["a"].tolist() == [0.9, 0.2]
+    assert output_as_used(["yes", "no"], table, "log_loss").tolist() == [0.9, 0.2]
 
 
 @pytest.mark.parametrize(
@@ -73,7 +79,7 @@ def test_bad_input(y, output, scoring, message):
 @pytest.mark.parametrize(
     ("predictions", "groups", "message"),
     [
-        ({"a": [0, 1]}, None, "At least 2 models"),
+        ({}, None, "Add at least one"),
         ([[0, 1], [0, 1]], None, "as a dict"),
         (pd.DataFrame([[0, 0], [1, 1]], columns=["a", "a"]), None, "called 'a'"),
         (pd.DataFrame({"a": [0, 1], "b": [0, 1]}), [1, None], "`groups=` has a missing"),
@@ -82,7 +88,7 @@ def test_bad_input(y, output, scoring, message):
 )
 def test_bad_models_and_groups(predictions, groups, message):
     with pytest.raises(InputError, match=message):
-        prepare_predictions([0, 1], predictions, scoring=None, groups=groups)
+        compare_predictions([0, 1], predictions, groups=groups)
 
 
 @pytest.mark.parametrize(
@@ -96,18 +102,18 @@ def test_bad_models_and_groups(predictions, groups, message):
 )
 def test_columns_named_after_classes_are_matched_by_name(y, names):
     backwards = pd.DataFrame(np.fliplr(TABLE), columns=names)
-    assert prepare(y, backwards, "log_loss")[3]["a"].tolist() == TABLE
+    assert output_as_used(y, backwards, "log_loss").tolist() == TABLE
 
 
 def test_numbered_columns_match_true_and_false():
     backwards = pd.DataFrame({1: [0.9, 0.2], 0: [0.1, 0.8]})
-    assert prepare([True, False], backwards, "log_loss")[3]["a"].tolist() == [0.9, 0.2]
+    assert output_as_used([True, False], backwards, "log_loss").tolist() == [0.9, 0.2]
 
 
 @pytest.mark.parametrize("values", [np.eye(3, dtype=int), TABLE], ids=["labels", "amounts"])
 def test_the_columns_of_several_targets_are_matched_by_name(values):
     y = pd.DataFrame(values, columns=["u", "v", "w"])
-    np.testing.assert_array_equal(prepare(y, y[["v", "w", "u"]])[3]["a"], y)
+    np.testing.assert_array_equal(output_as_used(y, y[["v", "w", "u"]]), y)
 
 
 def test_columns_that_could_be_positions_or_classes_are_refused():
@@ -115,7 +121,7 @@ def test_columns_that_could_be_positions_or_classes_are_refused():
     with pytest.raises(InputError, match="could be positions"):
         prepare(y, pd.DataFrame(np.eye(11)), "log_loss")
     named = pd.DataFrame(np.eye(11), columns=y)[[*map(str, range(11))]]
-    np.testing.assert_array_equal(prepare(y, named, "log_loss")[3]["a"], np.eye(11))
+    np.testing.assert_array_equal(output_as_used(y, named, "log_loss"), np.eye(11))
 
 
 def test_the_scores_of_the_first_class_alone_are_refused():
@@ -123,5 +129,5 @@ def test_the_scores_of_the_first_class_alone_are_refused():
     for lone in (table["cat"], table[["cat"]]):
         with pytest.raises(InputError, match="named after class 'cat'"):
             prepare(["cat", "dog"], lone, "roc_auc")
-    assert prepare(["cat", "dog"], table["dog"], "roc_auc")[3]["a"].tolist() == [0.1, 0.8]
-    prepare_predictions(["cat", "dog"], table, scoring="roc_auc", groups=None)
+    assert output_as_used(["cat", "dog"], table["dog"], "roc_auc").tolist() == [0.1, 0.8]
+    prepare_predictions(["cat", "dog"], table, scoring="roc_auc")

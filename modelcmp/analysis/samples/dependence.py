@@ -9,9 +9,8 @@ from scipy.stats import rankdata
 
 from modelcmp.analysis.samples.predictions import Predictions
 from modelcmp.errors import InputError
-from modelcmp.metrics.confusion import is_right
 from modelcmp.metrics.formula import Array
-from modelcmp.metrics.target import as_weights, is_numeric
+from modelcmp.metrics.target import as_weights, is_fractional, is_numeric
 from modelcmp.readers.layouts.names import is_id
 from modelcmp.rows import Rows
 from modelcmp.splits.rows import number_groups
@@ -142,6 +141,8 @@ def _row_losses(sample: Predictions, model: str) -> Array | None:
         if not (is_numeric(y) and is_numeric(output)):
             return None
         return np.abs(np.subtract(y, output, dtype=float)).reshape(len(y), -1).mean(axis=1)
-    if target.kind == "binary" and output.dtype.kind == "f":
+    if sample.scorer.response == "predict" and not is_fractional(output):
+        return (y != output).reshape(len(y), -1).mean(axis=1)
+    if target.kind == "binary":
         return np.abs((target.encode(y) == target.scored) - rankdata(output) / len(y))
-    return None if output.dtype.kind == "f" else is_right(target, y, output)
+    return None
