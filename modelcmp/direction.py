@@ -63,6 +63,7 @@ _VOCABULARY = {
 _KINDS = {term: kind for kind, terms in _VOCABULARY.items() for term in terms.split()}
 _METRICS = ("higher", "lower", "cost", "either")
 _LONGEST_TERM = 4
+_WORD = re.compile(r"\d+|[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
 # What follows one of these says where or of what the metric was measured.
 _PLACE = re.compile(r"(?i)(?<=[\w)%])[ _](?:on|of|for|in|by|across|after)[ _].*")
 _CLAUSE_END = re.compile(r"(?i)[.,:;()\[\]—–]|\b(?:on|of|for|in|by|across|over|per|shows?|and)\b")
@@ -168,7 +169,7 @@ def split_metric(name: str) -> tuple[str, str] | None:
 def words_of(name: str) -> list[str]:
     """The words and numbers of a name in lower case, be it spaced, snake_case or camelCase."""
     name = name.replace("²", "2").replace("^", "")
-    return [word.lower() for word in re.findall(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+", name)]
+    return [word.lower() for word in _WORD.findall(name)]
 
 
 def _has_numbered_prefix(name: str) -> bool:

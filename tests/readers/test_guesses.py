@@ -97,8 +97,9 @@ def test_the_text_around_the_scores_gives_their_direction(read, text, higher):
     assert [info.higher_is_better for info in read(text).metrics.values()] == [higher]
 
 
-def test_datasets_may_bear_their_metrics(read):
-    record = read("model,x (AUC),y (RMSE) / a,.9,2 / b,.8,3")
+@pytest.mark.parametrize("header", ["x (AUC),y (RMSE),z (AUC)", "x,y↓,z"])
+def test_datasets_may_bear_their_metrics(read, header):
+    record = read(f"model,{header} / a,.9,2,.7 / b,.8,3,.6")
     assert mc.rank(mc.Scores(record)).mean_ranks.to_dict() == {"a": 1, "b": 2}
 
 
@@ -108,6 +109,8 @@ def test_datasets_may_bear_their_metrics(read):
         "game,agent,return / x,a,1 / x,b,2 / y,a,3 / y,b,4",
         "env_id,algo,seed,reward / x,a,0,1 / x,b,0,2 / y,a,0,3 / y,b,0,4",
         "Architecture,x,y,Params (M) / a,1,3,20.5 / b,2,4,11.1",
+        "Pruning method,x,y,Avg / a,1,3,9 / b,2,4,9",
+        "Entrant,FLOPs,x,y / a,7B,1,3 / b,13B,2,4",
         "Method \\ Dataset,x,y / a,1,3 / b,2,4",
         "domain,name,a,b / p,x,1,2 / p,y,3,4",
         "dataset,a_f1,b_f1,a_time,b_time / x,1,2,5,5 / y,3,4,5,5",

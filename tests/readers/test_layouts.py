@@ -121,6 +121,7 @@ def test_naming_columns(read, cells):
         ("model,fold,f1 / a,1,1 / a,2,2 / a,oof,2", None, "row 4, column 'fold': 'oof'"),
         ("model,seed,f1 / a,1,1 / a,2,2 / a,all,2", None, "row 4, column 'seed': 'all'"),
         ("dataset,A,B / x,(.9),.8 / y,.9,.8", None, "row 2, column 'A'"),
+        ("dataset,A,B / x,0.8s,12ms", None, "the unit around"),
         ("dataset,A_acc,B_f1 / x,.1,.2", None, "different metrics"),
         ("model,question_id,f1 / a,1,1 / a,2,0", None, "modelcmp items"),
         ("model,run,f1 / a,1,1 / a,1.0,2", None, "rows 2 and 3 are duplicates"),

@@ -27,8 +27,11 @@ _CELL = re.compile(
 _EMPHASIS = re.compile(r"\\(?:(?:text|math)(?:bf|it)|underline|bf|bm)|[{}]")
 _SIGNS = "*_^†‡▲▼△▽•◦∗ "
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE | re.ASCII)
-# A currency, or a minus sign written as brackets or at the end.
-_MARKED = re.compile(rf"[($€£¥ ]*[-+]?[$€£¥]?[.,]?\d[\d.,]*%?(?: ?± ?{_SPREAD})?[-)$€£¥ ]*")
+# A currency, a unit, or a minus sign written as brackets or at the end.
+_MARKED = re.compile(
+    rf"[($€£¥ ]*[-+]?[$€£¥]?[.,]?\d[\d.,]*%?(?: ?± ?{_SPREAD})?[-)$€£¥ ]*"
+    r"|[-+]?[\d.,]+ ?(ms|s|sec|min|h|[KMG]i?B)"
+)
 _GROUPED = re.compile(r"([1-9]\d{0,2}([., '’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 
 

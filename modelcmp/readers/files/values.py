@@ -40,7 +40,8 @@ def read_values(
     refuse(kinds == Kind.WORD, f"is text, not a number. Correct it, or {gap}")
     refuse(
         kinds == Kind.MARKED,
-        "is text, for the marks around its number. Remove them; write a negative number as -1.5.",
+        "is text, for the marks or the unit around its number. Remove them; write a negative "
+        "number as -1.5.",
     )
     refuse(np.isinf(values), f"is infinite. Give a finite number, or {gap}")
     refuse(

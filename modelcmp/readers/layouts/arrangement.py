@@ -70,9 +70,12 @@ def _as_rows_of(role: str, roles: Roles, named: Roles, *, instead_of: str) -> Ro
 
 
 def _has_model_rows(table: Cells, roles: Roles) -> bool:
-    """Whether the rows are named as models are, and by nothing that could be a dataset."""
+    """Whether the rows are named or described as models are, and by nothing like a dataset."""
     labels = [names.loose_role(table.names[column]) for column in _labels(table, roles)]
-    return "model" in labels and not {"dataset", "repeat", "fold"} & {*labels, *roles}
+    are_models = "model" in labels or (
+        bool(labels) and any(map(names.describes_models, table.names))
+    )
+    return are_models and not {"dataset", "repeat", "fold"} & {*labels, *roles}
 
 
 def _lacks_models(table: Cells, roles: Roles) -> bool:
@@ -96,7 +99,16 @@ def _lacks_models(table: Cells, roles: Roles) -> bool:
 
 
 def _labels(table: Cells, roles: Roles) -> list[int]:
-    return [column for column in free_columns(table, roles) if holds_text(table, column)]
+    """The columns of text that could name a row, unlike one of sizes such as "7B"."""
+    worded = [column for column in free_columns(table, roles) if holds_text(table, column)]
+    return [
+        column
+        for column in worded
+        if not (
+            table.numbers(column).n_marked > len(table.rows) / 2
+            or names.is_description(table.names[column], wholly=True)
+        )
+    ]
 
 
 def _model_column(table: Cells, roles: Roles, *, is_stated: bool) -> int:

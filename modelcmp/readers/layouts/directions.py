@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from textwrap import shorten
 
 import numpy as np
 import pandas as pd
@@ -58,10 +59,11 @@ def likely_direction(layout: Layout, stated: StatedDirection | None) -> bool | N
 
 
 def with_labelled_metrics(layout: Layout) -> Layout:
-    """Give each dataset the metric in its label, as in "ESOL (RMSE)", if they point both ways."""
+    """Give each dataset the metric in its label, as in "ESOL (RMSE)", if only some are losses."""
     labels = _dataset_labels(layout)
     metrics = {label: _labelled_metric(label) for label in labels}
-    if not {True, False} <= {higher_is_better(name) for name in metrics.values()}:
+    ways = set(map(higher_is_better, metrics.values()))
+    if False not in ways or len(ways) == 1:
         return layout
     if "dataset" in layout.across():
         scores = {c: {**k, "metric": metrics[k["dataset"]]} for c, k in layout.scores.items()}
@@ -106,8 +108,11 @@ def _evidence(layout: Layout) -> tuple[bool, str, bool] | None:
     table = layout.table
     corners = [table.names[c] for role in ("dataset", "model") for c in layout.roles.get(role, [])]
     texts = [*table.caption, *corners]
-    stated = {stated_direction(text): repr(text[-60:]) for text in reversed(texts)}
-    named = {caption_direction(text): repr(text[:60]) for text in reversed(texts)}
+    stated = {stated_direction(text): "the table's own words" for text in texts}
+    named = {
+        caption_direction(text): repr(shorten(text, 70, placeholder="…"))
+        for text in reversed(texts)
+    }
     header = [table.names[column] for column in layout.scores]
     header = [name for name in header if not is_description(name, wholly=True)]
     if layout.across() in (["model"], ["dataset"]) and len(header) > 1:

@@ -110,6 +110,8 @@ def _are_datasets(table: Cells, columns: list[int]) -> bool:
 
 
 def _by_dataset(table: Cells, roles: Roles, free: list[int], *, is_stated: bool) -> Layout:
+    # A model may be called "Average", but a dataset is not.
+    free = [column for column in free if not names.is_average(table.names[column])] or free
     columns, notes = (roles["value"], ()) if roles.get("value") else compared_columns(table, free)
     if not is_stated:
         notes += (

@@ -41,7 +41,8 @@ _ROLES = {
 _LOOSE_NAMES = {
     "dataset": _vocabulary("game env environment scenario domain language lang series function"),
     "model": _vocabulary(
-        "agent architecture arch network net backbone llm solver optimizer policy variant baseline"
+        """agent architecture arch network net backbone llm solver optimizer policy variant baseline
+        checkpoint weights modell modelo modèle methode método méthode модель метод 模型 方法 算法"""
     ),
     "item": _vocabulary("question item example sample prompt query sentence segment doc qid"),
 }
@@ -67,6 +68,7 @@ _DESCRIPTIONS = _vocabulary(
     params param parameters flops gflops macs fps tokens gain delta δ diff difference improvement
     improv imp gap lift speedup best worst oracle winner friedman"""
 )
+_MODEL_SIZES = _vocabulary("params param parameters flops gflops macs")
 _UNITS = _vocabulary(
     "m k b g s ms sec mb gb in of the no num number n train test total rel relative vs model"
 )
@@ -96,10 +98,16 @@ def role_of(name: str) -> tuple[str, int] | None:
 
 def loose_role(name: str) -> str | None:
     """What a column of this name may hold, if none has a usual name: "model" for "agent"."""
-    bare = re.sub(r"(name|id|idx|index|s)$", "", _bare(name))
-    return next(
-        (role for role, names in _LOOSE_NAMES.items() if {bare, _bare(name)} & {*names}), None
-    )
+    bare = _bare(name)
+    *_, last = "", *(word for word in _words(name) if word not in ("name", "id"))
+    options = {bare, re.sub(r"(name|id|idx|index|s)$", "", bare), last}
+    known = {role: (*_ROLE_NAMES.get(role, ()), *names) for role, names in _LOOSE_NAMES.items()}
+    return next((role for role, names in known.items() if options.intersection(names)), None)
+
+
+def describes_models(name: str) -> bool:
+    """Whether only a table with a row per model would have such a column."""
+    return is_description(name, wholly=True) and _has_any(_words(name), _MODEL_SIZES)
 
 
 def _bare(name: str) -> str:
