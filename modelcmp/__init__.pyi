@@ -7,6 +7,7 @@ from . import stats as stats
 from .analysis.comparing.aggregate import aggregate as aggregate
 from .analysis.comparing.compare import compare as compare
 from .analysis.comparing.comparison import Comparison as Comparison
+from .analysis.comparing.items import compare_items as compare_items
 from .analysis.comparing.predictions import compare_predictions as compare_predictions
 from .analysis.comparing.verdict import compare_scores as compare_scores
 from .analysis.ranking.rank import rank as rank

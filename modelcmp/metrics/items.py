@@ -1,13 +1,20 @@
 """Metrics of scores that are given per item, with no truth to compare them with."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Real
 
-from modelcmp.metrics.formula import Array, BoundFormula, Formula, MeanFormula
+import numpy as np
+
+from modelcmp.errors import InputError
+from modelcmp.metrics.formula import Array, BoundFormula, Formula, MeanFormula, Weighted
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.target import Target
+from modelcmp.wording import listed
 
 NO_TRUTH = Target("regression")
+Statistic = Callable[[dict[str, float]], float]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +28,56 @@ class ItemFormula(Formula):
 @dataclass(frozen=True, kw_only=True)
 class ItemMean(ItemFormula, MeanFormula):
     """The mean of the items' scores."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusFormula(ItemFormula):
+    """A function of the sums of some counts over the items, as BLEU and the word error rate are."""
+
+    statistic: Statistic
+    counts: tuple[str, ...]
+
+    def value(self, target: Target, y_true: Array, output: Array) -> float:
+        return self.weighted_value(target, y_true, output, np.ones(len(output)))
+
+    def weighted_value(self, target: Target, y_true: Array, output: Array, weights: Array) -> float:
+        sums = (weights / weights[weights > 0].mean() @ output).reshape(-1).tolist()
+        try:
+            value = self._of(sums)
+        except KeyError as error:
+            problem = f"asks for {error}, which is no column of counts,"
+        except (ArithmeticError, ValueError) as error:
+            problem = f"fails ({error})"
+        else:
+            if isinstance(value, Real) and math.isfinite(value):
+                return float(value)
+            problem = f"gives {value!r}, not a finite number,"
+        shown = listed((f"{c} = {x:g}" for c, x in zip(self.counts, sums, strict=True)), 20)
+        raise InputError(f"`statistic=` {problem} for the sums {shown}. Check it and the counts.")
+
+    def weighted(self, target: Target, y_true: Array, output: Array) -> Weighted:
+        counts = output.reshape(len(output), -1)
+
+        def values(weights: Array) -> Array:
+            # One call each, as a function written for numbers may go wrong unseen on arrays.
+            with np.errstate(all="ignore"):
+                return np.array([self._or_nan(sums) for sums in (weights.T @ counts).tolist()])
+
+        return values
+
+    def _or_nan(self, sums: list[float]) -> float:
+        try:
+            return self._of(sums)
+        except (ArithmeticError, ValueError):
+            return math.nan
+
+    def _of(self, sums: list[float]) -> float:
+        return self.statistic(dict(zip(self.counts, sums, strict=True)))
+
+
+def corpus_metric(name: str, statistic: Statistic, counts: Sequence[str]) -> Metric:
+    formula = CorpusFormula(statistic=statistic, counts=tuple(counts))
+    return Metric(name, BoundFormula(formula, NO_TRUTH), higher_is_better=True)
 
 
 def item_mean(name: str) -> Metric:

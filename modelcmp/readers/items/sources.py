@@ -1,0 +1,157 @@
+"""Reads scores per item from whatever holds them: arrays, frames, files and logs."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelcmp.errors import InputError
+from modelcmp.readers.files.frames import frame_cells
+from modelcmp.readers.files.read import read_cells
+from modelcmp.readers.files.source import source_name
+from modelcmp.readers.items.found import Found, ModelItems, Request, spelled_choice
+from modelcmp.readers.items.table import table_items
+from modelcmp.readers.tidy import UNNAMED_METRIC
+
+_UNNAMED_MODEL = "model"
+
+
+def find_items(scores: Any, request: Request) -> Found:
+    """Each model's rows in anything that `compare_items` takes."""
+    if isinstance(scores, Mapping):
+        parts = [_one_model(str(name), values, request) for name, values in scores.items()]
+    elif isinstance(scores, pd.DataFrame):
+        parts = [_from_frame(scores, request, _UNNAMED_MODEL, is_one_model=False)]
+    elif _is_file(scores) or _are_files(scores):
+        parts = _from_files([scores] if _is_file(scores) else list(scores), request)
+    elif np.iterable(scores) and np.asarray(scores, dtype=object).ndim == 1:
+        name = getattr(scores, "name", None)
+        parts = [_from_array(_UNNAMED_MODEL if name is None else str(name), scores, request)]
+    else:
+        raise InputError(
+            "Give the scores as a dict from each model's name to its scores, as a DataFrame or "
+            f"as files; got a {type(scores).__name__}."
+        )
+    found = _joined(parts)
+    names = [model.name for model in found.models]
+    if not names:
+        raise InputError("No model's scores were given. Add at least one.")
+    if repeated := {name for name in names if names.count(name) > 1}:
+        raise InputError(f"Two models are called {min(repeated)!r}. Give each its own name.")
+    chosen = [spelled_choice("models", name, names) for name in request.models] or names
+    return replace(found, models=[found.models[names.index(name)] for name in chosen])
+
+
+def _joined(parts: Sequence[Found]) -> Found:
+    return Found(
+        [model for part in parts for model in part.models],
+        tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        tuple(dict.fromkeys(caution for part in parts for caution in part.cautions)),
+    )
+
+
+def _is_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) or hasattr(type(source), "read")
+
+
+def _are_files(sources: Any) -> bool:
+    return isinstance(sources, list | tuple) and all(map(_is_file, sources))
+
+
+def _one_model(name: str, values: Any, request: Request) -> Found:
+    if isinstance(values, pd.DataFrame):
+        found = _from_frame(values, request, name, is_one_model=True)
+    elif _is_file(values):
+        found = _joined(_from_files([values], request, are_models=True))
+    else:
+        return _from_array(name, values, request)
+    if len(found.models) > 1:
+        raise InputError(
+            f"The table given for model {name!r} holds {len(found.models)} models. Pass it by "
+            "itself, not in a dict."
+        )
+    return replace(found, models=[replace(found.models[0], name=name)])
+
+
+def _from_files(files: Sequence[Any], request: Request, *, are_models: bool = False) -> list[Found]:
+    return [
+        table_items(
+            read_cells(file, sheet=request.sheet, encoding=request.encoding),
+            request,
+            name,
+            is_one_model=are_models or len(files) > 1,
+        )
+        for file, name in zip(files, _model_names(list(map(source_name, files))), strict=True)
+    ]
+
+
+def _model_names(paths: Sequence[str]) -> list[str]:
+    """The files' names, or those of their folders, whichever tell them apart."""
+    files = [PurePath(path.removesuffix(".gz")) for path in paths]
+    for names in ([file.stem for file in files], [file.parent.name for file in files]):
+        if all(names) and len(set(names)) == len(names):
+            return names
+    return list(paths)
+
+
+def _from_frame(frame: pd.DataFrame, request: Request, name: str, *, is_one_model: bool) -> Found:
+    """Values that were given for a keyword join the frame, if they follow its rows."""
+    frame = frame.astype({c: float for c, dtype in frame.dtypes.items() if dtype.kind == "b"})
+    about = dict(request.about)
+    for keyword, values in request.about.items():
+        is_by_row = not isinstance(values, pd.Series) or values.index.equals(frame.index)
+        if is_by_row and np.ndim(values) == 1 and len(values) == len(frame):
+            about[keyword] = f"{keyword}="
+            frame = frame.assign(**{about[keyword]: np.asarray(values)})
+    table = frame_cells(frame, f"The frame of {name!r}") if is_one_model else frame_cells(frame)
+    return table_items(table, replace(request, about=about), name, is_one_model=is_one_model)
+
+
+def _from_array(name: str, values: Any, request: Request) -> Found:
+    if request.wants_counts:
+        return _counts_from_mapping(name, values, request)
+    for keyword in [*request.named_columns, *["item"] * bool(request.item)]:
+        remedy = "each model as a Series indexed by item" if keyword == "item" else "the values"
+        raise InputError(
+            f"`{keyword}=` names a column, and model {name!r} has only scores. Give {remedy}."
+        )
+    if isinstance(values, Mapping):
+        values = pd.Series(values)
+    try:
+        if isinstance(values, pd.Series):
+            is_nested = values.dtype == object and len(values) and np.ndim(values.iloc[0]) == 1
+            scores = (pd.DataFrame(values.tolist()) if is_nested else values).to_numpy(
+                float, na_value=np.nan
+            )
+        else:
+            scores = np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The scores of model {name!r} are not all numbers ({error}). Give a number, or True "
+            "or False, for each item."
+        ) from None
+    if scores.ndim not in (1, 2) or not scores.size:
+        raise InputError(
+            f"Model {name!r} must have a score, or a row of samples, for each item; got shape "
+            f"{scores.shape}."
+        )
+    model = ModelItems(
+        name=name,
+        ids=values.index if isinstance(values, pd.Series) else None,
+        values=scores.reshape(len(scores), -1),
+        metric=request.metric or UNNAMED_METRIC,
+    )
+    return Found([model])
+
+
+def _counts_from_mapping(name: str, counts: Any, request: Request) -> Found:
+    if not isinstance(counts, Mapping) or len({np.shape(c) for c in counts.values()}) != 1:
+        raise InputError(
+            f"`statistic=` takes the sums of named counts, so give model {name!r} as a DataFrame "
+            "with a row for each item and a column for each count."
+        )
+    return _from_frame(pd.DataFrame(counts), request, name, is_one_model=True)

@@ -1,0 +1,225 @@
+"""Lays out a table of scores per item, be it wide, long or one model's."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from modelcmp.errors import InputError
+from modelcmp.readers.files.cells import Cells
+from modelcmp.readers.items import columns, keys
+from modelcmp.readers.items.found import Found, ModelItems, Request, spelled_choice
+from modelcmp.readers.layouts.dropping import without_named
+from modelcmp.readers.layouts.names import is_id, is_plain_value
+from modelcmp.readers.layouts.spellings import spelling_notes
+from modelcmp.readers.layouts.summaries import without_summary_data
+from modelcmp.readers.tidy import UNNAMED_METRIC
+from modelcmp.wording import counted, listed
+
+
+@dataclass(frozen=True)
+class _Scores:
+    """The metric, and the columns of each model; under "" if the header does not name it."""
+
+    metric: str
+    columns: Mapping[str, Sequence[int]]
+    phrase: str
+
+
+def table_items(table: Cells, request: Request, name: str, *, is_one_model: bool) -> Found:
+    """The models in a table. `name` is for a model that the table does not name."""
+    table = without_summary_data(without_named(table, request.drop))
+    metrics = keys.column_with_role(table, "metric", range(len(table.names)))
+    metric = None
+    if metrics is not None and not request.wants_counts:
+        texts = table.texts(metrics)
+        offered = list(pd.unique(texts))
+        metric = columns.choose_metric(offered, request.metric, table.source)
+        if others := [repr(other) for other in offered if other != metric]:
+            table = table.keeping(texts == metric, f"the rows of {listed(others, 4)}")
+        table = table.without([metrics])
+    layout = _Layout(table, request, is_one_model, metric)
+    return Found(list(layout.models(name)), tuple(layout.notes()))
+
+
+@dataclass(frozen=True)
+class _Layout:
+    table: Cells
+    request: Request
+    is_one_model: bool
+    # The metric, if a column of the table named it.
+    metric: str | None
+
+    def column(self, keyword: str, name: str) -> int:
+        header = [name for name in self.table.names if name]
+        return list(self.table.names).index(spelled_choice(keyword, name, header))
+
+    @cached_property
+    def about(self) -> dict[str, int]:
+        return {key: self.column(key, name) for key, name in self.request.named_columns.items()}
+
+    @cached_property
+    def stated_ids(self) -> list[int]:
+        return [self.column("item", name) for name in self.request.item]
+
+    @cached_property
+    def free(self) -> list[int]:
+        """The columns to which no keyword gave a part."""
+        taken = {*self.about.values(), *self.stated_ids}
+        scores = {name.casefold() for name in (*self.request.models, self.request.metric) if name}
+        every = enumerate(self.table.names)
+        return [c for c, name in every if c not in taken and name.casefold() not in scores]
+
+    @cached_property
+    def model(self) -> int | None:
+        return keys.column_with_role(self.table, "model", self.free)
+
+    @cached_property
+    def ids(self) -> list[int]:
+        table, models = self.table, [] if self.model is None else [self.model]
+        labels = [column for key, column in self.about.items() if key != "sample_weight"]
+        ids = self.stated_ids or keys.find_ids(
+            table, [column for column in self.free if column != self.model], self.model
+        )
+        if not ids and (models or self.is_one_model):
+            ids = [column for column in labels if keys.is_key(table, column)][:1]
+        for column in labels if ids else ():
+            if keys.tells_apart(table, column, [*models, *ids]):
+                ids = [column, *ids]
+        return ids
+
+    @cached_property
+    def numeric(self) -> list[int]:
+        """The columns that may hold scores."""
+        table, taken = self.table, {*self.about.values(), *self.ids, self.model}
+        found = [
+            column
+            for column in range(table.n_index, len(table.names))
+            if column not in taken
+            and table.names[column]
+            and columns.holds_values(table, column)
+            and not (column in self.free and keys.is_key(table, column))
+        ]
+        if not found:
+            raise InputError(
+                f"{table.source} has no column of scores. Give a number, or true or false, for "
+                "each item. For predictions and a truth, use compare_predictions, or 'modelcmp "
+                "predictions'."
+            )
+        return found
+
+    @cached_property
+    def scores(self) -> _Scores:
+        table, request, numeric = self.table, self.request, self.numeric
+        if request.wants_counts:
+            return _Scores(UNNAMED_METRIC, {"": numeric}, f"counts in {self.titles(numeric)}")
+        header = [table.names[column] for column in numeric]
+        is_wide = self.model is None and not self.is_one_model and request.metric not in header
+        if is_wide and request.models:
+            return self._wide([self.column("models", name) for name in request.models])
+        likely = columns.without_strays(table, numeric) if is_wide else numeric
+        samples = [c for c in likely if columns.is_numbered_sample(table.names[c])]
+        if len(samples) > 1 and request.metric not in header:
+            name = request.metric or self.metric or UNNAMED_METRIC
+            return _Scores(name, {"": samples}, f"one model's samples in {self.titles(samples, 3)}")
+        if is_wide and not all(columns.is_metric_name(table.names[c]) for c in likely):
+            columns.check_no_truth(table, numeric, likely)
+            return self._wide(likely)
+        wanted = None if self.metric else request.metric
+        name = columns.choose_metric(header, wanted, table.source)
+        column = numeric[header.index(name)]
+        if wanted is None and (is_plain_value(name) or not columns.is_metric_name(name)):
+            columns.check_no_truth(table, numeric, [column])
+        metric = columns.metric_title(self.metric or name, request.metric)
+        return _Scores(metric, {"": [column]}, f"the scores in {name!r}")
+
+    def _wide(self, models: Sequence[int]) -> _Scores:
+        offered = columns.by_metric(self.table, models)
+        wanted = None if self.metric else self.request.metric
+        name = columns.choose_metric(list(offered), wanted, self.table.source)
+        chosen = offered[name]
+        if self.request.models:
+            chosen = {self.table.names[column]: column for column in chosen.values()}
+        return _Scores(
+            columns.metric_title(self.metric or name, self.request.metric),
+            {model: [column] for model, column in chosen.items()},
+            f"the models in {self.titles(list(chosen.values()), 4)}",
+        )
+
+    @property
+    def used(self) -> list[int]:
+        return [column for own in self.scores.columns.values() for column in own]
+
+    def titles(self, chosen: Sequence[int], most: int = 8) -> str:
+        def title(column: int) -> str:
+            is_index = column < self.table.n_index and not self.table.names[column]
+            return "the index" if is_index else self.table.title(column)
+
+        return listed(dict.fromkeys(map(title, chosen)), most)
+
+    def models(self, own_name: str) -> Iterator[ModelItems]:
+        table, scores = self.table, self.scores
+        values = columns.values_in(table, self.used)
+        levels = [keys.labels_in(table, column) for column in self.ids]
+        ids = pd.MultiIndex.from_arrays(levels) if levels[1:] else next(iter(levels), None)
+        about = {key: self._described(key, column) for key, column in self.about.items()}
+        counts = tuple(table.names[c] for c in self.used) if self.request.wants_counts else ()
+        for label, rows in self._rows_by_model():
+            for name, own in scores.columns.items():
+                yield ModelItems(
+                    name=name or label or own_name,
+                    ids=ids if ids is None or not label else ids[rows],
+                    values=np.column_stack([values[column][rows] for column in own]),
+                    metric=scores.metric,
+                    counts=counts,
+                    about={key: labels[rows] for key, labels in about.items()},
+                )
+
+    def _described(self, keyword: str, column: int) -> np.ndarray:
+        labels = keys.labels_in(self.table, column).to_numpy()
+        is_weight = keyword == "sample_weight"
+        return columns.values_in(self.table, [column])[column] if is_weight else labels
+
+    def _rows_by_model(self) -> Iterator[tuple[str, np.ndarray | slice]]:
+        if self.model is None:
+            yield "", slice(None)
+            return
+        codes, names = pd.factorize(keys.labels_in(self.table, self.model))
+        rows = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+        yield from zip(map(str, names), rows, strict=True)
+
+    def notes(self) -> Iterator[str]:
+        table, models = self.table, [] if self.model is None else [self.model]
+        parts = [
+            f"the items in {self.titles(self.ids)}" if self.ids else "an item in each row",
+            *(f"the models in {table.title(column)}" for column in models),
+            self.scores.phrase,
+        ]
+        taken = {*self.used, *self.ids, *self.about.values(), *models}
+        unused = [c for c, name in enumerate(table.names) if name and c not in taken]
+        left_out = [f"column {self.titles(unused)}"] * bool(unused) + list(table.left_out)
+        note = f"Read with {'; '.join(parts)}."
+        if left_out:
+            keyword = "metric" if "" in self.scores.columns else "models"
+            has_choice = {*unused} & {*self.numeric} and not self.request.wants_counts
+            note += f" Left out: {'; '.join(left_out)}"
+            note += f"; `{keyword}=` chooses others." if has_choice else "."
+        yield note
+        yield from table.notes
+        for column in models:
+            yield from spelling_notes(pd.unique(table.texts(column)), "models")
+        yield from self._notes_on_clusters(unused)
+
+    def _notes_on_clusters(self, unused: Sequence[int]) -> Iterator[str]:
+        table = self.table
+        for column in unused if self.stated_ids and "groups" not in self.request.about else ():
+            name = table.names[column]
+            is_shared = keys.tells_apart(table, self.ids[0], [column, *self.ids[1:]])
+            if is_id(name) and is_shared and not keys.tells_apart(table, column, self.ids):
+                n_values = counted(len(pd.unique(table.columns[column])), "value")
+                yield (
+                    f"Column {name!r} has only {n_values}. If items that share one are alike, "
+                    f'p-values are too small; pass `groups="{name}"`.'
+                )
