@@ -13,7 +13,12 @@ from modelcmp.cli.fitting import (
 )
 from modelcmp.cli.flags import VERDICT_FLAGS, add_flags, keywords, refuse_flags, verdict_keywords
 from modelcmp.cli.output import save_plot, shown
-from modelcmp.cli.reading import RESULTS_FLAGS, add_results_flags, read_results
+from modelcmp.cli.reading import (
+    RESULTS_FLAGS,
+    add_results_flags,
+    read_results,
+    refuse_fitting_flags,
+)
 from modelcmp.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,12 +30,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "data", nargs="?", metavar="DATA", help="a table of examples (default: breast cancer data)"
     )
     add_data_flags(parser)
-    parser.add_argument("--scores", metavar="FILE", help="test these scores, and fit nothing")
+    parser.add_argument(
+        "--scores", nargs="+", metavar="FILE", help="test these scores, and fit nothing"
+    )
     add_flags(parser, "metric", "dataset", *VERDICT_FLAGS, "json", "plot")
     add_fitting_flags(parser).add_argument(
         "--sequential", action="store_const", const=True, help="stop early if the verdict is clear"
     )
-    add_results_flags(parser)
+    add_results_flags(parser, also_fits=True)
     parser.set_defaults(drop=None)
 
 
@@ -46,7 +53,7 @@ def _compare_scores(args: argparse.Namespace) -> "Comparison":
 
     if args.data is not None:
         raise InputError("Give either DATA, to fit models on, or `scores=`, but not both.")
-    refuse_flags(args, (*FITTING_FLAGS, *DATA_FLAGS, "sequential"), "to `scores=`")
+    refuse_fitting_flags(args, (*FITTING_FLAGS, *DATA_FLAGS, "sequential"), "to `scores=`")
     options = keywords(args, "metric", "dataset", "random-state") | verdict_keywords(args)
     return compare_scores(read_results(args.scores, args), **options)
 

@@ -1,7 +1,6 @@
 """Make a leaderboard over many datasets, with intervals and the models that may be the best."""
 
 import argparse
-from functools import reduce
 
 from modelcmp.cli.flags import (
     VERDICT_FLAGS,
@@ -48,7 +47,7 @@ def run(args: argparse.Namespace) -> str:
         refuse_flags(args, ["format"], "with `json=True`")
     options = keywords(args, "statistic", "over", "baseline", "metric", "missing", "random-state")
     options |= verdict_keywords(args)
-    scores = reduce(lambda a, b: a.merge(b), (read_results(path, args) for path in args.files))
+    scores = read_results(args.files, args)
     result = aggregate(scores, **options)
     save_plot(result, args.plot, kind=args.kind or "leaderboard")
     if args.format in (None, "text"):

@@ -6,7 +6,12 @@ from typing import TYPE_CHECKING
 from modelcmp.cli.fitting import FITTING_FLAGS, add_fitting_flags, fitting_keywords, workers
 from modelcmp.cli.flags import add_flags, keywords, refuse_flags
 from modelcmp.cli.output import save_plot, shown
-from modelcmp.cli.reading import RESULTS_FLAGS, add_results_flags, read_results
+from modelcmp.cli.reading import (
+    RESULTS_FLAGS,
+    add_results_flags,
+    read_results,
+    refuse_fitting_flags,
+)
 
 if TYPE_CHECKING:
     from modelcmp.scores.scores import Scores
@@ -18,7 +23,7 @@ _DEMO_NOTE = "Data: small tasks that scikit-learn ships or makes."
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", nargs="?", metavar="FILE", help="results (default: fit a small benchmark first)"
+        "file", nargs="*", metavar="FILE", help="results (default: fit a small benchmark first)"
     )
     add_flags(parser, *_RANK_FLAGS, "json", "plot")
     parser.add_argument(
@@ -35,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rope", type=float, help="for a simplex: a difference too small to matter"
     )
-    add_results_flags(parser)
+    add_results_flags(parser, also_fits=True)
     add_fitting_flags(parser)
 
 
@@ -48,10 +53,10 @@ def run(args: argparse.Namespace) -> str:
         refuse_flags(args, ["pair"], 'without `kind="scatter"` or `kind="simplex"`')
     if args.kind != "simplex":
         refuse_flags(args, ["rope"], 'without `kind="simplex"`')
-    if args.file is None:
+    if not args.file:
         scores, notes = _fit_benchmark(args), [_DEMO_NOTE]
     else:
-        refuse_flags(args, (*FITTING_FLAGS, "random-state"), "to a FILE of results")
+        refuse_fitting_flags(args, (*FITTING_FLAGS, "random-state"), "to a FILE of results")
         scores, notes = read_results(args.file, args), []
     result = rank(scores, **keywords(args, *_RANK_FLAGS, "tie-correction"))
     save_plot(result, args.plot, **keywords(args, "kind", "pair", "rope"))

@@ -1,6 +1,7 @@
 """The flags that say how to read a file of results, and the reading."""
 
 import argparse
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from modelcmp.cli.designs import DESIGN_NAMES, SHAPE_FLAGS, add_shape_flags, named_design
@@ -13,8 +14,12 @@ if TYPE_CHECKING:
 RESULTS_FLAGS = ("columns", "rows", "higher-is-better", "design")
 
 
-def add_results_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading a file")
+def add_results_flags(parser: argparse.ArgumentParser, *, also_fits: bool = False) -> None:
+    """The flags of `read_results`. A command that also fits models has its own --models."""
+    about = "Several files are merged." + " --models keeps only the models named." * also_fits
+    group = parser.add_argument_group("reading results", about)
+    if not also_fits:
+        group.add_argument("--models", nargs="+", metavar="NAME", help="keep only these models")
     add_flags(group, "sheet", "encoding")
     group.add_argument(
         "--columns",
@@ -41,24 +46,31 @@ def add_results_flags(parser: argparse.ArgumentParser) -> None:
     add_shape_flags(parser.add_argument_group("the shape of the design"))
 
 
+def refuse_fitting_flags(args: argparse.Namespace, names: Sequence[str], reason: str) -> None:
+    """Refuse those of a command's flags for fitting that mean nothing for results."""
+    refuse_flags(args, [name for name in names if name != "models"], reason)
+
+
 def add_drop_flag(parser: Any) -> None:
     parser.add_argument(
         "--drop", nargs="+", action="extend", metavar="NAME", help="rows or columns to leave out"
     )
 
 
-def read_results(path: str, args: argparse.Namespace) -> "Scores":
-    from modelcmp.scores.read import read_scores
+def read_results(paths: str | Sequence[str], args: argparse.Namespace) -> "Scores":
+    from modelcmp.scores.several import read_several
 
-    options = keywords(args, "sheet", "encoding", "higher-is-better", "rows", "drop")
+    options = keywords(args, "sheet", "encoding", "higher-is-better", "rows", "drop", "models")
     if args.metric is not None and args.higher_is_better is not None:
         options["higher_is_better"] = {args.metric: args.higher_is_better}
     if args.columns:
         options["columns"] = _column_names(args.columns)
     if args.design in (None, "runs"):
         refuse_flags(args, SHAPE_FLAGS, "without a splitter in `design=`")
-        return read_scores(path, design=args.design, **options)
-    return read_scores(path, design=named_design(args.design, args), **options)
+        options |= keywords(args, "design")
+    else:
+        options["design"] = named_design(args.design, args)
+    return read_several([paths] if isinstance(paths, str) else paths, **options)
 
 
 def _column_names(entries: list[str]) -> dict[str, list[str]]:

@@ -18,7 +18,9 @@ _REPORT_FLAGS = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="results, as CSV, TSV, xlsx or saved scores")
+    parser.add_argument(
+        "file", nargs="+", metavar="FILE", help="results, as CSV, TSV, xlsx or saved scores"
+    )
     parser.add_argument("-o", "--output", metavar="FILE", required=True, help="such as report.html")
     add_flags(parser, *_REPORT_FLAGS)
     add_results_flags(parser)

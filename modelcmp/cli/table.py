@@ -11,7 +11,9 @@ _TABLE_FLAGS = ("metric", "control", "alpha", "test", "correction", "digits")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="results, as CSV, TSV, xlsx or saved scores")
+    parser.add_argument(
+        "file", nargs="+", metavar="FILE", help="results, as CSV, TSV, xlsx or saved scores"
+    )
     parser.add_argument("--format", choices=["text", "markdown", "latex", "html", "csv"])
     add_flags(parser, *_TABLE_FLAGS, "json")
     add_results_flags(parser)

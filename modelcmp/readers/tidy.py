@@ -22,6 +22,8 @@ class Options:
     design: Any = None
     rows: str | None = None
     drop: str | Sequence[str] | None = None
+    # What to call the model, if the table holds the metrics of only one.
+    lone_model: str | None = None
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from modelcmp.readers.files.cells import Cells
 from modelcmp.readers.files.frames import frame_cells
 from modelcmp.readers.files.read import read_cells
 from modelcmp.readers.results import tidy_scores, tidy_search
@@ -14,12 +15,15 @@ from modelcmp.scores.record import MetricInfo, Record
 def import_file(
     path: Any, *, sheet: str | int | None = None, encoding: str = "utf-8", **options: Any
 ) -> Record:
-    table = read_cells(path, sheet=sheet, encoding=encoding)
+    return import_table(read_cells(path, sheet=sheet, encoding=encoding), **options)
+
+
+def import_table(table: Cells, **options: Any) -> Record:
     return _record(tidy_scores(table, Options(**options)))
 
 
 def import_frame(frame: pd.DataFrame, **options: Any) -> Record:
-    return _record(tidy_scores(frame_cells(frame), Options(**options)))
+    return import_table(frame_cells(frame), **options)
 
 
 def import_search(fitted_search: Any, *, design: Any = None) -> Record:

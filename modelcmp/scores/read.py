@@ -69,10 +69,9 @@ def read_scores(
         "design": design,
     }
     options |= {"rows": rows, "drop": drop, "sheet": sheet}
-    # An open file that we saved is read by its name.
-    file = expanded(source_name(path))
-    if not (file.is_file() and storage.is_saved_file(file)):
+    if not is_saved(path):
         return Scores(import_file(path, encoding=encoding, **options))
+    file = expanded(source_name(path))
     for keyword, value in options.items():
         if value is not None:
             raise InputError(
@@ -80,3 +79,9 @@ def read_scores(
                 "does not apply. Leave it out, or give it when reading the original table."
             )
     return Scores(storage.load(file))
+
+
+def is_saved(path: FilePath | IO[Any]) -> bool:
+    """Whether modelcmp saved the file. An open one is told, and read, by its name."""
+    file = expanded(source_name(path))
+    return file.is_file() and storage.is_saved_file(file)

@@ -40,7 +40,8 @@ def rank(tmp_path, capsys):
 
 def advice(message, start):
     """The flag in a message that starts so, with its values."""
-    found = re.search(rf"{start}(?: ?(?:'[^']*'|\w*=\w*|(?<=drop )\w+|(?<=rows )\w+|--rows))*", message)
+    value = r"'[^']*'|\w*=\w*|(?<=drop )\w+|(?<=rows )\w+|--rows"
+    found = re.search(rf"{start}(?: ?(?:{value}))*", message)
     return shlex.split(found[0])
 
 

@@ -46,7 +46,10 @@ def json_frame(text: str, source: str) -> pd.DataFrame:
             f"{source} looks like saved scores, but does not start with the header that modelcmp "
             "writes. Restore its first line, or save the scores again."
         )
-    data = values[0] if len(values) == 1 else values
+    return _table(values[0] if len(values) == 1 else values, source)
+
+
+def _table(data: Any, source: str) -> pd.DataFrame:
     if isinstance(data, dict) and len(lists := list(filter(_are_records, data.values()))) == 1:
         data = lists[0]
     try:

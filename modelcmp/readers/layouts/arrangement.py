@@ -28,14 +28,9 @@ def plain_layout(table: Cells, named: Roles, options: Options) -> Layout:
         roles = _as_rows_of("dataset", roles, named, instead_of="model") | {"model": []}
     elif options.rows == "models" and not roles.get("model"):
         roles = _as_rows_of("model", roles, named, instead_of="dataset")
-        roles["model"] = roles.get("model") or [_model_column(table, roles, is_stated=True)]
+        roles["model"] = roles.get("model") or [_stated_model_column(table, roles)]
     elif "model" not in roles and (_lacks_models(table, roles) or _has_model_rows(table, roles)):
-        roles["model"] = [_model_column(table, roles, is_stated=False)]
-        if not names.loose_role(table.names[roles["model"][0]]):
-            notes = (
-                f"Column {table.title(roles['model'][0])} was taken to name the models; "
-                "`columns=` overrides this.",
-            )
+        table, roles, notes = _with_models(table, roles, options)
     lay_out = long_layout if roles.get("model") else wide_layout
     layout = lay_out(table, roles, named, options)
     # A column called "split" may as well number random holdouts.
@@ -111,25 +106,51 @@ def _labels(table: Cells, roles: Roles) -> list[int]:
     ]
 
 
-def _model_column(table: Cells, roles: Roles, *, is_stated: bool) -> int:
+def _model_options(table: Cells, roles: Roles) -> list[int]:
+    """The columns that may name the models: only the likeliest, if there is one."""
     labels = _labels(table, roles)
     varying = [c for c in labels if len(pd.unique(table.columns[c])) > 1] or labels
     loose = {column: names.loose_role(table.names[column]) for column in varying}
     options = [c for c in varying if loose[c] == "model"] or [c for c in varying if not loose[c]]
-    called = [column for column in options if table.names[column].lower() == "name"]
-    if len(called or options) == 1:
-        return (called or options)[0]
-    if is_stated and (labels or not np.isnan(table.numbers(0).values).any()):
-        return (options or labels or [0])[0]
-    if not options:
+    return [column for column in options if table.names[column].lower() == "name"] or options
+
+
+def _stated_model_column(table: Cells, roles: Roles) -> int:
+    options = _model_options(table, roles) or _labels(table, roles)
+    if not options and np.isnan(table.numbers(0).values).any():
+        raise InputError(
+            f'{table.source}: no column names the models. Add a column "model", or name one with '
+            '`columns={"model": "NAME"}`.'
+        )
+    return (options or [0])[0]
+
+
+def _with_models(
+    table: Cells, roles: Roles, options: Options
+) -> tuple[Cells, Roles, tuple[str, ...]]:
+    """The column of models in a long table where none has a usual name, and a note on a guess."""
+    columns = _model_options(table, roles)
+    if not columns and options.lone_model is not None:
+        cells = np.full(len(table.rows), options.lone_model, dtype=object)
+        note = "A file with the metrics of one model gave it its name."
+        return table.adding("", cells), roles | {"model": [len(table.names)]}, (note,)
+    if not columns:
         raise InputError(
             f"{table.source} holds the metrics of one model: its columns are named like metrics, "
-            "and no column has a usual name for the model. Join the files of several models, with "
-            'a column "model"; if each column of scores is a model, say so with '
+            "and no column has a usual name for the model. Give a command each model's file, or "
+            'join them with a column "model"; if each column of scores is a model, say so with '
             '`columns={"model": None}`.'
         )
-    raise InputError(
-        f"{table.source}: no column has a usual name for the model. It could be "
-        f"{listed(map(table.title, options), last='or')}. Name it, as in "
-        f'`columns={{"model": "{table.names[options[0]] or options[0] + 1}"}}`.'
+    first, *others = columns
+    if others:
+        raise InputError(
+            f"{table.source}: no column has a usual name for the model. It could be "
+            f"{listed(map(table.title, columns), last='or')}. Name it, as in "
+            f'`columns={{"model": "{table.names[first] or first + 1}"}}`.'
+        )
+    note = f"Column {table.title(first)} was taken to name the models; `columns=` overrides this."
+    return (
+        table,
+        roles | {"model": [first]},
+        () if names.loose_role(table.names[first]) else (note,),
     )

@@ -23,9 +23,18 @@ def without_named(table: Cells, drop: Any) -> Cells:
     if labels := [text for text in wanted if as_spelled(text, header) not in header]:
         table = _without_rows(table, labels, list(header))
     if len(set(columns)) == len(header) > 0 or not len(table.rows):
-        raise InputError(f"`drop=` leaves nothing of {table.source}. Name fewer rows or columns.")
+        raise InputError(
+            f"`drop=` leaves nothing of {table.source}. Name fewer rows or columns, or leave out "
+            "the whole file."
+        )
     phrase = f"column {listed(map(table.title, columns))} (as asked)"
     return table.without(columns, phrase) if columns else table
+
+
+def bears_name(table: Cells, name: str) -> bool:
+    """Whether `drop=` would find the name in this table."""
+    labels = {*table.names, *(label for each in _label_columns(table) for label in pd.unique(each))}
+    return as_spelled(cell_text(name), labels) in labels
 
 
 def _without_rows(table: Cells, labels: list[str], header: list[str]) -> Cells:

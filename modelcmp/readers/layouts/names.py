@@ -42,7 +42,8 @@ _LOOSE_NAMES = {
     "dataset": _vocabulary("game env environment scenario domain language lang series function"),
     "model": _vocabulary(
         """agent architecture arch network net backbone llm solver optimizer policy variant baseline
-        checkpoint weights modell modelo modèle methode método méthode модель метод 模型 方法 算法"""
+        checkpoint weights modell modelo modèle methode método méthode
+        модель метод 模型 方法 算法"""
     ),
     "item": _vocabulary("question item example sample prompt query sentence segment doc qid"),
 }
