@@ -11,6 +11,7 @@ import itertools
 import os
 import time
 import tracemalloc
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,9 @@ from tqdm import tqdm
 
 from modelcmp.models import MLkNN
 from modelcmp.shift import PerformanceEstimator, graded_batches, mmd, mmd_test, mmr
+from modelcmp.shift.bounds import Bounds
+from modelcmp.shift.line import Line, cross_validated_errors
+from modelcmp.shift.verdict import summary_row
 
 METRICS = ["hamming_loss", "one_error", "coverage", "ranking_loss", "label_average_precision"]
 ESTIMATORS = {
@@ -70,18 +74,23 @@ def trial(data: Dataset, n_train: int, seed: int) -> list[dict]:
     )
     near, far = (X[rest], Y[rest]), (X[is_far], Y[is_far])
     model = MLkNN().fit(X[train], Y[train])
-    estimators = {
-        name: PerformanceEstimator(model, X[train], scoring=METRICS, features=features)
-        for name, features in ESTIMATORS.items()
-    }
+    features = ["mmd", "mmr", "confidence"]
+    estimator = PerformanceEstimator(model, X[train], scoring=METRICS, features=features)
     records = []
     for size, kind in itertools.product(BATCH_SIZES, ["graded", "one pool"]):
-        batches = draw_batches(kind, near, far, size, seed)
-        for name, estimator in estimators.items():
-            setting = {"Batches": kind, "Train": n_train, "Size": size, "estimator": name}
-            summary = estimator.fit(batches).summary().reset_index()
-            records += summary.assign(**setting, seed=seed).to_dict("records")
+        estimator.fit(draw_batches(kind, near, far, size, seed))
+        setting = {"Batches": kind, "Train": n_train, "Size": size}
+        records += [setting | row for row in summaries(estimator, Y.shape[1])]
     return records
+
+
+def summaries(estimator: PerformanceEstimator, n_labels: int) -> Iterator[dict]:
+    """What `summary` gives for each choice of features, from batches that were measured once."""
+    for metric, (name, features) in itertools.product(METRICS, ESTIMATORS.items()):
+        bounds = Bounds(0, n_labels - 1 if metric == "coverage" else 1)
+        data = estimator.distances_[features].to_numpy(), estimator.scores_[metric].to_numpy()
+        row = summary_row(cross_validated_errors(*data, bounds, 0), Line(*data, bounds).pvalue)
+        yield {"metric": metric, "estimator": name} | row
 
 
 def draw_batches(kind: str, near: tuple, far: tuple, size: int, seed: int) -> list[tuple]:
