@@ -96,6 +96,24 @@ def test_many_pairs_equal_one_at_a_time(n_datasets, n_models):
         assert [column[pair] for column in together] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("n_datasets", [1, 12, 66])
+def test_pairs_of_unrounded_scores_agree_with_scipy(n_datasets):
+    table = np.random.default_rng(0).normal(size=(n_datasets, 5))
+    first, second = np.triu_indices(5, 1)
+    found, gaps = wilcoxon_pairs(table, first, second), table[:, first] - table[:, second]
+    ranks = scipy.stats.rankdata(abs(gaps), axis=0)
+    assert found.effect_size == pytest.approx((ranks * np.sign(gaps)).sum(0) / ranks.sum(0))
+    assert found.pvalue == pytest.approx([scipy.stats.wilcoxon(d).pvalue for d in gaps.T])
+    np.testing.assert_array_equal(found[2:], [sum(gaps > 0), sum(gaps == 0), sum(gaps < 0)])
+
+
+def test_distinct_scores_can_still_give_zeros_and_ties():
+    zero = pair_effects([[0.3, 0.1 + 0.2], [0.9, 0.5], [0.6, 0.7]], [0], [1])
+    assert np.ravel(zero) == pytest.approx([1 / 3, 1, 1, 1])
+    tie = pair_effects([[0.3, 0.1], [0.6, 0.8], [0.9, 0.4]], [0], [1])
+    assert np.ravel(tie) == pytest.approx([0.5, 2, 0, 1])
+
+
 def test_a_failed_run_is_the_largest_loss():
     table = np.array([[0.9, -np.inf], [-np.inf, -np.inf], [0.1, 0.8], [0.5, -np.inf]])
     np.testing.assert_array_equal(

@@ -65,6 +65,20 @@ def signed_ranks(gaps: Floats, noise: Floats) -> SignedRanks:
     return SignedRanks(ranks, w_plus, ranks.sum(axis=1) - w_plus, wins, ties, losses)
 
 
+def untied_signed_ranks(gaps: Floats, noise: float) -> SignedRanks | None:
+    """`signed_ranks` in a third of the time, or None if `noise` could make any zero or tie."""
+    # Sizes sort as their bits do. With the sign moved to the last bit, no argsort is needed.
+    keys = np.sort(gaps.view(np.uint64) << 1 | (gaps > 0), axis=1)
+    sizes = (keys >> 1).view(float)
+    if not (sizes[:, 0].min() > noise and np.diff(sizes).min(initial=np.inf) > noise):
+        return None
+    won, n = (keys & 1).astype(float), gaps.shape[1]
+    ranks = np.arange(1.0, n + 1)
+    w_plus, wins = won @ ranks, won.sum(axis=1).astype(np.intp)
+    every_row = np.broadcast_to(ranks, gaps.shape)
+    return SignedRanks(every_row, w_plus, ranks.sum() - w_plus, wins, 0 * wins, n - wins)
+
+
 def _normal_cdf(rank_sums: Floats, ranks: Floats) -> Floats:
     """P(W ≤ rank sum) for each row of `ranks`, in which 0 stands for a dropped pair."""
     deviation = np.sqrt(np.einsum("ij,ij->i", ranks, ranks)) / 2

@@ -11,7 +11,7 @@ from scipy import special
 
 from modelcmp.errors import InputError, check_choice
 from modelcmp.interval import Interval
-from modelcmp.stats.ranks.rank_sums import SignedRanks, signed_ranks
+from modelcmp.stats.ranks.rank_sums import SignedRanks, signed_ranks, untied_signed_ranks
 from modelcmp.stats.ranks.walsh import first_walsh_average, walsh_median
 from modelcmp.stats.result import Alternative, EstimateResult, check_alternative, sided_interval
 from modelcmp.stats.score_arrays import paired_gaps
@@ -168,8 +168,14 @@ def _ranked_blocks(table: ArrayLike, first: ArrayLike, second: ArrayLike) -> Ite
     noise = tolerance(by_model, 0)
     pairs = np.array([first, second], dtype=np.intp)
     n_blocks = 1 + pairs.shape[1] * by_model.shape[1] // _CELLS_AT_ONCE
+    # Scores that recur, as rounded ones do, give nearly every block a tie.
+    all_distinct = np.isfinite(by_model).all() and len(np.unique(by_model)) == by_model.size
+    most_noise = 2 * float(noise.max())
     for left, right in np.array_split(pairs, n_blocks, axis=1):
         a, b = by_model[left], by_model[right]
+        if all_distinct and a.size and (ranked := untied_signed_ranks(a - b, most_noise)):
+            yield ranked
+            continue
         gaps = np.subtract(a, b, out=np.zeros_like(a), where=a != b)
         yield signed_ranks(gaps, np.maximum(noise[left], noise[right]))
 
