@@ -3,15 +3,15 @@
 None of these tests depends on whether higher or lower scores are better.
 """
 
+import itertools
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from modelcmp.errors import InputError, check_choice
-from modelcmp.stats.ranks.friedman_null import agreement_pvalue, all_agree, exact_pvalue
 from modelcmp.stats.result import TestResult
 from modelcmp.stats.score_arrays import as_table
 from modelcmp.stats.ties import (
@@ -25,6 +25,8 @@ from modelcmp.wording import listed
 
 FRIEDMAN_METHODS = ("auto", "chi2", "iman-davenport", "exact")
 _MAX_AUTO_EXACT_ORDERS = 1e6
+# The most datasets, by the number of models, that can be counted in a second or two.
+MAX_DATASETS = {3: 100, 4: 15, 5: 6, 6: 4, 7: 2, 8: 2, 9: 2}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +94,7 @@ def friedman(
     f = _f_ratio(between, total, n)
     if method == "auto":
         small = (n - 1) * math.lgamma(k + 1) <= math.log(_MAX_AUTO_EXACT_ORDERS)
-        method = "exact" if k == 2 or small or all_agree(ranks) else "iman-davenport"
+        method = "exact" if k == 2 or small or _all_agree(ranks) else "iman-davenport"
     df: float | tuple[float, float] | None
     if method == "chi2":
         df, pvalue = k - 1, special.chdtrc(k - 1, chi2)
@@ -100,7 +102,7 @@ def friedman(
         df = (k - 1, (k - 1) * (n - 1))
         pvalue = special.fdtrc(*df, f)
     else:
-        method, df, pvalue = "exact", None, exact_pvalue(ranks)
+        method, df, pvalue = "exact", None, _exact_pvalue(ranks)
     return FriedmanResult(statistic=chi2, pvalue=float(pvalue), df=df, method=method, f_statistic=f)
 
 
@@ -139,7 +141,7 @@ def quade(table: ArrayLike) -> OmnibusResult:
     weighted = weights[:, None] * (ranks - (k + 1) / 2)
     f = _f_ratio(float(np.sum(weighted.sum(axis=0) ** 2)), float(np.sum(weighted**2)), n)
     df = (k - 1, (k - 1) * (n - 1))
-    pvalue = special.fdtrc(*df, f) if f < math.inf else agreement_pvalue(ranks)
+    pvalue = special.fdtrc(*df, f) if f < math.inf else _agreement_pvalue(ranks)
     return OmnibusResult(statistic=f, pvalue=float(pvalue), df=df, method="quade")
 
 
@@ -253,3 +255,56 @@ def _check_connected(shared: Floats, table: ArrayLike) -> None:
             "Some models share no dataset with the rest, so they cannot be compared. "
             f"Drop these columns: {listed(names[apart])}."
         )
+
+
+def _all_agree(ranks: Floats) -> bool:
+    """Whether every dataset ranks the models alike."""
+    return bool(np.all(ranks == ranks[0]))
+
+
+def _agreement_pvalue(ranks: Floats) -> float:
+    """The chance that every dataset puts its ranks in the order of the first."""
+    _, tie_sizes = np.unique(ranks[0], return_counts=True)
+    log_orders = math.lgamma(ranks.shape[1] + 1) - sum(math.lgamma(t + 1) for t in tie_sizes)
+    return math.exp(-(len(ranks) - 1) * log_orders)
+
+
+def _exact_pvalue(ranks: Floats) -> float:
+    """The chance of rank sums this far apart, with each dataset's ranks in any order."""
+    # A dataset on which all models tie adds the same to every sum.
+    ranks = ranks[np.ptp(ranks, axis=1) > 0]
+    n_datasets, n_models = ranks.shape
+    if n_datasets < 2:
+        return 1.0
+    if _all_agree(ranks):
+        return _agreement_pvalue(ranks)
+    if n_models == 2:
+        wins = np.count_nonzero(ranks[:, 0] == 1)
+        return min(1.0, 2 * float(special.bdtr(min(wins, n_datasets - wins), n_datasets, 0.5)))
+    if n_datasets > MAX_DATASETS.get(n_models, 0):
+        limit = (
+            f"{MAX_DATASETS[n_models]} datasets for {n_models} models; got {n_datasets:,}"
+            if n_models in MAX_DATASETS
+            else f"{max(MAX_DATASETS)} models; got {n_models:,}"
+        )
+        raise InputError(f'The exact Friedman test takes up to {limit}. Use "iman-davenport".')
+    return _counted_pvalue((2 * ranks).astype(np.int64))
+
+
+def _counted_pvalue(doubled: NDArray[np.int64]) -> float:
+    """Add one dataset at a time, keeping the chance of each sorted vector of rank sums."""
+    n_models = doubled.shape[1]
+    orders = np.array(list(itertools.permutations(range(n_models))))
+    sums = doubled[:1]
+    chances: np.ndarray = np.ones(1)
+    for row in doubled[1:-1]:
+        reached = np.sort((sums[:, None] + row[orders]).reshape(-1, n_models), axis=1)
+        keys = np.ravel_multi_index(tuple(reached.T), (reached.max() + 1,) * n_models)
+        _, examples, state_of = np.unique(keys, return_index=True, return_inverse=True)
+        sums = reached[examples]
+        chances = np.bincount(state_of, np.repeat(chances / len(orders), len(orders)))
+    # The last dataset only has to give |sums + row|², so its states are never built.
+    last, observed = doubled[-1], doubled.sum(axis=0)
+    needed = observed @ observed - last @ last - (sums**2).sum(axis=1)
+    shares = (2 * sums @ last[orders].T >= needed[:, None]).mean(axis=1)
+    return min(1.0, float(chances @ shares))

@@ -1,7 +1,7 @@
 """Wilcoxon's signed-rank test, for one pair of models or for many pairs at once."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,7 +12,6 @@ from scipy import special
 from modelcmp.errors import InputError, check_choice
 from modelcmp.interval import Interval
 from modelcmp.stats.ranks.rank_sums import SignedRanks, signed_ranks, untied_signed_ranks
-from modelcmp.stats.ranks.walsh import first_walsh_average, walsh_median
 from modelcmp.stats.result import Alternative, EstimateResult, check_alternative, sided_interval
 from modelcmp.stats.score_arrays import paired_gaps
 from modelcmp.stats.ties import Floats, Gaps, denoised, rank_sorted, tolerance
@@ -129,7 +128,7 @@ def wilcoxon(
     return WilcoxonResult(
         statistic=ranked.w_plus.item(),
         pvalue=ranked.pvalues(alternative, exact_up_to).item(),
-        estimate=_without_noise(walsh_median(np.sort(gaps.values)), gaps),
+        estimate=_without_noise(_walsh_median(np.sort(gaps.values)), gaps),
         alternative=alternative,
         w_plus=ranked.w_plus.item(),
         w_minus=ranked.w_minus.item(),
@@ -202,8 +201,48 @@ def _lower_bound(gaps: Gaps, tail: float, exact_up_to: float) -> float:
     too_few_to_reject = 0.5**n >= tail if exact else critical <= 0
     if too_few_to_reject:
         return -math.inf
-    return _without_noise(first_walsh_average(ordered, is_kept), gaps)
+    return _without_noise(_first_walsh_average(ordered, is_kept), gaps)
 
 
 def _without_noise(walsh_average: float, gaps: Gaps) -> float:
     return float(denoised(walsh_average, np.median(gaps.noise)))
+
+
+def _first_walsh_average(ordered: Floats, is_past: Callable[[float, int], bool]) -> float:
+    """The lowest pairwise mean of ascending values above which `is_past` holds.
+
+    `is_past` gets a point between two neighbouring means, and the number of means below it.
+    The n(n + 1)/2 means are never listed.
+    """
+    halves = ordered / 2
+    low, high = float(ordered[0]), float(ordered[-1])
+    while low < high:
+        middle = min(low / 2 + high / 2, math.nextafter(high, low))
+        below, above, count = _neighbours(halves, middle)
+        # Moving to an actual mean ends the search early; `middle` keeps rounding from stalling it.
+        if is_past(below / 2 + above / 2, count):
+            high = min(below, middle)
+        else:
+            low = max(above, math.nextafter(middle, high))
+    return high
+
+
+def _walsh_median(ordered: Floats) -> float:
+    """The Hodges–Lehmann estimate: the median of the pairwise means of ascending values."""
+    total = math.comb(len(ordered) + 1, 2)
+    lower = _first_walsh_average(ordered, lambda _, count: 2 * count >= total)
+    if total % 2:
+        return lower
+    return lower / 2 + _first_walsh_average(ordered, lambda _, count: 2 * count > total) / 2
+
+
+def _neighbours(halves: Floats, point: float) -> tuple[float, float, int]:
+    """The nearest means at most and above `point`, and how many are at most `point`."""
+    cuts = np.searchsorted(halves, point - halves, side="right")
+    padded = np.concatenate([[-np.inf], halves, [np.inf]])
+    count = np.maximum(cuts - np.arange(len(halves)), 0).sum()
+    return (
+        float((halves + padded[cuts]).max()),
+        float((halves + padded[cuts + 1]).min()),
+        int(count),
+    )
