@@ -116,10 +116,10 @@ def test_leave_one_out_has_no_p_value_unless_mcnemar_is_asked_for(cancer):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"test": "5x2cv-t"}, "corrected-t and paired-t"),
-        ({"test": "t"}, "corrected-t and paired-t"),
+        ({"test": "5x2cv-t"}, "corrected-t, half-sample-t and paired-t"),
+        ({"test": "t"}, "corrected-t, half-sample-t and paired-t"),
         ({"cv": RandomMx2(), "test": "corrected-t"}, "do: 5x2cv-t, .* 5x2cv-f"),
-        ({"cv": Holdout(), "test": "paired-t"}, "mcnemar"),
+        ({"cv": Holdout(), "test": "corrected-t"}, "mcnemar"),
         ({"cv": RandomMx2(), "test": "5x2cv-f", "margin": 0.1}, "one-sided"),
         ({"control": "c"}, "a, b"),
         ({"alpha": 5}, "between 0 and 1"),
@@ -135,9 +135,9 @@ def test_bad_options_are_refused_before_any_fit(cancer, log, options, message):
     assert not calls(log)
 
 
-def test_one_model_is_refused(cancer):
+def test_a_question_about_a_pair_is_refused_for_one_model(cancer):
     with pytest.raises(mc.InputError, match="At least 2 models"):
-        mc.compare([GaussianNB()], *cancer)
+        mc.compare([GaussianNB()], *cancer, margin=0.1)
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,7 @@ def test_runs_need_a_stated_design_and_get_welch():
     result = mc.compare_scores(scores)
     assert result.pvalue == pytest.approx(scipy_stats.ttest_ind(A, C[:6], equal_var=False).pvalue)
     assert "training noise only" in str(result) and "10 independent runs" in str(result)
-    with pytest.raises(mc.InputError, match="same runs"):
+    with pytest.raises(mc.InputError, match="cannot be paired"):
         mc.compare_scores(scores, test="paired-t")
     frame.loc[3, "acc"] = np.nan
     with pytest.raises(mc.InputError, match="'a'.*repeat 3.*missing"):

@@ -155,7 +155,7 @@ def test_groups_equal_brute_force_and_order_changes_nothing(seed, posthoc):
 
 
 def test_no_pair_differs_unless_the_omnibus_test_rejects():
-    ranking = mc.rank(pd.DataFrame({"a": [2] * 4, "b": [1] * 4}))
+    ranking = mc.rank(pd.DataFrame({"a": [2] * 4, "b": [1] * 4}), posthoc="nemenyi")
     assert ranking.pairs["adjusted_pvalue"][0] < 0.05 < ranking.omnibus.pvalue
     assert ranking.winner is None and "too few" in str(ranking)
 

@@ -144,8 +144,8 @@ def test_a_constant_difference_has_no_result():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"test": "delong"}, "mcnemar, bootstrap and permutation"),
-        ({"test": "mcnemar", "scoring": "f1"}, "do: bootstrap and permutation"),
+        ({"test": "delong"}, "do: mcnemar, bootstrap, .* permutation"),
+        ({"test": "mcnemar", "scoring": "f1"}, "do: bootstrap, jackknife and permutation"),
         ({"test": "mcnemar", "groups": np.arange(300) % 9}, "jackknife"),
         ({"groups": np.zeros(300)}, "one group"),
         ({"n_resamples": 0}, "n_resamples"),

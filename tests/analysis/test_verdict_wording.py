@@ -65,7 +65,7 @@ def test_a_mean_outside_the_margin_is_never_within_it(scores_from, margin_test):
     scores = scores_from({"a": MIDDLE + gaps, "b": MIDDLE}, design=RandomMx2())
     result = mc.compare_scores(scores, margin=0.02, margin_test=margin_test)
     assert result.pairs["margin_pvalue"][0] < 0.001 and not result.pairs["within_margin"][0]
-    assert "Not shown" in str(result) and "outside the margin" in str(result)
+    assert "is not shown" in str(result) and "outside the margin" in str(result)
     assert "(first fold " in verdict(result)
 
 
@@ -137,7 +137,8 @@ def test_an_assumed_direction_reaches_the_notes_and_a_misspelt_one_is_refused(sc
     )
     for result in (mc.compare_scores(scores), mc.significance_table(scores), mc.rank(table)):
         assert any("`higher_is_better=False`" in note for note in result.to_dict()["notes"])
-    assert mc.rank(table, higher_is_better={"score": False}).notes == ()
+    assert str(mc.rank(table)).startswith("If higher is better, ")
+    assert "higher" not in str(mc.rank(table, higher_is_better={"score": False})).lower()
     with pytest.raises(mc.InputError, match="'Score'.*score"):
         mc.rank(table, higher_is_better={"Score": False})
 

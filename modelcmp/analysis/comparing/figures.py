@@ -84,7 +84,7 @@ def subgroups(result: "Comparison", ax: "Axes | None") -> "Axes":
 def tradeoff(result: "Comparison", ax: "Axes | None") -> "Axes":
     from modelcmp.plots.tradeoff import draw_tradeoff
 
-    frame = result.scores.to_frame()
+    frame = result.scores.to_frame(predict_time=True)
     if result.dataset in result.scores.datasets:
         frame = frame[frame["dataset"] == result.dataset]
     columns = [name for name in TIME_COLUMNS if frame[name].notna().any()]

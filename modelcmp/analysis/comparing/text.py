@@ -95,6 +95,11 @@ def remarks(result: "Comparison") -> Iterator[str]:
     if (best := result.best_set) and len(result.means) > 2:
         confidence = level_text(result.alpha)
         yield f"May be the best ({confidence} confidence): {named(best, last='or')}."
+        if _ranks_say_more_than_pairs(result):
+            yield (
+                "A rank interval is corrected for its own model's pairs alone, so it can show a "
+                "lead that is not significant over all pairs."
+            )
     if result.design.searched:
         yield from _selected_score(result)
     if (omnibus := result.omnibus) is not None:
@@ -112,7 +117,10 @@ def remarks(result: "Comparison") -> Iterator[str]:
 def caption(result: "Comparison") -> str:
     several = len(result.pairs) > 1 or result.subgroups is not None
     intervals = f"{level_text(result.alpha)} intervals{', each on its own' * several}"
-    return f"{method(result)} {intervals}. {result.direction}"
+    doubted = _doubted(result)
+    names = named(doubted["first"] + " − " + doubted["second"], 3) if len(doubted) else ""
+    doubt = f" {capitalized(_STRICTER)} {names}." if names else ""
+    return f"{method(result)} {intervals}. {result.direction}{doubt}"
 
 
 def variation(result: "Comparison") -> str:
@@ -135,6 +143,13 @@ def _varying_pairs(result: "Comparison") -> list[str]:
     if (tests := result.heterogeneity) is None:
         return []
     return list((tests["first"] + " − " + tests["second"])[tests["adjusted_pvalue"] < result.alpha])
+
+
+def _ranks_say_more_than_pairs(result: "Comparison") -> bool:
+    assert result.rank_intervals is not None
+    low, high = result.rank_intervals.to_numpy().T
+    n_told_apart = (low - 1 + len(low) - high).sum()
+    return bool(n_told_apart > 2 * result.pairs["significant"].sum())
 
 
 def _doubted(result: "Comparison") -> pd.DataFrame:

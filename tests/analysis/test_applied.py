@@ -1,0 +1,183 @@
+"""The positive class, thresholds, weights, subgroups and sample sizes on one test set."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+from scipy import stats
+from sklearn import metrics
+from statsmodels.stats.meta_analysis import combine_effects
+from statsmodels.stats.multitest import multipletests
+
+import modelcmp as mc
+from modelcmp import compare_predictions
+
+
+def study(n=400, seed=0):
+    """The outcome, and two models' risks of the event, which sorts first."""
+    rng = np.random.default_rng(seed)
+    event = rng.random(n) < 0.25
+    risks = {
+        name: stats.norm.cdf(skill * event + rng.normal(-1, 1, n))
+        for name, skill in [("good", 2), ("poor", 0.8)]
+    }
+    return np.where(event, "event", "healthy"), risks
+
+
+Y, RISKS = study()
+LABELS = {name: np.where(risk >= 0.4, "event", "healthy") for name, risk in RISKS.items()}
+SITES = np.array(["north", "south", "west", "south"] * 100)
+WEIGHTS = np.random.default_rng(1).uniform(0.5, 2, 400)
+
+
+def test_scores_for_the_wrong_class_are_doubted_and_the_advice_works():
+    with pytest.warns(mc.ModelcmpWarning, match="pos_label='event'"):
+        compare_predictions(Y, RISKS, scoring="roc_auc")
+    result = compare_predictions(Y, RISKS, scoring="roc_auc", pos_label="event")
+    assert result.winner == "good" and not result.cautions
+    assert result.means["good"] == pytest.approx(metrics.roc_auc_score(Y == "event", RISKS["good"]))
+
+
+def test_an_unstated_majority_as_the_positive_class_is_doubted():
+    with pytest.warns(mc.ModelcmpWarning, match="pos_label"):
+        compare_predictions(Y, LABELS, scoring="f1")
+    assert not compare_predictions(Y, LABELS, scoring="f1", pos_label="healthy").cautions
+    assert not compare_predictions(Y, LABELS).cautions
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "pr_auc", "brier", "log_loss", "ece"])
+def test_pos_label_is_the_same_as_coding_the_event_as_1(scoring, tmp_path):
+    options = {"scoring": scoring, "n_resamples": 200}
+    named = compare_predictions(Y, RISKS, pos_label="event", **options)
+    coded = compare_predictions((Y == "event").astype(int), RISKS, **options)
+    assert named.means.to_dict() == pytest.approx(coded.means.to_dict())
+    assert named.confidence_interval() == pytest.approx(coded.confidence_interval(), rel=0.3)
+    named.scores.save(tmp_path / "s.jsonl")
+    assert_frame_equal(mc.compare_scores(tmp_path / "s.jsonl", n_resamples=200).pairs, named.pairs)
+
+
+@pytest.mark.parametrize("threshold", [0.4, {"good": 0.4, "poor": 0.4}])
+def test_a_threshold_gives_the_result_of_its_labels(threshold):
+    options = {"scoring": "sensitivity", "pos_label": "event"}
+    result = compare_predictions(Y, RISKS, threshold=threshold, **options)
+    assert_frame_equal(result.pairs, compare_predictions(Y, LABELS, **options).pairs)
+    assert "A score of 0.4 or more predicts 'event'." in result.notes
+
+
+@pytest.mark.parametrize(
+    ("scoring", "outputs", "peer"),
+    [
+        ("accuracy", LABELS, metrics.accuracy_score),
+        ("f1", LABELS, metrics.f1_score),
+        ("roc_auc", RISKS, metrics.roc_auc_score),
+    ],
+)
+def test_weights_match_scikit_learn_and_their_scale_is_nothing(scoring, outputs, peer):
+    options = {"scoring": scoring, "pos_label": "event", "n_resamples": 200}
+    result = compare_predictions(Y, outputs, sample_weight=WEIGHTS, **options)
+    output = outputs["good"] if outputs is RISKS else outputs["good"] == "event"
+    assert result.means["good"] == pytest.approx(peer(Y == "event", output, sample_weight=WEIGHTS))
+    assert result.test == "bootstrap"
+    scaled = compare_predictions(Y, outputs, sample_weight=1000 * WEIGHTS, **options)
+    assert_frame_equal(scaled.pairs, result.pairs)
+
+
+def test_a_few_heavy_rows_get_the_jackknife():
+    result = compare_predictions(Y, LABELS, sample_weight=np.where(np.arange(400) < 10, 100, 1))
+    assert result.test == "jackknife" and "are worth 19 equal ones" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"pos_label": "sick"}, "event.*healthy"),
+        ({"threshold": 0.5}, "one score for each row"),
+        ({"sample_weight": -WEIGHTS}, "negative"),
+        ({"sample_weight": 0 * WEIGHTS}, "zero"),
+        ({"sample_weight": np.nan * WEIGHTS}, "missing"),
+        ({"sample_weight": WEIGHTS, "test": "mcnemar"}, "cannot take `sample_weight=`"),
+        ({"by": "site"}, r"frame\['site'\]"),
+        ({"by": np.zeros(400)}, "it makes 1"),
+        ({"by": SITES[:9]}, "lengths differ"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(mc.InputError, match=message):
+        compare_predictions(Y, LABELS, **options)
+
+
+def test_each_subgroup_is_its_own_comparison_under_holm():
+    options = {"scoring": "roc_auc", "pos_label": "event"}
+    result = compare_predictions(Y, RISKS, by=SITES, **options)
+    parts = [
+        compare_predictions(Y[rows], pd.DataFrame(RISKS)[rows], **options)
+        for rows in (site == SITES for site in np.unique(SITES))
+    ]
+    pvalues, table = [part.pvalue for part in parts], result.subgroups
+    assert table["n"].tolist() == [100, 200, 100]
+    assert table["pvalue"].tolist() == pytest.approx(pvalues)
+    assert table["adjusted_pvalue"].tolist() == pytest.approx(
+        multipletests(pvalues, method="holm")[1]
+    )
+    gaps = np.array([part.difference for part in parts])
+    variances = (gaps / [part.statistic for part in parts]) ** 2
+    expected = combine_effects(gaps, variances).test_homogeneity()
+    assert result.heterogeneity["pvalue"][0] == pytest.approx(expected.pvalue)
+    assert_frame_equal(result.pairs, compare_predictions(Y, RISKS, **options).pairs)
+
+
+def test_a_difference_that_turns_round_is_in_the_first_line():
+    good, poor = RISKS.values()
+    north = SITES == "north"
+    crossed = {"a": np.where(north, poor, good), "b": np.where(north, good, poor)}
+    result = compare_predictions(Y, crossed, scoring="roc_auc", pos_label="event", by=SITES)
+    assert str(result).splitlines()[0].endswith("The difference varies between subgroups.")
+    assert "north (n = 100)" in [label.get_text() for label in result.plot().get_yticklabels()]
+
+
+def test_a_subgroup_that_is_too_small_stops_nothing():
+    sites = SITES.copy()
+    sites[np.flatnonzero(Y == "healthy")[:30]] = "calm"
+    sites[-2:] = "tiny"
+    result = compare_predictions(Y, RISKS, scoring="roc_auc", pos_label="event", by=sites)
+    untested = result.subgroups.set_index("subgroup")["pvalue"].isna()
+    assert list(untested.index[untested]) == ["calm", "tiny"]
+    assert "Too small to test: 2 subgroups" in str(result)
+
+
+@settings(max_examples=5)
+@given(st.permutations(range(400)))
+def test_row_order_and_model_order_change_nothing(order):
+    def table(rows, names):
+        risks = {name: RISKS[name][rows] for name in names}
+        options = {"pos_label": "event", "threshold": 0.4, "ordered": False}
+        return compare_predictions(Y[rows], risks, by=SITES[rows], **options).subgroups
+
+    plain, turned = table(np.arange(400), ["good", "poor"]), table(order, ["poor", "good"])
+    assert turned["pvalue"].tolist() == pytest.approx(plain["pvalue"].tolist())
+    assert turned["high"].tolist() == pytest.approx((-plain["low"]).tolist())
+
+
+def test_accuracy_that_a_constant_guess_matches_is_pointed_out():
+    guesses = {"lazy": np.full(400, "healthy"), "poor": LABELS["poor"]}
+    assert "always predicting the largest class" in str(compare_predictions(Y, guesses))
+    assert "largest class" not in str(compare_predictions(Y, LABELS))
+
+
+def test_the_sample_size_by_hand():
+    result = compare_predictions(Y, RISKS, scoring="roc_auc", pos_label="event")
+    error = result.difference / result.statistic
+    expected = 400 * (error * stats.norm.ppf([0.975, 0.9]).sum() / 0.03) ** 2
+    assert result.sample_size(0.03, power=0.9) == math.ceil(expected)
+
+
+def test_asah_gives_the_answers_of_proc(reference_data):
+    table = pd.read_csv(reference_data / "datasets" / "asah.csv.gz")
+    markers = table[["wfns", "s100b"]]
+    result = compare_predictions(table["outcome"], markers, scoring="roc_auc", pos_label="Poor")
+    assert result.means.tolist() == pytest.approx([0.823678861788618, 0.731368563685637])
+    assert (result.statistic, result.pvalue) == pytest.approx((2.20898359144, 0.0271757822))
