@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from modelcmp.errors import InputError, check_choice
+from modelcmp.readers.dependence import is_time, recurring_id, runs_one_way
 from modelcmp.readers.layouts.names import is_id, loose_role, role_of
 from modelcmp.readers.layouts.spellings import as_spelled
 from modelcmp.wording import counted, listed
@@ -24,12 +25,18 @@ class Predictions:
         outputs: By model, one column, or a column for each class under the class's name.
         named_class: The class that each model's only column is named after, as in "svm:spam".
         notes: How the table was read, and what is in doubt.
+        recurring_id: A column of ids that several examples share.
+        sorted_time: A column of times by which the examples are sorted.
+        unsorted_time: A column of times, if the examples are sorted by none.
     """
 
     examples: pd.DataFrame
     outputs: dict[str, pd.DataFrame]
     named_class: Any
     notes: tuple[str, ...]
+    recurring_id: pd.Series | None
+    sorted_time: str | None
+    unsorted_time: str | None
 
 
 def find_predictions(
@@ -43,27 +50,36 @@ def find_predictions(
     asked = list(dict.fromkeys([truth, *describing]))
     classes = {str(label): label for label in without_gaps(table[truth]).unique()}
     keys = [name for name in table.columns if name != truth and _is_key(name, table[name])]
+    # If the truth is a date, so are the predictions.
+    times = [] if is_time(table[truth]) else [name for name in table if is_time(table[name])]
     if (column := _model_column(table, asked, classes)) is not None:
-        examples, outputs, read = _from_long(table, column, asked, keys)
+        examples, outputs, read = _from_long(table, column, asked, keys, times)
         offered = list(outputs)
     else:
         examples, outputs = table, _by_model(table.drop(columns=asked), classes)
-        offered = [name for name in outputs if name not in keys]
+        offered = [name for name in outputs if name not in (*keys, *times)]
         read = "a row per example, and the models in columns {}"
     names = offered if models is None else [as_spelled(name, outputs) for name in models]
     for name in names:
         check_choice("models", name, list(outputs))
     notes = [f"Read with {read.replace('{}', listed(map(repr, names)))}."]
     if left_out := [name for name in outputs if name not in names]:
-        remedy = "" if models else " (an id or a fold); `models=` overrides this"
+        remedy = "" if models else " (an id, a time or a fold); `models=` overrides this"
         notes[0] += f" Left out: {listed(map(repr, left_out))}{remedy}."
     chosen = {name: outputs[name].apply(without_gaps) for name in names}
     lone = {_lone_class(name, output, classes) for name, output in chosen.items()}
+    ids = [key for key in keys if not _is_split(key) and key not in (*asked, *names, *times)]
+    recurring = recurring_id(examples[ids], examples[truth])
+    times = [name for name in times if name not in names and examples[name].nunique() > 1]
+    in_order = next((name for name in times if runs_one_way(examples[name])), None)
     return Predictions(
         examples[asked].apply(without_gaps),
         {name: _as_output(name, output, classes) for name, output in chosen.items()},
         classes.get(lone.pop() or "") if len(lone) == 1 else None,
-        (*notes, *_repeat_notes(examples, [key for key in keys if key in examples], asked)),
+        (*notes, *_training_notes(examples[list(filter(_is_split, keys))])),
+        None if recurring is None else examples[recurring],
+        in_order,
+        None if in_order else next(iter(times), None),
     )
 
 
@@ -100,13 +116,14 @@ def _model_column(table: pd.DataFrame, asked: list[str], classes: dict[str, Any]
 
 
 def _from_long(
-    table: pd.DataFrame, model: str, asked: list[str], keys: list[str]
+    table: pd.DataFrame, model: str, asked: list[str], keys: list[str], times: list[str]
 ) -> tuple[pd.DataFrame, dict[str, pd.DataFrame], str]:
     """The examples, each model's output in their order, and how they were paired."""
-    # An id that is new in every row numbers the rows, not the examples.
-    keys = [key for key in keys if key != model]
-    others = table.drop(columns=[model, *asked, *keys])
-    keys = [key for key in keys if not without_gaps(table[key]).is_unique]
+    others = table.drop(columns=[model, *asked, *keys, *times])
+    # An id that is new in every row numbers the rows, and a date may be that of a model's run.
+    keys = [key for key in keys if key != model and not without_gaps(table[key]).is_unique]
+    if table.duplicated([model, *keys]).any():
+        keys += [name for name in times if table.groupby(name)[model].nunique().max() > 1]
     by_model = table.groupby(without_gaps(table[model]), sort=False)
     if is_by_order := all(map(_is_split, keys)):
         example = [*(table[key] for key in keys), table.groupby([model, *keys]).cumcount()]
@@ -184,7 +201,7 @@ def _by_model(table: pd.DataFrame, classes: dict[str, Any]) -> dict[str, pd.Data
     for name in table.columns:
         prefix = name.rpartition(":")[0]
         labels = by_prefix[prefix]
-        is_lone = len(labels) == 1 and labels[name] in classes and _is_fractional(table[name])
+        is_lone = len(labels) == 1 and labels[name] in classes and _are_scores(table[name], classes)
         if prefix and (classes.keys() <= {*labels.values()} or (is_lone and prefix not in table)):
             outputs[prefix.strip()] = table[list(labels)].rename(columns=labels)
         else:
@@ -195,7 +212,12 @@ def _by_model(table: pd.DataFrame, classes: dict[str, Any]) -> dict[str, pd.Data
 def _lone_class(model: str, output: pd.DataFrame, classes: dict[str, Any]) -> str | None:
     label = output.columns[0]
     is_lone = output.shape[1] == 1 and label in classes and label != model
-    return label if is_lone and _is_fractional(output[label]) else None
+    return label if is_lone and _are_scores(output[label], classes) else None
+
+
+def _are_scores(column: pd.Series, classes: dict[str, Any]) -> bool:
+    """Whether a column holds numbers that are not all labels."""
+    return column.dtype.kind in "iuf" and not column.dropna().isin(list(classes.values())).all()
 
 
 def _as_output(model: str, output: pd.DataFrame, classes: dict[str, Any]) -> pd.DataFrame:
@@ -215,15 +237,11 @@ def _as_output(model: str, output: pd.DataFrame, classes: dict[str, Any]) -> pd.
     return output
 
 
-def _repeat_notes(examples: pd.DataFrame, keys: list[str], asked: list[str]) -> list[str]:
-    ids = [key for key in keys if not _is_split(key)]
-    if not ids or {*ids} & {*asked}:
-        return []
-    key = max(ids, key=lambda name: examples[name].nunique())
-    if (n_distinct := examples[key].nunique()) == examples[key].count():
-        return []
+def _training_notes(splits: pd.DataFrame) -> list[str]:
     return [
-        f"Column {key!r} has only {n_distinct:,} different values in "
-        f"{counted(len(examples), 'row')}. Rows that share one are not independent, which makes "
-        f'p-values too small; give `groups="{key}"`.'
+        f"Column {name!r} marks some rows as {label!r}. A model's training rows flatter it; "
+        f'`drop="{label}"` leaves them out.'
+        for name, column in splits.items()
+        for label in column.unique()
+        if str(label).lower() in ("train", "training")
     ]

@@ -55,7 +55,25 @@ def test_a_header_names_the_class_of_its_scores():
     assert list(find_predictions(table, "y").outputs) == ["a", "b", "knn:1"]
 
 
-def test_an_example_that_recurs_is_noted_unless_it_is_the_group():
-    twice = pd.concat([WIDE, WIDE], ignore_index=True)
-    assert '`groups="id"`' in find_predictions(twice, "y").notes[1]
-    assert len(find_predictions(twice, "y", describing=["id"]).notes) == 1
+def test_an_id_that_recurs_is_found_unless_it_numbers_the_classes():
+    twice = pd.concat([WIDE, WIDE], ignore_index=True).assign(kind_id=[0, 1, 0] * 2)
+    assert find_predictions(twice, "y").recurring_id.name == "id"
+    assert find_predictions(twice, "y", describing=["id"]).recurring_id is None
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "is_sorted"),
+    [
+        ("when", ["2024-01-30", "2024-01-31", "2024-02-01"], True),
+        ("when", ["31/01/2024", "01/02/2024", "02/02/2024"], True),
+        ("when", ["1/31/2024 9:00", "2/1/2024 9:00", "2/1/2024 10:00"], True),
+        ("Month", ["Mar 2024", "Feb 2024", "Jan 2024"], True),
+        ("year", [2020, 2020, 2021], True),
+        ("when", ["2024-01-31", "2024-01-30", "2024-02-01"], False),
+        ("date", ["2024-01-30", "2024-01-31", "2024-01-30"], False),
+    ],
+)
+def test_times_are_no_model_and_may_be_sorted(name, times, is_sorted):
+    found = find_predictions(WIDE.assign(**{name: times}), "y")
+    assert list(found.outputs) == ["a", "b"]
+    assert (found.sorted_time, found.unsorted_time) == ((name, None) if is_sorted else (None, name))
