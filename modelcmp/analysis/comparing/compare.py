@@ -9,7 +9,7 @@ from modelcmp.analysis.comparing.comparison import Comparison
 from modelcmp.analysis.comparing.verdict import judge, unsettled_models, with_warnings
 from modelcmp.analysis.methods.choice import tests_before_fitting
 from modelcmp.analysis.methods.rules import Rules
-from modelcmp.errors import InputError, check_choice
+from modelcmp.errors import InputError
 from modelcmp.evaluation.candidates import named_models
 from modelcmp.evaluation.options import Options
 from modelcmp.evaluation.run import run
@@ -156,7 +156,8 @@ def compare(
         random_state=fixed_seed(random_state),
     )
     rules.check_models(list(models), fewest=1)
-    check_choice("confirm", confirm, (True, False, None))
+    if confirm not in (True, False, None):
+        raise InputError(f"`confirm=` must be True, False or None; got {confirm!r}.")
     checks = _is_our_10x10(cv) and not sequential if confirm is None else confirm
 
     def needs_predictions(plan: Plan) -> bool:

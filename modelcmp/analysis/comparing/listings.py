@@ -70,7 +70,9 @@ def of_pairs(pairs: pd.DataFrame, alpha: float) -> Columns:
         f"{level_text(alpha)} CI": [span(p.low, p.high, decimals) for p in pairs.itertuples()],
         "p": map(pvalue_text, pairs["pvalue"]),
         "adjusted p": map(pvalue_text, pairs["adjusted_pvalue"]),
-        "significant": pairs["significant"].map({True: "yes", False: "no"}),
+        "significant": pairs["significant"]
+        .map({True: "yes", False: "no"})
+        .mask(pairs["pvalue"].isna(), "not tested"),
     }
     if pairs["confirmed"].notna().any():
         verdicts = pairs["confirmed"].astype(object).map({True: "yes", False: "no"})

@@ -33,6 +33,9 @@ class _Subgroup:
     # Why it was not tested, if it was not.
     obstacle: str = ""
 
+    def __str__(self) -> str:
+        return repr(str(self.label))
+
 
 def with_subgroups(
     result: Comparison, sample: Predictions, labels: Array, rules: Rules
@@ -110,14 +113,14 @@ def _heterogeneity(parts: list[_Subgroup], pairs: pd.DataFrame) -> pd.DataFrame:
 
 def _cautions(parts: list[_Subgroup]) -> Iterator[str]:
     if doubtful := [part for part in parts if part.evidence.cautions]:
-        others = listed((repr(part.label) for part in doubtful[1:]), 4)
-        yield f"In subgroup {doubtful[0].label!r}: {doubtful[0].evidence.cautions[0]}" + (
+        others = listed(map(str, doubtful[1:]), 4)
+        yield f"In subgroup {doubtful[0]}: {doubtful[0].evidence.cautions[0]}" + (
             f" Take like care with {others}." if others else ""
         )
 
 
 def _notes(parts: list[_Subgroup], sample: Predictions, codes: Array) -> Iterator[str]:
-    if untested := [f"{part.label!r} ({part.obstacle})" for part in parts if part.obstacle]:
+    if untested := [f"{part} ({part.obstacle})" for part in parts if part.obstacle]:
         yield f"Too small to test: {counted(len(untested), 'subgroup')}, {listed(untested, 3)}."
     if (groups := sample.rows.groups) is not None and (
         pd.Series(codes).groupby(groups).nunique().max() > 1
