@@ -100,8 +100,8 @@ def test_sorted_dates_mean_time_order(run):
     assert figures(run(DATED)) == by_keywords(SERIES, ordered=True)
     flag = re.search(r"--\S*ordered", run(DATED)["notes"][-1])[0]
     assert figures(run(DATED, flag)) == by_keywords(SERIES, ordered=False)
-    assert figures(run(DATED, "--test diebold-mariano --horizon 3")) == by_keywords(
-        SERIES, test="diebold-mariano", horizon=3
+    assert figures(run(DATED, "--test diebold-mariano --horizon 3 --scoring mae")) == by_keywords(
+        SERIES, test="diebold-mariano", horizon=3, scoring="mae"
     )
     assert "not sorted" in run(DATED.sample(frac=1, random_state=0), "--ordered")
 
