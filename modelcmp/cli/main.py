@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from modelcmp.cli import benchmark, compare, leaderboard, predictions, rank, report, table
+from modelcmp.cli import benchmark, compare, items, leaderboard, predictions, rank, report, table
 from modelcmp.cli.output import with_flags
 from modelcmp.errors import InputError, ModelcmpWarning
 from modelcmp.models.own import own_code
@@ -20,6 +20,7 @@ COMMANDS = {
     "leaderboard": leaderboard,
     "table": table,
     "predictions": predictions,
+    "items": items,
     "report": report,
 }
 

@@ -270,7 +270,7 @@ def _settle_missing(
     if not has_counts:
         remedies["worst"] = "counts a gap as a failure"
     if missing not in remedies:
-        choices = listed((f'`missing="{key}"` {effect}' for key, effect in remedies.items()))
+        choices = "; ".join(f'`missing="{key}"` {effect}' for key, effect in remedies.items())
         raise InputError(
             f"Scores are missing for {share}, such as {_shown(paired.items[lacking])}: {who}. "
             f"Supply them, or choose: {choices}."

@@ -68,7 +68,7 @@ def choose_metric(offered: Sequence[str], wanted: str | None, source: str) -> st
     if _priority(first) >= names.UNKNOWN_PRIORITY:
         raise InputError(
             f"{source} has several columns that may hold the scores: {listed(map(repr, offered))}. "
-            "Choose one with `metric=`."
+            "Choose one with `metric=`; for a corpus metric of counts, pass `statistic=`."
         )
     return first
 

@@ -43,7 +43,6 @@ class ModelItems:
         ids: Each row's item; None if only its position tells.
         values: A column for each sample, or for each of `counts`. NaN where there is none.
         about: By keyword, such as "groups", a value for each row.
-        questions: A digest of what each row asked, by which to check the pairing.
     """
 
     name: str
@@ -52,7 +51,6 @@ class ModelItems:
     metric: str = UNNAMED_METRIC
     counts: tuple[str, ...] = ()
     about: Mapping[str, np.ndarray] = field(default_factory=dict)
-    questions: np.ndarray | None = None
     # As the source states it.
     higher_is_better: bool | None = None
 

@@ -1,20 +1,27 @@
 """Reads scores per item from whatever holds them: arrays, frames, files and logs."""
 
+import io
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from modelcmp.errors import InputError
+from modelcmp.readers.files.cells import Cells
+from modelcmp.readers.files.delimited import decode
 from modelcmp.readers.files.frames import frame_cells
 from modelcmp.readers.files.read import read_cells
-from modelcmp.readers.files.source import source_name
+from modelcmp.readers.files.records import is_json, json_values
+from modelcmp.readers.files.source import read_content, source_name
 from modelcmp.readers.items.found import Found, ModelItems, Request, spelled_choice
+from modelcmp.readers.items.logs import as_log, log_items
 from modelcmp.readers.items.table import table_items
+from modelcmp.readers.programs import inspect_ai
+from modelcmp.readers.programs.evaluation_log import EvaluationLog
 from modelcmp.readers.tidy import UNNAMED_METRIC
 
 _UNNAMED_MODEL = "model"
@@ -23,25 +30,21 @@ _UNNAMED_MODEL = "model"
 def find_items(scores: Any, request: Request) -> Found:
     """Each model's rows in anything that `compare_items` takes."""
     if isinstance(scores, Mapping):
-        parts = [_one_model(str(name), values, request) for name, values in scores.items()]
+        found = _from_mapping(scores, request)
     elif isinstance(scores, pd.DataFrame):
-        parts = [_from_frame(scores, request, _UNNAMED_MODEL, is_one_model=False)]
-    elif _is_file(scores) or _are_files(scores):
-        parts = _from_files([scores] if _is_file(scores) else list(scores), request)
-    elif np.iterable(scores) and np.asarray(scores, dtype=object).ndim == 1:
+        found = _from_frame(scores, request, _UNNAMED_MODEL, is_one_model=False)
+    elif (files := _as_files(scores)) is not None:
+        found = _from_files(files, request)
+    elif np.iterable(scores) and all(np.ndim(score) == 0 for score in scores):
         name = getattr(scores, "name", None)
-        parts = [_from_array(_UNNAMED_MODEL if name is None else str(name), scores, request)]
+        found = _from_array(_UNNAMED_MODEL if name is None else str(name), scores, request)
     else:
         raise InputError(
             "Give the scores as a dict from each model's name to its scores, as a DataFrame or "
             f"as files; got a {type(scores).__name__}."
         )
-    found = _joined(parts)
     names = [model.name for model in found.models]
-    if not names:
-        raise InputError("No model's scores were given. Add at least one.")
-    if repeated := {name for name in names if names.count(name) > 1}:
-        raise InputError(f"Two models are called {min(repeated)!r}. Give each its own name.")
+    _check_names(names)
     chosen = [spelled_choice("models", name, names) for name in request.models] or names
     return replace(found, models=[found.models[names.index(name)] for name in chosen])
 
@@ -54,21 +57,41 @@ def _joined(parts: Sequence[Found]) -> Found:
     )
 
 
-def _is_file(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike) or hasattr(type(source), "read")
+def _check_names(names: Sequence[str]) -> None:
+    if not names:
+        raise InputError("No model's scores were given. Add at least one.")
+    if repeated := {name for name in names if names.count(name) > 1}:
+        raise InputError(f"Two models are called {min(repeated)!r}. Give each its own name.")
 
 
-def _are_files(sources: Any) -> bool:
-    return isinstance(sources, list | tuple) and all(map(_is_file, sources))
+def _as_files(source: Any) -> list[Any] | None:
+    """The paths or open files that `source` is, if it is nothing else."""
+    files = source if isinstance(source, list | tuple) else [source]
+    are_files = all(isinstance(f, str | os.PathLike) or hasattr(type(f), "read") for f in files)
+    return list(files) if are_files and files else None
 
 
-def _one_model(name: str, values: Any, request: Request) -> Found:
-    if isinstance(values, pd.DataFrame):
-        found = _from_frame(values, request, name, is_one_model=True)
-    elif _is_file(values):
-        found = _joined(_from_files([values], request, are_models=True))
-    else:
-        return _from_array(name, values, request)
+def _from_mapping(scores: Mapping[Any, Any], request: Request) -> Found:
+    names, parts, logs = list(map(str, scores)), [], []
+    _check_names(names)
+    for name, values in zip(names, scores.values(), strict=True):
+        if isinstance(values, pd.DataFrame):
+            parts.append(_named(_from_frame(values, request, name, is_one_model=True), name))
+        elif (files := _as_files(values)) is None:
+            parts.append(_from_array(name, values, request))
+        else:
+            for content in (_read(file, request, source_name(file)) for file in files):
+                if isinstance(content, EvaluationLog):
+                    # Under one name, runs on the same task are samples of that model.
+                    logs.append(replace(content, model=name, is_named=True))
+                else:
+                    found = table_items(content, request, name, is_one_model=True)
+                    parts.append(_named(found, name))
+    found = _joined([*parts, *([log_items(logs, request)] if logs else [])])
+    return replace(found, models=sorted(found.models, key=lambda model: names.index(model.name)))
+
+
+def _named(found: Found, name: str) -> Found:
     if len(found.models) > 1:
         raise InputError(
             f"The table given for model {name!r} holds {len(found.models)} models. Pass it by "
@@ -77,21 +100,36 @@ def _one_model(name: str, values: Any, request: Request) -> Found:
     return replace(found, models=[replace(found.models[0], name=name)])
 
 
-def _from_files(files: Sequence[Any], request: Request, *, are_models: bool = False) -> list[Found]:
-    return [
-        table_items(
-            read_cells(file, sheet=request.sheet, encoding=request.encoding),
-            request,
-            name,
-            is_one_model=are_models or len(files) > 1,
-        )
-        for file, name in zip(files, _model_names(list(map(source_name, files))), strict=True)
-    ]
+def _from_files(files: Sequence[Any], request: Request) -> Found:
+    parts, logs = [], []
+    for file, name in zip(files, _model_names(list(map(source_name, files))), strict=True):
+        if isinstance(content := _read(file, request, name), EvaluationLog):
+            logs.append(content)
+        else:
+            parts.append(table_items(content, request, name, is_one_model=len(files) > 1))
+    return _joined([*([log_items(logs, request)] if logs else []), *parts])
+
+
+def _read(file: Any, request: Request, name: str) -> Cells | EvaluationLog:
+    source = source_name(file)
+    archive = None if hasattr(file, "read") else inspect_ai.unpack(Path(source))
+    if archive is not None and (log := as_log([archive], source, name)):
+        return log
+    # A pipe can be read only once.
+    content = read_content(file)
+    start = content if isinstance(content, str) else content[:100].decode("utf-8-sig", "replace")
+    if is_json(start.removeprefix("\ufeff")):
+        records = json_values(decode(content, request.encoding, source), source)
+        if log := as_log(records, source, name):
+            return log
+    copy: Any = io.StringIO(content) if isinstance(content, str) else io.BytesIO(content)
+    copy.name = source
+    return read_cells(copy, sheet=request.sheet, encoding=request.encoding)
 
 
 def _model_names(paths: Sequence[str]) -> list[str]:
     """The files' names, or those of their folders, whichever tell them apart."""
-    files = [PurePath(path.removesuffix(".gz")) for path in paths]
+    files = [Path(path.removesuffix(".gz")) for path in paths]
     for names in ([file.stem for file in files], [file.parent.name for file in files]):
         if all(names) and len(set(names)) == len(names):
             return names

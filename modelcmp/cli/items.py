@@ -1,0 +1,92 @@
+"""Compare models by their scores on each question, hour or sentence."""
+
+import argparse
+import runpy
+from collections.abc import Callable
+from typing import Any
+
+from modelcmp.cli.flags import VERDICT_FLAGS, add_flags, add_seed, keywords, verdict_keywords
+from modelcmp.cli.output import save_plot, shown
+from modelcmp.cli.reading import add_drop_flag
+from modelcmp.errors import InputError
+from modelcmp.files import expanded
+
+_KEYWORDS = (
+    "item", "metric", "models", "missing", "higher-is-better", "groups", "ordered", "horizon",
+    "sample-weight", "by", "random-state", "sheet", "encoding", "drop",
+)  # fmt: skip
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="a row per item and a column per model, a row per item and model, a file per model, "
+        "or logs of lm-evaluation-harness or Inspect",
+    )
+    add("--item", nargs="+", metavar="COL", help="the items' ids (default: found by name)")
+    add("--metric", help="the column of scores, a log's scorer or filter, or what the scores are")
+    add("--models", nargs="+", metavar="NAME", help="the models to compare (default: all)")
+    add(
+        "--missing",
+        choices=["raise", "drop-items", "drop-models", "worst"],
+        help="what to do about items that a model lacks (default: raise)",
+    )
+    add(
+        "--statistic",
+        metavar="COL/COL|FILE.py:NAME",
+        help="a corpus metric: the ratio of two columns' sums, or your function of the sums",
+    )
+    direction = parser.add_mutually_exclusive_group()
+    for way, example in (("higher", "accuracy"), ("lower", "an error")):
+        direction.add_argument(
+            f"--{way}-is-better",
+            dest="higher_is_better",
+            action="store_const",
+            const=way == "higher",
+            help=f"as for {example} (default: by the metric's name)",
+        )
+    add("--groups", metavar="COL", help="a column that ties items together, such as the passage")
+    add(
+        "--ordered",
+        action=argparse.BooleanOptionalAction,
+        help="whether the items are a time series (default: if their ids are dates)",
+    )
+    add("--horizon", type=int, metavar="N", help="of the forecasts, for --test diebold-mariano")
+    add("--sample-weight", metavar="COL", help="a column of sampling weights")
+    add("--by", metavar="COL", help="also compare within each value of this column")
+    add_flags(parser, *VERDICT_FLAGS)
+    add_seed(parser)
+    add_flags(parser, "json", "plot", "sheet", "encoding")
+    add_drop_flag(parser)
+
+
+def run(args: argparse.Namespace) -> str:
+    from modelcmp.analysis.comparing.items import compare_items
+
+    options = keywords(args, *_KEYWORDS) | verdict_keywords(args)
+    if args.statistic is not None:
+        options["statistic"] = _statistic(args.statistic)
+    result = compare_items(args.files, **options)
+    save_plot(result, args.plot)
+    return shown(result, args)
+
+
+def _statistic(text: str) -> Callable[[dict[str, float]], Any]:
+    file, is_own, name = text.rpartition(".py:")
+    if is_own:
+        try:
+            defined = runpy.run_path(str(expanded(file + ".py")))
+        except Exception as error:
+            raise InputError(f"`statistic=`: {file}.py failed: {error}. Fix that.") from error
+        if not callable(function := defined.get(name)):
+            raise InputError(f"`statistic=`: {file}.py has no function {name!r}. Check the name.")
+        return function  # type: ignore[no-any-return]
+    columns = [column.strip() for column in text.split("/")]
+    if len(columns) != 2:
+        raise InputError(
+            f"`statistic=` takes two columns, as in edits/words, or FILE.py:NAME; got {text!r}."
+        )
+    return lambda sums: sums[columns[0]] / sums[columns[1]]
