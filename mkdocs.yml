@@ -12,6 +12,7 @@ plugins:
       handlers:
         python:
           options:
+            docstring_style: numpy
             show_root_heading: true
             show_root_full_path: false
             show_source: false
@@ -24,9 +25,12 @@ nav:
   - which-test.md
   - Jobs:
       - comparing.md
-      - ranking.md
-      - tables.md
       - predictions.md
+      - items.md
+      - applied.md
+      - ranking.md
+      - leaderboard.md
+      - tables.md
       - bias-variance.md
       - label-free.md
       - long-runs.md
@@ -38,6 +42,7 @@ nav:
       - saved-format.md
       - methods.md
       - methods-predictions.md
+      - methods-ranks.md
       - coming-from.md
       - api.md
       - architecture.md
