@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+from numpy.random import default_rng
 from probes import Probe, calls
 from scipy import stats
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -33,7 +34,7 @@ class Guess(RegressorMixin, BaseEstimator):
 
 
 def guessing(*, bias, luck, **options):
-    X = np.random.default_rng(0).normal(size=(80, 2))
+    X = default_rng(0).normal(size=(80, 2))
     X -= X.mean(axis=0)
     models = {"a": Guess(), "b": Guess(bias, luck), **options.pop("more", {})}
     options = {"cv": CV, "confirm": True, "scoring": "mae"} | options
@@ -133,6 +134,16 @@ def test_10x10_is_checked_by_default_and_other_designs_on_request():
         guessing(bias=0.5, luck=0, cv=BalancedMx2(3))
     with pytest.raises(mc.InputError, match="`confirm=`"):
         guessing(bias=0.5, luck=0, confirm="no")
+
+
+def test_the_check_draws_no_new_splits_from_a_generator():
+    def outcome(confirm):
+        result = guessing(bias=0.5, luck=0, cv=10, confirm=confirm, random_state=default_rng(1))
+        return result, record_of(result.scores).datasets[result.dataset].splits
+
+    (checked, splits), (plain, plain_splits) = outcome(True), outcome(False)
+    assert halves(checked, "a") is not None
+    assert (checked.pvalue, splits) == (plain.pvalue, plain_splits)
 
 
 def test_a_model_that_needs_more_rows_leaves_the_comparison_standing():

@@ -153,12 +153,12 @@ def compare(
         control=control,
         correction=correction,
         n_resamples=n_resamples,
-        random_state=fixed_seed(random_state),
     )
     rules.check_models(list(models), fewest=1)
     if confirm not in (True, False, None):
         raise InputError(f"`confirm=` must be True, False or None; got {confirm!r}.")
     checks = _is_our_10x10(cv) and not sequential if confirm is None else confirm
+    plans: list[Plan] = []
 
     def needs_predictions(plan: Plan) -> bool:
         """Called once the splits are known, which is also the time to refuse a test."""
@@ -166,6 +166,7 @@ def compare(
         return len(plan.splits) == 1 or any(test.needs_predictions for test in named)
 
     def halves_for(plan: Plan) -> Collection[str] | None:
+        plans.append(plan)
         named = tests_before_fitting(plan.design, len(plan.splits), rules)
         if any(test.needs_halves for test in named) or (checks and len(models) == 1):
             return list(models)
@@ -181,7 +182,7 @@ def compare(
         reuse=reuse,
         checkpoint=checkpoint,
         progress=progress,
-        random_state=rules.random_state if sequential or checks else random_state,
+        random_state=fixed_seed(random_state) if sequential else random_state,
         verify=verify,
         pos_label=pos_label,
         sample_weight=sample_weight,
@@ -192,11 +193,12 @@ def compare(
     stages: list[Scores] = []
     for stage in _sequential_stages(options, len(models)) if sequential else [options]:
         stages.append(run(models, data, stage, so_far=stages[-1:]))
+        rules = replace(rules, random_state=fixed_seed(random_state))
         result = judge(stages[-1], rules)
         if result.winner is not None:
             break
     if checks and (unsettled := unsettled_models(result)):
-        halving = replace(options, halves_for=lambda _plan: unsettled)
+        halving = replace(options, cv=plans[-1], halves_for=lambda _plan: unsettled)
         result = judge(run(models, data, halving, so_far=stages[-1:]), rules)
     cautions = tuple(_cautions_on_width(result, X))
     notes = (*result.notes, *cautions)
