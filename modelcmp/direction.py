@@ -21,12 +21,15 @@ _VOCABULARY = {
         ndcg dcg mrr reciprocalrank hitrate hits bleu rouge rougel meteor chrf exactmatch psnr ssim
         ari nmi randscore randindex mutualinfo mutualinformation vmeasure silhouette homogeneity
         completeness fowlkesmallows calinskiharabasz reward winrate successrate throughput speedup
+        purity pass1 pass5 pass10 passatk
     """,
     "lower": """
         err error errors errorrate oneerror incorrect misclassification misclassified mmce ce
         loss losses logloss mlogloss crossentropy nll brier mbrier bbrier deviance perplexity ppl
         mse rmse nmse nrmse msle rmsle mae nmae medae mape smape wape wmape mase rmsse rae rrse sse
         wql msis crps ece wer cer eer fid lpips rmsd editdistance
+        rmspe owa pinball absrel minade minfde hausdorff hausdorffdistance hd95 chamferdistance
+        kld kldivergence bpc bpb bitsperbyte bitspercharacter
         fpr fnr fdr falsepositive falsepositives falsenegative falsenegatives falsealarm
         falsediscovery negativelikelihoodratio aic bic daviesbouldin regret
         neglikelihood negloglikelihood negativeloglikelihood
@@ -63,6 +66,7 @@ _VOCABULARY = {
 _KINDS = {term: kind for kind, terms in _VOCABULARY.items() for term in terms.split()}
 _METRICS = ("higher", "lower", "cost", "either")
 _LONGEST_TERM = 4
+_TITLE_LENGTH = 150
 _WORD = re.compile(r"\d+|[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
 # What follows one of these says where or of what the metric was measured.
 _PLACE = re.compile(r"(?i)(?<=[\w)%])[ _](?:on|of|for|in|by|across|after)[ _].*")
@@ -122,7 +126,8 @@ def caption_direction(text: str) -> bool | None:
     >>> [caption_direction(title) for title in ("Test error on UCI", "Time series benchmark")]
     [False, None]
     """
-    clauses = _CLAUSE_END.split(text)
+    # Further on, a long caption explains single columns.
+    clauses = _CLAUSE_END.split(text[:_TITLE_LENGTH])[: -1 if len(text) > _TITLE_LENGTH else None]
     # "Reduction in error" is no error, but "error, mean ± sd" is one.
     if "unsure" in _kinds(re.sub(r"(?i)\b(sd|std|standard deviation|over|per|to|vs)\b", "", text)):
         return None

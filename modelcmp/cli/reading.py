@@ -70,7 +70,14 @@ def read_results(paths: str | Sequence[str], args: argparse.Namespace) -> "Score
         options |= keywords(args, "design")
     else:
         options["design"] = named_design(args.design, args)
-    return read_several([paths] if isinstance(paths, str) else paths, **options)
+    scores = read_several([paths] if isinstance(paths, str) else paths, **options)
+    n_scores = len(scores.datasets) * scores.design.n_repeats * scores.design.n_folds
+    # The likely cause is in how the table was read.
+    if args.command == "rank" and n_scores == 1 and not scores.design.is_stated:
+        raise InputError(
+            "At least 2 datasets are needed, and these scores are of one. " + " ".join(scores.notes)
+        )
+    return scores
 
 
 def _column_names(entries: list[str]) -> dict[str, list[str]]:

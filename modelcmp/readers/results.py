@@ -1,7 +1,7 @@
 """Turns a table of results into tidy scores: finds the layout, checks it, and says what it was."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from modelcmp.errors import InputError, check_choice
 from modelcmp.readers.files.cells import Cells
@@ -16,7 +16,7 @@ from modelcmp.readers.layouts.dropping import without_named
 from modelcmp.readers.layouts.layout import Layout
 from modelcmp.readers.layouts.reading import reading_notes
 from modelcmp.readers.layouts.resampling import settle_design
-from modelcmp.readers.layouts.roles import Roles, named_roles
+from modelcmp.readers.layouts.roles import Roles, filled_down, named_roles
 from modelcmp.readers.layouts.spellings import spelling_notes
 from modelcmp.readers.layouts.strays import checked, scale_notes
 from modelcmp.readers.programs import mlflow, mlr3, searches, weka
@@ -59,6 +59,7 @@ def tidy_search(fitted_search: object, design: object) -> Tidy:
 
 
 def _tidy(layout: Layout, options: Options) -> Tidy:
+    layout = replace(layout, table=filled_down(layout.table, layout.roles))
     layout = checked(with_labelled_metrics(layout), options)
     frame = assemble(layout)
     if frame["value"].isna().all():

@@ -103,6 +103,83 @@ def test_a_key_that_is_new_in_every_row(rank):
     assert rank(text, *advice(rank(text), "--drop"))["mean_ranks"] == RIGHT
 
 
+BY_MODEL = WIDE.T.rename_axis("model")
+SMALL = LONG.rename(columns={"f1": "score"}).assign(is_loss=LONG["dataset"] < "i")
+SMALL["score"] = SMALL["score"].mask(SMALL["is_loss"], 1 - SMALL["score"] + 1e-4)
+COPIES = SMALL.assign(
+    auc=SMALL["score"].mask(SMALL["is_loss"]).round(2),
+    rmse=SMALL["score"].where(SMALL["is_loss"]).round(2),
+).drop(columns="is_loss")
+BLOCKS = LONG.sort_values("dataset", kind="stable")
+ALIKE = {
+    "sizes in whole numbers": (100 * WIDE).assign(N=range(900, 908), d=7, Horizon=[96, 192] * 4),
+    "a time among datasets": BY_MODEL.assign(**{"Inference s": [0.1, 0.2, 0.3]}),
+    "columns that call themselves tasks": WIDE.T.add_suffix("Task").rename_axis("layer"),
+    "rounded copies": COPIES.set_index("dataset"),
+    "one metric and what is made of it": BY_MODEL.add_suffix(" F1").assign(
+        **{"Worst target F1": [0.1, 0.2, 0.3], "Relative drop": [1.5, 2.5, 3.5]}
+    ),
+    "an unknown second metric by dataset": (1 - BY_MODEL)
+    .add_suffix(" WER")
+    .join(BY_MODEL.add_suffix(" GC")),
+    "an unknown second metric by model": WIDE.add_prefix("f1 ").join(1 - WIDE.add_prefix("gc ")),
+    "a key that heads its block": BLOCKS.assign(
+        dataset=BLOCKS["dataset"].mask(BLOCKS["dataset"].duplicated())
+    ).set_index("dataset"),
+    "a loss of another field": (1 - WIDE).stack().rename("HD95").rename_axis(["task", "net"]),
+}
+
+
+@pytest.mark.parametrize("kind", ALIKE)
+def test_the_same_scores_in_other_layouts(rank, kind):
+    result = rank(ALIKE[kind].to_csv())
+    assert (result["mean_ranks"], result["n_datasets"]) == (RIGHT, 8)
+
+
+def test_a_papers_own_commands_and_a_row_of_units(rank):
+    result = rank(
+        r"""\begin{table}\begin{tabular}{lrr}
+        \hline Model & news & talks \\
+         & BLEU & BLEU \\ \hline
+        \textbf{\ours} & 31.5\best & 52.0 \\
+        \base-XL & 30.1 & 51.2 \\
+        \old-XL & 29.0 & 50.3 \\ \hline
+        \end{tabular}\caption{Our systems.
+        Latency: see the appendix.}\end{table}"""
+    )
+    assert result["mean_ranks"] == {"ours": 1, "base-XL": 2, "old-XL": 3}
+
+
+def test_blocks_that_differ_are_not_filled_in(rank):
+    assert "dataset is missing" in rank("dataset,model,f1\nx,a,1\n,b,2\ny,b,1\n,c,2\n")
+
+
+def test_a_setting_among_the_scores_tells_duplicates_apart(rank):
+    text = pd.concat([LONG.assign(pruned=0), LONG.assign(pruned=0.5)]).to_csv(index=False)
+    assert len(rank(text, *advice(rank(text), "--columns model"))["mean_ranks"]) == 6
+
+
+def test_columns_taken_as_metrics_are_turned_as_the_error_says(rank):
+    text = BY_MODEL.rename(columns={"iris": "accuracy"}).to_csv()
+    assert rank(text, *advice(rank(text), "--rows"))["mean_ranks"] == RIGHT
+
+
+def test_mostly_metrics_are_no_models(rank):
+    assert "one model" in rank(WIDE.set_axis(["AUC", "F1", "Gini"], axis=1).to_csv())
+
+
+@pytest.mark.parametrize(
+    ("table", "start"),
+    [
+        (WIDE.assign(majority_share=[0.9, 0.5, 0.6, 0.7] * 2), "--drop"),
+        (WIDE.T.rename(index={"A": "Ours"}).rename_axis("Dataset"), "--rows"),
+    ],
+)
+def test_a_doubt_gets_a_note_that_settles_it(rank, table, start):
+    flags = advice(" ".join(rank(text := table.to_csv())["notes"]), start)
+    assert list(rank(text, *flags)["mean_ranks"].values()) == [1, 2, 3]
+
+
 def test_a_table_is_turned_as_its_note_says(rank):
     text = WIDE.T.rename_axis("Entrant").to_csv()
     assert rank(text, *advice(" ".join(rank(text)["notes"]), "--rows"))["mean_ranks"] == RIGHT

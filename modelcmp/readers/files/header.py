@@ -61,7 +61,11 @@ def _goes_on(rows: Sequence[Sequence[str]], start: int, end: int) -> bool:
     above = [column[:-1] for column in columns[first:] if column[-1]]
     is_unclear = len(set(above)) < len(above) or not all(map(any, above))
     is_unlabelled = row[0] in ("", rows[end - 1][0]) and not any(map(_FRACTION.search, row))
-    return is_unclear and (is_unlabelled or (not _has_numbers(row) and _has_numbers(rows[end + 1])))
+    is_over_scores = not _has_numbers(row) and _has_numbers(rows[end + 1])
+    # A row of units or metrics has no label, and words where the next row has numbers.
+    kinds = [parse_cell(cell, Notation())[1] for cell in row]
+    is_of_units = not row[0] and 2 * kinds.count(Kind.WORD) > len(row) and is_over_scores
+    return is_of_units or (is_unclear and (is_unlabelled or is_over_scores))
 
 
 def _repeats(header: Sequence[Sequence[str]]) -> bool:

@@ -28,7 +28,16 @@ _UNSHOWN = re.compile(
     rf"|\\(?:specialrule|rule){_OPTION}?(?:{_GROUP})+"
     r"|\\text(?:tt|sf|up|md|normal)\b"
 )
+_CAPTION = re.compile(rf"\\caption\*?{_OPTION}?({_GROUP})")
 _SPAN = re.compile(rf"\\multi(column|row)\s*{_OPTION}?\{{(-?\d+)\}}\s*(?:{_GROUP}|\*){_OPTION}?")
+# A command without arguments that is a cell's whole text, or that starts a name such as \ours-XL.
+_BARE_COMMAND = re.compile(
+    r"^((?:\\[a-zA-Z]+|[{$\s])*)\\([a-zA-Z]+)(?:\{\})?(?=[\s}$]*$|-[a-zA-Z]|-\d+[-a-zA-Z])"
+)
+_LAYOUT_COMMAND = re.compile(
+    r"\w*(line|rule|skip|size|series|shape|family|fill?|strut|break|style|space|head|foot)"
+    r"|bf|it|em|rm|tiny|small|large|centering|ragged\w+|relax|par|noindent|q?quad|[TB]"
+)
 # Two numbers with only markup between them, as in 91\std{2}, are a score and its spread.
 _MARKUP = r"(?:\\[a-zA-Z]+|[{}$_\s])"
 _SPREAD = re.compile(rf"^({_MARKUP}*-?[\d.]+)(?=[^\d]*\{{)({_MARKUP}+)(?=[\d.])")
@@ -74,9 +83,9 @@ def latex_sheet(text: str, wanted: str | int | None, source: str) -> Sheet:
     table = tables[_choose(len(tables), wanted, source)]
     before, after = text[: table.start(1)], text[table.end() :]
     around = before.rpartition(r"\begin{table")[2] + table[1] + after.partition(r"\end{table")[0]
-    captions = re.findall(rf"\\caption\*?{_OPTION}?({_GROUP})", around)
+    captions = _CAPTION.findall(around)
     if len(tables) == 1 and r"\end{document}" not in after:
-        captions += after.splitlines()
+        captions += _CAPTION.sub("", after).splitlines()
     elif len(captions) > 1:
         captions = []
     rows = _latex_rows(table[1], before.count("\n") + 1)
@@ -121,6 +130,18 @@ def _latex_rows(body: str, line: int) -> Iterator[tuple[int, list[str]]]:
     return iter(rows)
 
 
+def _own_name(command: re.Match[str]) -> str:
+    """A command that the paper defines, such as \\ours, stands for a name: keep its letters."""
+    from pylatexenc.latex2text import LatexNodes2Text
+
+    before, name = command.groups()
+    if _LAYOUT_COMMAND.fullmatch(name):
+        return command[0]
+    with suppress(LookupError, AttributeError):
+        return command[0] if LatexNodes2Text().latex_to_text(f"\\{name}") else f"{before} {name}"
+    return command[0]
+
+
 def _latex_text(cell: str) -> str:
     from pylatexenc.latex2text import LatexNodes2Text
 
@@ -128,6 +149,7 @@ def _latex_text(cell: str) -> str:
     cell = re.sub(r"\s*\\(?:times|cdot)\s*10\^\{?([-+]?\d+)\}?", r"e\1", cell)
     cell = _SPREAD.sub(lambda two: two[0] if r"\pm" in two[2] else f"{two[1]}±{two[2]}", cell)
     cell = cell.replace(r"\textless", "<").replace(r"\textgreater", ">").replace(r"\textbar", "|")
+    cell = _BARE_COMMAND.sub(_own_name, cell)
     if re.search(r"[\\{}$~]|--", cell):
         with suppress(LookupError, AttributeError):  # pylatexenc trips over absent arguments.
             cell = LatexNodes2Text().latex_to_text(cell)

@@ -13,7 +13,13 @@ from modelcmp.readers.files.values import holds_scores, holds_text
 from modelcmp.readers.layouts import names
 from modelcmp.readers.layouts.layout import Layout
 from modelcmp.readers.layouts.long import long_layout
-from modelcmp.readers.layouts.roles import Roles, find_roles, free_columns
+from modelcmp.readers.layouts.roles import (
+    Roles,
+    find_roles,
+    free_columns,
+    key_columns,
+    tell_rows_apart,
+)
 from modelcmp.readers.layouts.wide import wide_layout
 from modelcmp.readers.tidy import Options
 from modelcmp.wording import listed
@@ -68,9 +74,13 @@ def _has_model_rows(table: Cells, roles: Roles) -> bool:
     """Whether the rows are named or described as models are, and by nothing like a dataset."""
     labels = [names.loose_role(table.names[column]) for column in _labels(table, roles)]
     are_models = "model" in labels or (
-        bool(labels) and any(map(names.describes_models, table.names))
+        bool(labels) and (any(map(names.describes_models, table.names)) or _names_datasets(table))
     )
     return are_models and not {"dataset", "repeat", "fold"} & {*labels, *roles}
+
+
+def _names_datasets(table: Cells) -> bool:
+    return len(table.names) > 2 and all(map(names.is_dataset_name, table.names[1:]))
 
 
 def _lacks_models(table: Cells, roles: Roles) -> bool:
@@ -89,7 +99,7 @@ def _lacks_models(table: Cells, roles: Roles) -> bool:
         return True
     if not any(flags) or (all(map(split_metric, others)) and len(others) > 1):
         return False
-    is_mostly_metrics = sum(flags) >= len(others) and n_spare_labels > 0
+    is_mostly_metrics = sum(flags) >= len(others) + (n_spare_labels < 1)
     return is_mostly_metrics or all(map(names.is_description, others))
 
 
@@ -141,6 +151,9 @@ def _with_models(
             'join them with a column "model"; if each column of scores is a model, say so with '
             '`columns={"model": None}`.'
         )
+    # The likeliest completes the keys, and there are usually fewer models than datasets.
+    columns.sort(key=lambda c: len(pd.unique(table.columns[c])))
+    columns.sort(key=lambda c: not tell_rows_apart(table, [*key_columns(roles), c]))
     first, *others = columns
     if others:
         raise InputError(

@@ -11,11 +11,17 @@ from modelcmp.errors import InputError
 from modelcmp.readers.files.cells import Cells
 from modelcmp.readers.files.values import read_values
 from modelcmp.readers.layouts.layout import Layout
-from modelcmp.readers.layouts.names import loose_role, split_number
+from modelcmp.readers.layouts.names import (
+    UNKNOWN_PRIORITY,
+    loose_role,
+    metric_priority,
+    split_number,
+)
 from modelcmp.readers.layouts.roles import (
     SIZES,
     free_columns,
     is_our_frame,
+    key_codes,
     key_columns,
     tell_rows_apart,
 )
@@ -121,9 +127,9 @@ def _check_unique(layout: Layout, keys: dict[str, _Key]) -> None:
     differing = [
         column
         for column in free_columns(table, layout.roles)
-        if column not in layout.scores
-        and table.names[column]
-        and table.texts(column)[first] != table.texts(column)[second]
+        if table.names[column]
+        and (column not in layout.scores or _may_be_setting(layout, column))
+        and _varies_within(table, column, combined)
     ]
     remedy = _remedy(layout, differing)
     raise InputError(
@@ -132,8 +138,20 @@ def _check_unique(layout: Layout, keys: dict[str, _Key]) -> None:
     )
 
 
+def _may_be_setting(layout: Layout, column: int) -> bool:
+    """Whether a column that was taken for scores has few values, under a name of no metric."""
+    table = layout.table
+    is_unknown = metric_priority(table.names[column]) == UNKNOWN_PRIORITY
+    is_coarse = len(pd.unique(table.columns[column])) <= len(table.rows) / 2
+    return len(layout.scores) > 1 and is_unknown and is_coarse
+
+
+def _varies_within(table: Cells, column: int, groups: np.ndarray) -> bool:
+    return bool(pd.Series(key_codes(table, [column])).groupby(groups).nunique().max() > 1)
+
+
 def _remedy(layout: Layout, differing: list[int]) -> str:
-    """How to tell duplicates apart, given the unused columns in which two of them differ."""
+    """How to tell duplicates apart, given the unused columns in which they differ."""
     table, roles = layout.table, layout.roles
     if any(loose_role(table.names[column]) == "item" for column in differing):
         return "For a score per question or example, use compare_items, or 'modelcmp items'."

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from modelcmp.direction import higher_is_better, is_metric, metrics_in, split_metric
+from modelcmp.direction import higher_is_better, is_metric, metrics_in
 from modelcmp.errors import InputError
 from modelcmp.readers.files.cells import Cells
 from modelcmp.readers.files.values import holds_scores, holds_text
@@ -20,8 +20,8 @@ from modelcmp.readers.layouts.roles import (
     numbered_within,
     tell_rows_apart,
 )
-from modelcmp.readers.layouts.summaries import without_summary_scores
-from modelcmp.readers.layouts.wide import compared_columns, keys_by_metric
+from modelcmp.readers.layouts.summaries import rounding, without_summary_scores
+from modelcmp.readers.layouts.wide import compared_columns, keys_by_metric, split_columns
 from modelcmp.readers.tidy import UNNAMED_METRIC, Options
 from modelcmp.wording import listed
 
@@ -46,6 +46,8 @@ def long_layout(table: Cells, roles: Roles, named: Roles, options: Options) -> L
     columns = [column for column in numeric if _may_be_metric(table, column)]
     if has_datasets_across or ("dataset" not in roles and _are_datasets(table, columns)):
         return _by_dataset(table, roles, free, is_stated=has_datasets_across)
+    if "dataset" not in roles and (alike := _of_one_metric(table, columns)):
+        return _by_dataset(table, roles, alike, is_stated=False)
     if not columns:
         raise InputError(
             f"{table.source}: no column looks like scores, among "
@@ -95,23 +97,42 @@ def _pairing_keys(table: Cells, roles: Roles, named: Roles) -> Roles:
 
 def _are_datasets(table: Cells, columns: list[int]) -> bool:
     """Whether most columns have unknown names, or all join such a name to a metric's."""
+    columns = _without_descriptions(table, columns)
     header = [table.names[column] for column in columns]
-    header = [
-        n for n in header if not (names.is_description(n, wholly=True) or names.is_summary(n))
-    ]
     if len(header) < 2 or any(is_metric(name) or names.is_plain_value(name) for name in header):
         return False
-    if all(parts := list(map(split_metric, header))):
-        subjects, metrics = map(set, zip(*parts, strict=True))
+    if len(parts := split_columns(table, columns)) == len(columns):
+        subjects, metrics = map(set, zip(*parts.values(), strict=True))
         is_bracketed = all(name.endswith(")") for name in header)
         return len(subjects) > 1 and (is_bracketed or len(subjects) * len(metrics) == len(header))
     n_unknown = sum(names.metric_priority(name) == names.UNKNOWN_PRIORITY for name in header)
     return 2 * n_unknown > len(header)
 
 
+def _without_descriptions(table: Cells, columns: list[int]) -> list[int]:
+    return [
+        column
+        for column in columns
+        if not names.is_description(table.names[column], wholly=True)
+        and not names.is_summary(table.names[column])
+    ]
+
+
+def _of_one_metric(table: Cells, columns: list[int]) -> list[int]:
+    """The columns such as "Cora F1" and "PPI F1", if most are such and none is a bare metric."""
+    columns = _without_descriptions(table, columns)
+    parts = split_columns(table, columns)
+    is_alike = len({metric for _, metric in parts.values()}) == 1 and len(parts) > len(columns) / 2
+    alike = [column for column in parts if not names.is_aggregate(table.names[column])]
+    has_metric = any(is_metric(table.names[column]) for column in columns)
+    return alike if is_alike and len(alike) > 2 and not has_metric else []
+
+
 def _by_dataset(table: Cells, roles: Roles, free: list[int], *, is_stated: bool) -> Layout:
     # A model may be called "Average", but a dataset is not.
     free = [column for column in free if not names.is_average(table.names[column])] or free
+    made = [c for c in split_columns(table, free) if names.is_aggregate(table.names[c])]
+    free = [column for column in free if column not in made] if len(made) < len(free) / 2 else free
     columns, notes = (roles["value"], ()) if roles.get("value") else compared_columns(table, free)
     if not is_stated:
         notes += (
@@ -132,7 +153,12 @@ def _with_copies_traced(layout: Layout) -> Layout:
         return layout
     values = table.numbers(main).values
     datasets = key_codes(table, layout.roles.get("dataset", []))
-    differs = [(table.numbers(column).values != values) & ~np.isnan(values) for column in sources]
+    copies = [table.numbers(column).values for column in sources]
+    # Either of the two may be rounded.
+    near = [
+        np.abs(c - values) <= min(0.005, max(rounding(c), rounding(values))) + 1e-12 for c in copies
+    ]
+    differs = [~is_near & ~np.isnan(values) for is_near in near]
     is_copy = np.array([np.bincount(datasets, rows) == 0 for rows in differs])
     if not is_copy.any(axis=0).all():
         return layout

@@ -39,10 +39,13 @@ _ROLES = {
 }
 # These hold a key only where no column has a usual name for it, as they may be settings too.
 _LOOSE_NAMES = {
-    "dataset": _vocabulary("game env environment scenario domain language lang series function"),
+    "dataset": _vocabulary(
+        "game env environment scenario domain language lang series function city station"
+    ),
     "model": _vocabulary(
         """agent architecture arch network net backbone llm solver optimizer policy variant baseline
-        checkpoint weights modell modelo modèle methode método méthode
+        checkpoint weights technique strategy encoder forecaster detector
+        modell modelo modèle methode método méthode
         модель метод 模型 方法 算法"""
     ),
     "item": _vocabulary("question item example sample prompt query sentence segment doc qid"),
@@ -67,7 +70,12 @@ _DESCRIPTIONS = _vocabulary(
     outliers anomalies contamination missing density sparsity cardinality instances examples samples
     rows features attributes classes labels dim dims dimension dimensions dimensionality nodes edges
     params param parameters flops gflops macs fps tokens gain delta δ diff difference improvement
-    improv imp gap lift speedup best worst oracle winner friedman"""
+    noise level horizon improv imp gap
+    lift speedup best worst oracle winner friedman"""
+)
+_MODEL_WORDS = _vocabulary(
+    """ours proposed baseline svm svc knn forest boost boosting xgboost gbm bayes logistic mlp cnn
+    rnn lstm gru transformer bert gpt resnet gcn gat arima"""
 )
 _MODEL_SIZES = _vocabulary("params param parameters flops gflops macs")
 _UNITS = _vocabulary(
@@ -114,6 +122,16 @@ def describes_models(name: str) -> bool:
 def _bare(name: str) -> str:
     """The name without a tracker's prefix, or what a corner such as "Method \\ Dataset" adds."""
     return "".join(_words(re.sub(r"(?i)^(params|config|tags)[./]|\\.*| / .*", "", name)))
+
+
+def is_dataset_name(name: str) -> bool:
+    """Whether a name says of itself that it is a dataset's, as "CoraTask" and "Dataset 2" do."""
+    return _has_any(_words(name), ("dataset", "task", "benchmark", "corpus"))
+
+
+def is_model_name(name: str) -> bool:
+    """Whether a name has a word that models are commonly called by."""
+    return _has_any(_words(name), _MODEL_WORDS)
 
 
 def is_plain_value(name: str) -> bool:
@@ -173,9 +191,12 @@ def is_description(name: str, *, wholly: bool = False) -> bool:
     fits += [True] * len({"rank", "ranks"} & {*words})
     if name.startswith("#") or (len(words) == 1 and _words(name)[0] in ("n", "num", "number")):
         return True
+    if re.search(r"\w (\(?(m?s|sec)\)?|\([KMG]i?B\))$", name):
+        return True
     if wholly:
         return bool(fits) and (all(fits) or (is_cost(name) and is_metric(name)))
-    return is_metric(name) or any(fits[-1:]) or (any(fits[:1]) and "vs" in _words(name))
+    is_size = name in ("N", "n", "d", "p", "k", "m")
+    return is_size or is_metric(name) or any(fits[-1:]) or (any(fits[:1]) and "vs" in _words(name))
 
 
 def is_summary(label: str) -> bool:
@@ -187,6 +208,11 @@ def is_summary(label: str) -> bool:
     return len(rest) < len(words) and all(
         word in _SUMMARY_FILLERS or metrics_in(word) for word in rest
     )
+
+
+def is_aggregate(name: str) -> bool:
+    """Whether a name starts as one made of other columns does: "Mean cross F1", "Worst F1"."""
+    return _has_any(_words(name)[:1], ("average", "avg", "mean", "overall", "best", "worst"))
 
 
 def is_average(label: str) -> bool:

@@ -1,6 +1,7 @@
 """Finds the columns that hold keys, sizes and values."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -96,6 +97,27 @@ def numbered_within(table: Cells, roles: Roles, role: str) -> tuple[Cells, Roles
     codes = pd.Series(key_codes(table, key_columns(roles)))
     numbers = codes.groupby(codes).cumcount().to_numpy() + 1
     return table.adding("", numbers), roles | {role: [len(table.names)]}
+
+
+def filled_down(table: Cells, roles: Roles) -> Cells:
+    """Repeat a key that only heads its block of rows, if all blocks have the same other keys."""
+    for role in ("dataset", "model", "metric"):
+        for column in roles.get(role, [])[:1]:
+            cells = table.columns[column]
+            if cells.dtype != object or not cells[0] or (is_head := cells != "").all():
+                continue
+            size, others = len(cells) // is_head.sum(), key_columns(roles, but=role)
+            places = np.arange(len(cells)) % size
+            is_regular = np.array_equal(is_head, places == 0) and len(cells) % size == 0
+            if (
+                is_regular
+                and is_head.sum() > 1
+                and np.array_equal(key_codes(table, others), places)
+            ):
+                columns = list(table.columns)
+                columns[column] = cells[is_head].repeat(size)
+                table = replace(table, columns=columns)
+    return table
 
 
 def _position(table: Cells, name: str) -> int:

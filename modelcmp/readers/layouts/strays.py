@@ -116,7 +116,12 @@ def _judged(
         f"{labels[at]!r} was taken as a {role}, though it is not named like one; "
         f"{_dropping([labels[at]])} leaves it out."
         for at in named
-        if at in kept and (names.is_description(labels[at], wholly=True) or is_metric(labels[at]))
+        if at in kept
+        and (
+            names.is_description(labels[at], wholly=True)
+            or is_metric(labels[at])
+            or (role == "model" and not _moves_with(lines[at], _typical(lines[plain])))
+        )
     ]
     rest, kept_labels = lines[kept], [labels[at] for at in kept]
     if role == "model":

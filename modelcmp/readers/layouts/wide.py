@@ -20,6 +20,8 @@ _ITEMS_NOTE = (
     "'modelcmp items', compares scores given per item."
 )
 _FEWEST_ITEMS = 20
+_MOST_SUBJECTS = 500
+_TURNING_NOTE = 'Each row was taken as a dataset; if the rows are the models, give `rows="models"`.'
 
 
 def wide_layout(table: Cells, roles: Roles, named: Roles, options: Options) -> Layout:
@@ -59,9 +61,26 @@ def compared_columns(table: Cells, free: list[int]) -> tuple[list[int], tuple[st
     return kept, notes
 
 
+def split_columns(table: Cells, columns: list[int]) -> dict[int, tuple[str, str]]:
+    """What was measured and the metric. An unknown metric shows by going with every subject."""
+    found = {c: parts for c in columns if (parts := split_metric(table.names[c]))}
+    subjects = {subject for subject, _ in found.values()}
+    by_rest: dict[str, dict[int, tuple[str, str]]] = {}
+    for column in set(columns) - set(found) if 1 < len(subjects) <= _MOST_SUBJECTS else ():
+        name = table.names[column]
+        for subject in subjects:
+            for rest in {name.removeprefix(subject), name.removesuffix(subject)} - {name}:
+                metric = rest.strip(" _/.:()-")
+                if metric != rest and metric:
+                    by_rest.setdefault(metric, {})[column] = (subject, metric)
+    for parts_of in by_rest.values():
+        found |= parts_of if len(parts_of) == len(subjects) else {}
+    return {column: found[column] for column in columns if column in found}
+
+
 def keys_by_metric(table: Cells, columns: list[int], role: str) -> dict[int, dict[str, str]] | None:
     """The keys in a header such as svm_acc, svm_f1, knn_acc, knn_f1; None for any other."""
-    found = {c: parts for c in columns if (parts := split_metric(table.names[c]))}
+    found = split_columns(table, columns)
     if any(c not in found and not names.is_description(table.names[c]) for c in columns):
         return None
     subjects, metrics = ({parts[at] for parts in found.values()} for at in (0, 1))
@@ -85,7 +104,9 @@ def _row_notes(table: Cells, roles: Roles, columns: list[int]) -> tuple[str, ...
     label = roles["dataset"][0]
     name = table.names[label]
     if names.role_of(name) or names.loose_role(name) == "dataset":
-        return ()
+        # A corner "Dataset" may name the header as well as the rows.
+        is_turned = any(map(names.is_model_name, table.texts(label)[:_MOST_SUBJECTS]))
+        return (_TURNING_NOTE,) * (is_turned and not any(map(names.is_model_name, table.names)))
     are_marks = all(np.isin(table.numbers(c).values, (0, 1)).all() for c in columns)
     if names.loose_role(name) == "item" or (are_marks and len(table.rows) >= _FEWEST_ITEMS):
         return (_ITEMS_NOTE,)
@@ -100,7 +121,7 @@ def _row_notes(table: Cells, roles: Roles, columns: list[int]) -> tuple[str, ...
         )
     if label < table.n_index and not name and table.source == FRAME:
         return ()
-    return ('Each row was taken as a dataset; if the rows are the models, give `rows="models"`.',)
+    return (_TURNING_NOTE,)
 
 
 def _label_column(table: Cells, roles: Roles) -> int | None:
