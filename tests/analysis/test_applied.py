@@ -139,6 +139,12 @@ def test_a_difference_that_turns_round_is_in_the_first_line():
     assert "north (n = 100)" in [label.get_text() for label in result.plot().get_yticklabels()]
 
 
+def test_categories_keep_their_order():
+    sites = pd.Categorical(SITES, ["west", "east", "north", "south"])
+    result = compare_predictions(Y, LABELS, by=sites)
+    assert result.subgroups["subgroup"].tolist() == ["west", "north", "south"]
+
+
 def test_a_subgroup_that_is_too_small_stops_nothing():
     sites = SITES.copy()
     sites[np.flatnonzero(Y == "healthy")[:30]] = "calm"

@@ -169,6 +169,7 @@ def test_one_model_on_a_test_set_gets_wilson_s_interval():
         )
     expected = stats.binomtest(80, 100).proportion_ci(method="wilson")
     assert result.confidence_interval() == pytest.approx(tuple(expected))
+    assert "Wilson" in str(result) and "McNemar" not in str(result)
 
 
 def test_intervals_stay_in_the_metric_s_range_and_name_their_level(scores_from):

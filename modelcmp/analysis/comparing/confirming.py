@@ -15,7 +15,7 @@ from modelcmp.analysis.samples.split_scores import SplitScores
 from modelcmp.stats.over_splits.half_sample import BEYOND_DOUBT, is_beyond_doubt
 from modelcmp.stats.over_splits.t_tests import paired_t_pairs
 from modelcmp.stats.ties import Floats
-from modelcmp.wording import listed, p_equals
+from modelcmp.wording import counted, listed, p_equals
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ class Confirmation:
         elif self.confirmed.notna().any() and len(self.pairs) > 1:
             yield (
                 f"Confirmed, by the stricter half-sample t-test or by a statistic over "
-                f"{BEYOND_DOUBT:g} times its critical value: {n_confirmed:,} of the {n_claims:,} "
-                "significant pairs."
+                f"{BEYOND_DOUBT:g} times its critical value: {n_confirmed:,} of "
+                f"{counted(n_claims, 'significant pair')}."
             )
         if not self.confirmed.all():
             yield "Not confirmed does not mean no difference: the stricter test misses real ones."

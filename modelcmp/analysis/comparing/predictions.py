@@ -142,7 +142,10 @@ def compare_on_test_set(
     doubts = (*given.cautions, *_doubts_on_independence(sample, ordered))
     result = replace(result, notes=(*doubts, *result.notes), cautions=(*doubts, *result.cautions))
     if by is not None:
-        result = with_subgroups(result, sample, row_labels("by", by, len(rows), given.index), rules)
+        labels = pd.Series(row_labels("by", by, len(rows), given.index))
+        if isinstance(dtype := getattr(by, "dtype", None), pd.CategoricalDtype):
+            labels = labels.astype(dtype)  # for the order of its categories
+        result = with_subgroups(result, sample, labels, rules)
     return with_warnings(result)
 
 

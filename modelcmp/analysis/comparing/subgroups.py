@@ -38,7 +38,7 @@ class _Subgroup:
 
 
 def with_subgroups(
-    result: Comparison, sample: Predictions, labels: Array, rules: Rules
+    result: Comparison, sample: Predictions, labels: pd.Series, rules: Rules
 ) -> Comparison:
     codes, distinct = pd.factorize(labels, sort=True)
     if not 2 <= len(distinct) <= MOST_SUBGROUPS:
@@ -122,10 +122,10 @@ def _cautions(parts: list[_Subgroup]) -> Iterator[str]:
 def _notes(parts: list[_Subgroup], sample: Predictions, codes: Array) -> Iterator[str]:
     if untested := [f"{part} ({part.obstacle})" for part in parts if part.obstacle]:
         yield f"Too small to test: {counted(len(untested), 'subgroup')}, {listed(untested, 3)}."
-    if (groups := sample.rows.groups) is not None and (
-        pd.Series(codes).groupby(groups).nunique().max() > 1
-    ):
+    groups = sample.rows.groups
+    is_shared = groups is not None and pd.Series(codes).groupby(groups).nunique().max() > 1
+    if is_shared or sample.rows.ordered:
         yield (
-            "Some groups span subgroups, which the test of whether the difference varies takes to "
-            "be independent."
+            f"The subgroups share {'groups' if is_shared else 'one series'}, yet the test of "
+            "whether the difference varies takes them to be independent."
         )

@@ -25,13 +25,16 @@ def gather_evidence(sample: Sample, rules: Rules) -> Evidence:
     test, view = choice
     found = test.run(view, rules)
     design_notes = () if view is sample else sample.notes()
+    title, note = found.title or test.title, test.note
+    if not found.results:
+        title, note = test.alone or title.removeprefix("paired "), ""
     return replace(
         found,
         test=test,
-        title=found.title or test.title,
+        title=title,
         means=view.means,
         cautions=_once([*test.cautions(view), *view.cautions(), *found.cautions]),
-        notes=_once([test.note, *found.notes, *view.notes(), *design_notes]),
+        notes=_once([note, *found.notes, *view.notes(), *design_notes]),
         n_looks=len(sample.design.looks) or 1,
     )
 

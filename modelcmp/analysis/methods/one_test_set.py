@@ -236,6 +236,7 @@ TESTS = (
         name="mcnemar",
         title="exact McNemar test",
         run=_mcnemar,
+        alone="Wilson interval",
         default_for=("rows", "items"),
         also_for=("left-out rows",),
         obstacle=_not_right_or_wrong,

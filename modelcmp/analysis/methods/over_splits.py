@@ -235,6 +235,7 @@ TESTS = (
         obstacle=_runs_differ,
         also_for=("runs",),
         centre="typical difference",
+        alone="t interval",
         note="The Wilcoxon interval is for the typical difference (Hodges–Lehmann), not for the "
         "mean.",
         references=("Wilcoxon 1945",),

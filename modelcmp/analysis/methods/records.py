@@ -45,6 +45,8 @@ class PairTest(Method):
     cautions: Callable[[Any], Iterable[str]] = _no_cautions
     # What its interval is for, if not the difference of the means.
     centre: str = ""
+    # What gives one model's interval, if not the test itself.
+    alone: str = ""
     two_sided_only: bool = False
     takes_horizon: bool = False
     # If it is named and meets an obstacle, whether the setting's default takes its place.
