@@ -63,5 +63,7 @@ def test_autocorrelation_must_be_both_large_and_clear():
     assert looks_serial(drifting(200))
     assert not looks_serial(drifting(200, -0.5))
     assert not looks_serial(drifting(100_000, 0.05))
-    assert not looks_serial(np.arange(8))
+    # R's acf(1:n) is 1 − 3/n at lag 1, which passes 3/√n between these two.
+    assert not looks_serial(np.arange(14))
+    assert looks_serial(np.arange(15))
     assert lag_one_autocorrelation([0.3, 0.1 + 0.2, 0.3]) == lag_one_autocorrelation([1]) == 0
