@@ -1,6 +1,6 @@
 """How well metrics can be estimated without labels, on UJIIndoorLoc and Turkiye.
 
-    python benchmarks/label_free.py [--data FOLDER] [--seeds N] [--csv FILE] [--plot FILE]
+    python benchmarks/label_free.py [--data FOLDER] [--seeds N] [--csv FILE]
     python benchmarks/label_free.py --memory
 
 The model is ML-kNN with its defaults. docs/label-free.md describes the experiment.
@@ -134,21 +134,6 @@ def show(title: str, table: pd.DataFrame) -> None:
     print(f"### {title}\n\n{tabulate(table, 'keys', 'github', showindex=False, floatfmt='.2f')}\n")
 
 
-def save_plot(data: Dataset, path: Path) -> None:
-    from matplotlib import pyplot
-
-    X, Y, is_far = data
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(~is_far))
-    train, rest = np.split(rows, [max(TRAIN_SIZES)])
-    batches = draw_batches("graded", (X[rest], Y[rest]), (X[is_far], Y[is_far]), 250, seed=0)
-    model, features = MLkNN().fit(X[train], Y[train]), ESTIMATORS["MMR and confidence"]
-    estimator = PerformanceEstimator(model, X[train], features=features).fit(batches)
-    figure, axes = pyplot.subplots(1, 2, figsize=(9, 3.6), sharey=True, layout="constrained")
-    for feature, ax in zip(features, axes, strict=True):
-        estimator.plot(feature=feature, ax=ax)
-    figure.savefig(path, dpi=110)
-
-
 def measure_memory() -> None:
     rng = np.random.default_rng(0)
     train, new = rng.normal(size=(20_000, 520)), rng.normal(size=(1_000, 520))
@@ -170,7 +155,6 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=default, help="the folder above datasets/")
     parser.add_argument("--seeds", type=int, default=15)
     parser.add_argument("--csv", type=Path, default=RESULTS, help="where the full table goes")
-    parser.add_argument("--plot", type=Path, help="also draw graded UJIIndoorLoc to this file")
     parser.add_argument("--memory", action="store_true", help="only measure the distances' cost")
     args = parser.parse_args()
     if args.memory:
@@ -182,8 +166,6 @@ def main() -> None:
         datasets = {"UJIIndoorLoc": ujiindoorloc(folder), "Turkiye": turkiye(folder)}
     except FileNotFoundError as error:
         parser.error(f"{error.filename} is missing; set --data or MODELCMP_DATA")
-    if args.plot:
-        save_plot(datasets["UJIIndoorLoc"], args.plot)
 
     runs = list(itertools.product(datasets, TRAIN_SIZES, range(args.seeds)))
     results = pd.concat(
