@@ -6,8 +6,6 @@ from typing import Literal
 DesignKind = Literal[
     "holdout", "kfold", "loo", "bootstrap", "random-mx2", "balanced-mx2", "runs", "other", "unknown"
 ]
-# Scores of these kinds are runs, and a model need not have every run that another has.
-RUN_KINDS = ("runs", "unknown")
 
 
 @dataclass(frozen=True)
@@ -59,6 +57,11 @@ class Design:
         return self.kind == "kfold"
 
     @property
+    def is_holdout(self) -> bool:
+        """Whether each repetition draws one test set."""
+        return self.kind == "holdout"
+
+    @property
     def is_twofold(self) -> bool:
         """Whether this is an m×2 design, random or balanced."""
         return self.kind in ("random-mx2", "balanced-mx2")
@@ -86,7 +89,12 @@ class Design:
     @property
     def is_paired(self) -> bool:
         """Whether every model was scored on the same splits, and so needs a score on each."""
-        return self.kind not in RUN_KINDS
+        return self.kind not in ("runs", "unknown")
+
+    @property
+    def fixes_folds(self) -> bool:
+        """Whether the number of folds is a setting, and not a count that varies with the data."""
+        return self.kind not in ("loo", "other", "runs", "unknown")
 
     @property
     def has_one_split(self) -> bool:

@@ -33,13 +33,30 @@ Parts = tuple[float, float, float | None]
 class BiasVariance(Printable):
     """`loss = bias + variance + noise`. For several models, each part is a Series by name.
 
-    Attributes:
-        kind: `"squared"` or `"0-1"`.
-        loss: The expected loss on a new row.
-        bias: The squared bias, or the share of rows whose most frequent prediction is wrong.
-        variance: For 0-1 loss, the net variance: varying helps on a biased row, so it can be
-            negative.
-        noise: None without `y_clean`, and then included in `bias`.
+    Attributes
+    ----------
+    kind : {"squared", "0-1"}
+        The loss that was taken apart.
+    loss : float or Series
+        The expected loss on a new row.
+    bias : float or Series
+        The squared bias, or the share of rows whose most frequent prediction is wrong.
+    variance : float or Series
+        For 0-1 loss, the net variance: varying helps on a biased row, so it can be negative.
+    noise : float, Series or None
+        None without `y_clean`, and then included in `bias`.
+
+    See Also
+    --------
+    bias_variance : Makes one.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyRegressor
+    >>> zero = DummyRegressor(strategy="constant", constant=0)
+    >>> parts = bias_variance(zero, np.zeros((9, 1)), [2.0] * 9, n_repeats=5)
+    >>> parts.bias, parts.variance
+    (4.0, 0.0)
     """
 
     kind: str
@@ -49,12 +66,30 @@ class BiasVariance(Printable):
     noise: Any
 
     def to_frame(self) -> pd.DataFrame:
-        """A row per model and a column per part."""
+        """Give the parts as a table.
+
+        Returns
+        -------
+        DataFrame
+            A row per model, and the columns `loss`, `bias`, `variance` and, if known, `noise`.
+        """
         parts = {name: part for name in _PARTS if (part := getattr(self, name)) is not None}
         return pd.DataFrame(parts, index=getattr(self.loss, "index", ["model"]))
 
     def plot(self, *, xlabel: str = "complexity", ax: "Axes | None" = None) -> "Axes":
-        """Draw the parts over the models, whose keys label the x-axis."""
+        """Draw the parts over the models, whose keys label the x-axis.
+
+        Parameters
+        ----------
+        xlabel : str, default "complexity"
+            What the keys stand for.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
         from modelcmp.plots.decomposition import draw_decomposition
 
         return draw_decomposition(self.to_frame(), xlabel=xlabel, ylabel=f"{self.kind} loss", ax=ax)
@@ -83,18 +118,49 @@ def bias_variance(
 ) -> BiasVariance:
     """Refit on bootstrap samples, and see how each row's out-of-bag predictions miss and scatter.
 
-    Args:
-        model: An estimator, or several, such as `{depth: tree}` to trace over a complexity.
-        X: The rows, as in `evaluate`.
-        y: One label or number for each row.
-        loss: `"squared"`, or `"0-1"` (Domingos 2000). By default, by the type of estimator.
-        n_repeats: The number of bootstrap refits.
-        y_clean: The targets without noise, if known, which tell noise from bias.
-        groups: A label for each row; whole groups are then resampled.
-        params: Keywords for `fit`, as in `evaluate`.
-        n_jobs: The number of joblib workers. Results do not depend on it.
-        progress: Whether to show a bar. By default, on long runs in a terminal or a notebook.
-        random_state: The seed of the samples, and of a model that has none.
+    Parameters
+    ----------
+    model : estimator, mapping or list
+        One model, or several, such as `{depth: tree}` to trace over a complexity.
+    X : array-like
+        The rows, as in `evaluate`.
+    y : array-like
+        One label or number for each row.
+    loss : {"squared", "0-1"}, optional
+        By default, squared for a regressor and 0-1 for a classifier. For a model that does not
+        say which it is, the target and its predictions tell.
+    n_repeats : int, default 200
+        The number of bootstrap refits.
+    y_clean : array-like, optional
+        The targets without noise, if known, which tell noise from bias.
+    groups : array-like, optional
+        A label for each row; whole groups are then resampled.
+    params : mapping, optional
+        Keywords for `fit`, as in `evaluate`.
+    n_jobs : int, optional
+        The number of joblib workers. Results do not depend on it.
+    progress : bool, optional
+        Whether to show a bar. By default, on long runs in a terminal or a notebook.
+    random_state : int, generator or None, default 0
+        The seed of the samples, and of a model that has none.
+
+    Returns
+    -------
+    BiasVariance
+
+    References
+    ----------
+    Domingos, P. (2000). A unified bias-variance decomposition and its applications. ICML 17,
+    231–238.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.tree import DecisionTreeRegressor
+    >>> trees = {depth: DecisionTreeRegressor(max_depth=depth) for depth in (1, 9)}
+    >>> parts = bias_variance(trees, *load_diabetes(return_X_y=True), n_repeats=10)
+    >>> bool(parts.variance[9] > parts.variance[1])
+    True
     """
     check_count("n_repeats", n_repeats, minimum=2)
     is_single = not isinstance(model, Mapping | list | tuple)

@@ -27,8 +27,14 @@ def is_own(definition: Definition) -> bool:
         return False
     if isinstance(definition, FunctionType):  # a wrapper takes the __module__ of what it wraps
         return _library_version(definition.__globals__.get("__name__")) is None
-    is_module = isinstance(definition, ModuleType)
-    return _library_version(definition.__name__ if is_module else definition.__module__) is None
+    if isinstance(definition, ModuleType):
+        return _library_version(definition.__name__) is None
+    # A class made by type() or exec() claims a module, such as abc, that does not hold it.
+    home = getattr(sys.modules.get(definition.__module__), "__dict__", {})
+    return _library_version(definition.__module__) is None or (
+        home.get(definition.__name__) is not definition
+        and any(map(is_own, _methods(definition).values()))
+    )
 
 
 def definition_parts(definition: Definition) -> tuple[Any, ...]:
@@ -56,6 +62,8 @@ def definition_parts(definition: Definition) -> tuple[Any, ...]:
 def _library_version(module_name: str | None) -> str | None:
     """The version of the installed package that holds a module; None for a user's own code."""
     name = (module_name or "").partition(".")[0]
+    if name == "__main__":  # under a profiler, its __file__ is the profiler's
+        return None
     package = sys.modules.get(name)
     path = getattr(package, "__file__", None) or ""
     is_installed = path.startswith(_LIBRARY_FOLDERS) or "site-packages" in path

@@ -35,32 +35,72 @@ def evaluate(
 ) -> Scores:
     """Fit clones of every model on the same splits, and score them.
 
-    Args:
-        models: A mapping of name to estimator, or a list, which is named by class.
-        X: An array, list, DataFrame, sparse matrix or precomputed kernel.
-        y: Labels, numbers, or a 0/1 column per label. Rows are paired with X by position.
-        cv: A splitter of ours or scikit-learn's, a number of folds, or a list of (train, test)
-            pairs. By default `KFold(10, n_repeats=10)`.
-        scoring: One or a list of metric names, scorers and `Metric` objects. By default accuracy,
-            RMSE for regressors, and Hamming loss for multi-label targets.
-        groups: A label for each row. A group stays on one side of every split, and nested searches
-            are given the groups too.
-        params: Keywords for every model's `fit`, or a mapping from models' names to their own.
-            Those with a value per row are cut to the training rows. Scores are never weighted.
-        n_jobs: The number of joblib workers. Results do not depend on it.
-        error_score: `"raise"`, or NaN to record a failed fit and go on.
-        keep_predictions: Whether to keep the test rows' predictions. Leave-one-out always does.
-        reuse: Earlier scores, or their file. Only what they lack is fitted.
-        checkpoint: A file that each finished fit is appended to. The same call resumes from it.
-        progress: Whether to show a bar. By default, on long runs in a terminal or a notebook.
-        random_state: The seed of the default splitter, and of every model that has none.
+    Parameters
+    ----------
+    models : mapping, list or estimator
+        Names and estimators. Those in a list are named by their class.
+    X : array-like
+        An array, list, DataFrame, sparse matrix or precomputed kernel.
+    y : array-like
+        Labels, numbers, or a 0/1 column per label. Rows are paired with X by position.
+    cv : splitter, int or list, optional
+        A splitter of ours or scikit-learn's, a number of folds, or a list of (train, test) pairs.
+        By default `KFold(10, n_repeats=10)`.
+    scoring : str, scorer, Metric, or a list or dict of them, optional
+        By default accuracy, RMSE for regressors, and Hamming loss for multi-label targets.
+    groups : array-like, optional
+        A label for each row. A group stays on one side of every split, and the splitters inside
+        a model, such as a search's or a calibration's, are given the groups too.
+    params : mapping, optional
+        Keywords for every model's `fit`, or a mapping from models' names to their own. Those with
+        a value per row are cut to the training rows. They never weight the scores.
+    n_jobs : int, optional
+        The number of joblib workers. Results do not depend on it.
+    error_score : "raise" or NaN, default "raise"
+        NaN records a failed fit and goes on.
+    keep_predictions : bool, default False
+        Whether to keep the test rows' predictions. Leave-one-out always does.
+    reuse : Scores or path, optional
+        Earlier scores, or their file. Only what they lack is fitted.
+    checkpoint : path, optional
+        A file that each finished fit is appended to. The same call resumes from it.
+    progress : bool, optional
+        Whether to show a bar. By default, on long runs in a terminal or a notebook.
+    random_state : int, generator or None, default 0
+        The seed of the default splitter, of the half samples, and of every model that has none.
+    confirm : bool, optional
+        True also makes the 200 half-sample fits of each model, by which `compare_scores` checks
+        a claim. It needs k-fold splits.
+    verify : bool, default True
+        Whether to repeat up to three saved fits of your own code before reusing the rest.
+    pos_label : optional
+        The positive one of two classes. By default, the last in sorted order, or 1.
+    sample_weight : array-like, optional
+        A weight for each row in the scores. To weight the fits, use `params`.
 
-    Examples:
-        >>> from sklearn.datasets import load_iris
-        >>> from sklearn.naive_bayes import GaussianNB
-        >>> scores = evaluate([GaussianNB()], *load_iris(return_X_y=True), cv=5)
-        >>> len(scores.to_frame()), str(scores.design)
-        (5, '5-fold cross-validation')
+    Returns
+    -------
+    Scores
+
+    Raises
+    ------
+    FitError
+        If a model fails to fit or to predict, unless `error_score` is NaN.
+    InputError
+        If data, splits, a model or a metric have changed since `reuse` or `checkpoint` was made.
+
+    See Also
+    --------
+    benchmark : The same on several datasets.
+    compare : Evaluates, and says whether one model is better.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> scores = evaluate([GaussianNB()], *load_iris(return_X_y=True), cv=5)
+    >>> len(scores.to_frame()), str(scores.design)
+    (5, '5-fold cross-validation')
     """
     return benchmark(
         models,
@@ -105,10 +145,41 @@ def benchmark(
 ) -> Scores:
     """Evaluate every model on every dataset, with one pool of workers.
 
-    `datasets` maps each name to `(X, y)`, `(X, y, groups)` or a function that returns one. A
-    function is called when its turn comes, and its data is let go afterwards. `groups` serves the
-    datasets that bring none, such as several sets of features for the same rows. The other
-    arguments are those of `evaluate`.
+    Parameters
+    ----------
+    models : mapping, list or estimator
+        Names and estimators. Those in a list are named by their class.
+    datasets : mapping
+        From each name to `(X, y)`, `(X, y, groups)`, `(X, y, groups, sample_weight)`, or a
+        function that returns one of those. A function is called when its turn comes, and its
+        data is let go afterwards.
+    cv, scoring, params, n_jobs, error_score, keep_predictions
+        As for `evaluate`, on every dataset.
+    groups : array-like, optional
+        For the datasets that bring none, such as several sets of features for the same rows.
+    reuse, checkpoint, progress, random_state, confirm, verify
+        As for `evaluate`.
+    pos_label : optional
+        The positive one of two classes, or a mapping from datasets' names to theirs.
+    sample_weight : array-like or mapping, optional
+        The weights in the scores for the datasets that bring none, or a mapping from their names.
+
+    Returns
+    -------
+    Scores
+
+    See Also
+    --------
+    rank : Tests the models' ranks over the datasets.
+    aggregate : Makes a leaderboard of them.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris, load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> datasets = {"iris": load_iris(return_X_y=True), "wine": lambda: load_wine(return_X_y=True)}
+    >>> benchmark([GaussianNB()], datasets, cv=3).datasets
+    ('iris', 'wine')
     """
     if not isinstance(datasets, Mapping):
         raise InputError('The datasets must be a mapping, such as {"iris": (X, y)}.')

@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from modelcmp.errors import InputError
 from modelcmp.evaluation.pool import check_n_jobs
 from modelcmp.files import FilePath
@@ -33,16 +35,19 @@ class Options:
     verify: bool = True
     pos_label: Any = None
     sample_weight: Any = None
-    # The models whose half-sample fits are made, given the splits. None if claims go unchecked.
-    halves_for: Callable[[Plan], Collection[str] | None] = lambda _plan: None
+    # In place of `confirm`, which asks for all: the models whose half-sample fits are made, given
+    # the splits. It gives None if claims go unchecked.
+    halves_for: Callable[[Plan], Collection[str] | None] | None = None
     # Whether predictions are worth repeating a fit for, given the splits. It may refuse them.
     needs_predictions: Callable[[Plan], bool] = lambda _plan: True
     looks: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         check_n_jobs(self.n_jobs)
-        if self.confirm not in (True, False, None):
+        if not isinstance(self.confirm, bool | np.bool_ | None):
             raise InputError(f"`confirm=` must be True, False or None; got {self.confirm!r}.")
+        if not isinstance(self.verify, bool | np.bool_):
+            raise InputError(f"`verify=` must be True or False; got {self.verify!r}.")
         if not isinstance(self.reuse, Scores | str | os.PathLike | None):
             raise InputError(
                 f"`reuse=` takes Scores or their file; got a {type(self.reuse).__name__}. "
@@ -54,6 +59,12 @@ class Options:
                 f'`error_score=` must be "raise" or nan; got {score!r}. A number in place of a '
                 'score would bias every test. To rank failures last, use `missing="worst"`.'
             )
+
+    def halved(self, plan: Plan, models: Collection[str]) -> Collection[str] | None:
+        """The models that are also fitted on half samples; None if claims go unchecked."""
+        if self.halves_for is not None:
+            return self.halves_for(plan)
+        return models if self.confirm else None
 
     @property
     def raise_errors(self) -> bool:

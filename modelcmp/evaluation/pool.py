@@ -1,8 +1,10 @@
 """Jobs run through joblib, on whichever backend is active."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -25,6 +27,9 @@ MOST_ATTEMPTS = len(_GROUPINGS)
 # A model is given up on a dataset once this many of its fits have killed a worker on their own.
 _MOST_KILLS = 2
 _KILLED = "Its worker process died, as one does when it crashes or runs out of memory"
+_NOT_TRIED = "Not tried, as other fits killed their workers"
+# The seconds that a cluster gets to replace all of its workers. joblib alone waits for 10.
+_PATIENCE = 300
 
 
 def check_n_jobs(n_jobs: object) -> None:
@@ -49,7 +54,7 @@ def run_jobs(
     def attempt(keys: list[Key], number: int) -> Iterator[Fit]:
         for group in _grouped(keys, _GROUPINGS[number]):
             if kills[group[0][:2]] >= _MOST_KILLS and len(group) == 1:
-                yield waiting[group[0]][1].failed("Not tried, as other fits killed their workers")
+                yield waiting[group[0]][1].failed(_NOT_TRIED)
                 continue
             calls = (delayed(run_job)(*waiting[key]) for key in group if not skip(key))
             done = set()
@@ -77,15 +82,33 @@ def _grouped(keys: list[Key], label: Callable[[Key], Any]) -> Iterable[list[Key]
 
 
 def _results(calls: Iterator[Any], n_jobs: int | None, one_by_one: bool) -> Iterator[Fit]:
+    batch_size = 1 if one_by_one else "auto"
+    new_pool = partial(Parallel, n_jobs, return_as="generator_unordered", batch_size=batch_size)
     try:
-        batch_size = 1 if one_by_one else "auto"
-        pool = Parallel(n_jobs, return_as="generator_unordered", batch_size=batch_size)
+        new_pool()
     except ValueError:  # the backend returns only whole lists, as "multiprocessing" does
         with Parallel(n_jobs) as pool:
             while few := list(islice(calls, 4 * effective_n_jobs(n_jobs))):
                 yield from pool(few)
     else:
-        yield from pool(calls)
+        yield from _once_there_are_workers(lambda: new_pool()(calls))
+
+
+def _once_there_are_workers(start: Callable[[], Iterator[Fit]]) -> Iterator[Fit]:
+    deadline = time.monotonic() + _PATIENCE
+    while True:
+        try:
+            return start()
+        except TimeoutError as error:
+            if time.monotonic() > deadline:
+                raise FitError(
+                    f"The cluster has had no worker for {_PATIENCE} seconds. Start some, and run "
+                    "again; `checkpoint=` keeps finished fits."
+                ) from error
+
+
+def lost_its_worker(fit: Fit) -> bool:
+    return fit.error in (_KILLED, _NOT_TRIED)
 
 
 def _killer(job: Job, error: Exception) -> Fit:

@@ -8,6 +8,7 @@ from modelcmp.errors import InputError, warn
 from modelcmp.evaluation.candidates import Candidate
 from modelcmp.evaluation.fingerprint import holds_own_code
 from modelcmp.evaluation.header import version_1_fingerprints
+from modelcmp.evaluation.pool import lost_its_worker
 from modelcmp.evaluation.verification import Verifier
 from modelcmp.evaluation.work import Work
 from modelcmp.scores.joining import same_design, same_splits
@@ -46,11 +47,10 @@ class Earlier:
             )
         self._record, self._keyword = record, keyword
         self._fingerprints = fingerprints_of(record)
-        # A failure on half of the data is an answer. Any other is tried again.
         self._fits = {
-            fit.key: fit if isinstance(fit.key, HalfKey) else without_failures(fit)
+            fit.key: fit if is_final else without_failures(fit)
             for fit in record.all_fits
-            if isinstance(fit.key, HalfKey) or rests_on(fit)
+            if (is_final := _is_final(fit, record)) or rests_on(fit)
         }
         # What has only failed so far may be fixed under the same name.
         self._in_use = {thing for fit in self._fits.values() for thing in rests_on(fit)}
@@ -188,6 +188,12 @@ class Earlier:
             yield f"The splits have changed, from {earlier.design} to {header.design},"
         if earlier.seed != header.seed:
             yield f"`random_state=`, which seeds the models, has changed from {earlier.seed}"
+
+
+def _is_final(fit: Fit, record: Record) -> bool:
+    """Failures are tried again, but for those on half of the data that would only come back."""
+    may_pass = lost_its_worker(fit) or holds_own_code(record.models[fit.key.model])
+    return isinstance(fit.key, HalfKey) and (bool(rests_on(fit)) or not may_pass)
 
 
 def _is_old(fit: Fit) -> bool:

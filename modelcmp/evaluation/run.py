@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import product
@@ -153,9 +153,8 @@ class _Run:
             regression=regression,
             random_state=options.random_state,
         )
-        needs_predictions, halved = options.needs_predictions(plan), options.halves_for(plan)
-        if options.confirm:
-            halved = [model.name for model in self.models]
+        needs_predictions = options.needs_predictions(plan)
+        halved = options.halved(plan, [model.name for model in self.models])
         own = [name for name, value in self.fingerprints.items() if holds_own_code(value)]
         return Work(data, plan, self.models, options, self.seed, needs_predictions, halved, own)
 
@@ -166,11 +165,19 @@ class _Run:
 
     def _do(self, wave: Sequence[Work]) -> None:
         self._begin(wave)
+        for work in wave:
+            self._warn(work, work.doubts_on_majority())
         self._fit([(work.data, job) for work in wave for job in self._jobs_left(work)])
         for work in wave:
             for fit in work.pooled_fits(self.fits):
                 self.order.append(fit.key)
                 self._keep(fit)
+            self._warn(work, work.doubts_on_aucs(self.fits))
+
+    def _warn(self, work: Work, doubts: Iterable[str]) -> None:
+        place = f"Dataset {work.data.name!r}: " if len(self.datasets) > 1 else ""
+        for doubt in doubts if self.stage is None else ():
+            warn(place + doubt)
 
     def _begin(self, wave: Sequence[Work]) -> None:
         metrics = {metric.name: metric for work in wave for metric in work.data.metrics}

@@ -16,6 +16,12 @@ from modelcmp.evaluation.fitting import Job, score
 from modelcmp.evaluation.options import Options
 from modelcmp.metrics.formula import is_mean_over_rows
 from modelcmp.metrics.metric import Metric
+from modelcmp.metrics.positive_class import (
+    doubts_on_fitted_models,
+    doubts_on_positive_class,
+    is_auc,
+)
+from modelcmp.metrics.scoring import assumed_class
 from modelcmp.scores.record import (
     ALL_ROWS,
     Fit,
@@ -49,7 +55,7 @@ class Work:
     sklearn_config: Mapping[str, Any] = field(default_factory=get_config)
 
     def __post_init__(self) -> None:
-        if self.options.confirm and self.plan.design.kind != "kfold":
+        if self.halved is not None and not self.plan.design.is_kfold:
             raise InputError(
                 f"`confirm=True` checks k-fold cross-validation, not {self.plan.design}. "
                 "Leave it out, or give `cv=` a number of folds."
@@ -71,7 +77,7 @@ class Work:
         names = [metric.name for metric in self.data.metrics if not is_mean_over_rows(metric)]
         if self.data.rows.weights is not None:
             names = [metric.name for metric in self.data.metrics]
-        if lone_rows and names and self.plan.design.kind != "loo":
+        if lone_rows and names and not self.plan.design.is_leave_one_out:
             warn(
                 f"Each test set has one row, so the mean of {listed(names)} over the splits may "
                 "not be its value on all the predictions. `cv=LeaveOneOut()` pools them first."
@@ -79,12 +85,12 @@ class Work:
 
     @property
     def keeps_predictions(self) -> bool:
-        return self.options.keep_predictions or self.plan.design.kind == "loo"
+        return self.options.keep_predictions or self.plan.design.is_leave_one_out
 
     @property
     def pooled_metrics(self) -> list[Metric]:
         """Under leave-one-out, the metrics that are not the mean of the splits' scores."""
-        if self.plan.design.kind != "loo":
+        if not self.plan.design.is_leave_one_out:
             return []
         uneven = self.plan.design.grouped or self.data.rows.weights is not None
         return [metric for metric in self.data.metrics if uneven or not is_mean_over_rows(metric)]
@@ -117,7 +123,7 @@ class Work:
     def whole_jobs(self) -> Iterator[Job]:
         """Split by split, so that an unfinished run holds pairs of scores."""
         splits = list(self.plan.splits)
-        if self.plan.design.kind == "bootstrap":
+        if self.plan.design.is_bootstrap:
             rows = np.arange(len(self.data.rows))
             splits.append(Split(ALL_ROWS, ALL_ROWS, rows, rows))
         for split, model in product(splits, self.models):
@@ -152,7 +158,7 @@ class Work:
             return fit if fit.training_values.keys() == wanted else None
         responses = {metric.response for metric in self.data.metrics} - {"estimator"}
         has_predictions = fit.rows is not None and responses <= fit.outputs.keys()
-        needs_predictions = self.needs_predictions or self.plan.design.kind == "loo"
+        needs_predictions = self.needs_predictions or self.plan.design.is_leave_one_out
         if job.keep_predictions and needs_predictions and not has_predictions:
             return None
         if missing := [m for m in job.metrics(self.data) if m.name not in fit.values]:
@@ -184,8 +190,28 @@ class Work:
                     raise UndefinedMetricError(f"For {fit.key}: {error}") from error
                 yield replace(fit, values=values, error=failure)
 
+    def doubts_on_majority(self) -> Iterator[str]:
+        target, y = self.data.target, self.data.rows.y
+        if (position := assumed_class(self.data.metrics, target)) is not None:
+            positive = target.encode(y) == position
+            yield from doubts_on_positive_class(y, positive, could_be_mistaken=True)
+
+    def doubts_on_aucs(self, fits: Mapping[Key, Fit]) -> Iterator[str]:
+        target, name = self.data.target, self.data.name
+        metric = next(filter(is_auc, self.data.metrics), None)
+        if metric is None or len(target.labels) != 2:
+            return
+        places = [(split.repeat, split.fold) for split in self.plan.splits]
+        if metric in self.pooled_metrics:
+            places = [(ALL_ROWS, ALL_ROWS)]
+        aucs = [
+            np.mean([fits[FitKey(name, model.name, *at)].values[metric.name] for at in places])
+            for model in self.models
+        ]
+        yield from doubts_on_fitted_models(aucs, target)
+
 
 def _shuffles(plan: Plan) -> bool:
     """Whether test rows lie scattered among the training rows, and not in a block."""
     scattered = (np.ptp(split.test) >= split.n_test for split in plan.splits)
-    return plan.design.kind == "loo" or any(scattered)
+    return plan.design.is_leave_one_out or any(scattered)

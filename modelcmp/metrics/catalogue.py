@@ -65,10 +65,14 @@ FORMULAS: dict[str, Formula] = {
         of_counts=OfNegativeClass("precision"), kinds=BINARY, uses_positive_class=True
     ),
     "positive_likelihood_ratio": CountFormula(
-        of_counts=LikelihoodRatio(1), kinds=BINARY, bounds=_NOT_NEGATIVE
+        of_counts=LikelihoodRatio(1), kinds=BINARY, uses_scored_class=True, bounds=_NOT_NEGATIVE
     ),
     "negative_likelihood_ratio": CountFormula(
-        of_counts=LikelihoodRatio(0), kinds=BINARY, bounds=_NOT_NEGATIVE, higher_is_better=False
+        of_counts=LikelihoodRatio(0),
+        kinds=BINARY,
+        uses_scored_class=True,
+        bounds=_NOT_NEGATIVE,
+        higher_is_better=False,
     ),
     "log_loss": _loss(losses.log_losses, SINGLE_LABEL, "predict_proba", _NOT_NEGATIVE),
     "brier": _loss(losses.brier_scores, SINGLE_LABEL, "predict_proba", (0.0, 2.0)),
@@ -83,7 +87,9 @@ FORMULAS: dict[str, Formula] = {
     "average_precision": RankFormula(
         of_levels=ranking.average_precision, kinds=CLASSIFICATION, uses_positive_class=True
     ),
-    "break_even_point": RankFormula(of_levels=ranking.break_even, kinds=BINARY),
+    "break_even_point": RankFormula(
+        of_levels=ranking.break_even, kinds=BINARY, uses_scored_class=True
+    ),
     "expected_cost": RankFormula(
         of_levels=expected_cost, kinds=BINARY, bounds=(0.0, 0.25), higher_is_better=False
     ),

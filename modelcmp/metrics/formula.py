@@ -35,6 +35,8 @@ class Formula(ABC):
     bounds: tuple[float, float] = (0.0, 1.0)
     # Whether the value depends on which class is `Target.positive`.
     uses_positive_class: bool = False
+    # Whether it depends on `Target.scored` instead, as in scikit-learn's likelihood ratios.
+    uses_scored_class: bool = False
     # Set if the metric is exactly the mean of these.
     per_row: RowScores | None = None
 

@@ -239,7 +239,12 @@ def _follows_pos_label(
     function: Any, keywords: Mapping[str, Any], response: str, target: Target
 ) -> bool:
     """Whether to hand the function the stated positive class."""
-    if target.pos_label is None or not takes(function, "pos_label"):
+    return target.pos_label is not None and leaves_class_open(function, keywords, response)
+
+
+def leaves_class_open(function: Any, keywords: Mapping[str, Any], response: str) -> bool:
+    """Whether the function describes one class, and its scorer does not say which."""
+    if not takes(function, "pos_label"):
         return False
     given = {**getattr(function, "keywords", {}), **keywords}
     is_averaged = response == "predict" and given.get("average", "binary") != "binary"

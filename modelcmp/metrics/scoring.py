@@ -95,10 +95,29 @@ def positive_class(metrics: Sequence[Metric], target: Target) -> str | None:
     """The positive class, if it was stated, or is in use and is not the 1 of 0 and 1."""
     if target.pos_label is not None:
         return repr(target.pos_label)
-    if target.kind != "binary" or target.labels[-1] == 1:
+    position = assumed_class(metrics, target)
+    return None if position is None or target.labels[-1] == 1 else repr(target.labels[position])
+
+
+def assumed_class(metrics: Sequence[Metric], target: Target) -> int | None:
+    """The position of the class that the first metric of one class takes, if nobody named it."""
+    if len(target.labels) != 2 or target.pos_label is not None:
         return None
-    is_used = any(formula.uses_positive_class for formula in filter(None, map(formula_of, metrics)))
-    return repr(target.labels[target.positive]) if is_used and len(target.labels) == 2 else None
+    for metric in metrics:
+        formula = formula_of(metric)
+        if formula is None or getattr(metric.function, "pinned", None):
+            continue
+        if formula.uses_positive_class:
+            return target.positive
+        if formula.uses_scored_class:
+            return target.scored
+        if (
+            isinstance(formula, scorers.ScorerFormula)
+            and formula.pos_label in target.labels
+            and scorers.leaves_class_open(formula.function, formula.keywords, formula.response)
+        ):
+            return target.labels.index(formula.pos_label)
+    return None
 
 
 def check_weighable(metrics: Sequence[Metric]) -> None:

@@ -15,13 +15,13 @@ from modelcmp.metrics import ranking
 from modelcmp.metrics.calibration import reliability
 from modelcmp.metrics.costs import cost_curve
 from modelcmp.metrics.formula import Array
+from modelcmp.metrics.positive_class import doubts_on_positive_class
 from modelcmp.plots.layout import finish, inches, legend_height, widest
 from modelcmp.plots.style import GREY, SMALL_SIZE, add_legend, keep_as_text, new_axes, series_style
 from modelcmp.stats import binomial_ci
 from modelcmp.stats.columns import check_indexes
 
 _WIDTH, _HEIGHT = 360.0, 316.8  # In points.
-_LARGE_MAJORITY = 2 / 3
 _REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "zorder": 1}
 
 
@@ -242,24 +242,11 @@ def _checked(y_true: Any, scores: Any, pos_label: Any) -> tuple[Array, dict[Any,
     for name, values in scores.items():
         with about_model(name):
             positive, models[name] = ranking.positives_and_scores(y_true, values, pos_label)
-    _doubt_positive_class(np.ravel(y_true), positive, models, is_stated=pos_label is not None)
+    for doubt in doubts_on_positive_class(
+        np.ravel(y_true), positive, models.values(), could_be_mistaken=pos_label is None
+    ):
+        warn(doubt)
     return positive, models
-
-
-def _doubt_positive_class(
-    labels: Array, positive: Array, models: dict[Any, Array], *, is_stated: bool
-) -> None:
-    taken, other = labels[[positive.argmax(), positive.argmin()]].tolist()
-    if all(ranking.auc(*ranking.level_counts(positive, each)) < 0.5 for each in models.values()):
-        warn(
-            f"Every AUC is under 0.5 with {taken!r} as the positive class. "
-            f"If the scores are for {other!r}, pass `pos_label={other!r}`."
-        )
-    elif not is_stated and positive.mean() > _LARGE_MAJORITY:
-        warn(
-            f"The positive class is taken to be {taken!r}, which is {positive.mean():.0%} of the "
-            f"rows. State it with `pos_label={taken!r}` or `pos_label={other!r}`."
-        )
 
 
 def _has_short_legend(models: dict[Any, Array]) -> bool:

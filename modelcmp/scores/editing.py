@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from modelcmp.design import RUN_KINDS, Design
+from modelcmp.design import Design
 from modelcmp.errors import InputError, check_choice
 from modelcmp.scores.joining import joined_datasets, joined_fits, same_design, same_splits
 from modelcmp.scores.record import (
@@ -217,9 +217,7 @@ def _is_one_design(first: Design, second: Design) -> bool:
     return (
         same_design(first, second)
         and (first.looks, first.splitter) == (second.looks, second.splitter)
-        and not (
-            first.kind == "holdout" and _differ(first.test_train_ratio, second.test_train_ratio)
-        )
+        and not (first.is_holdout and _differ(first.test_train_ratio, second.test_train_ratio))
     )
 
 
@@ -235,7 +233,7 @@ def _check_same_scores(first: Fit, second: Fit) -> None:
 
 def _assumptions(first: Record, second: Record) -> Iterator[str]:
     shared = _shared(first.datasets, second.datasets)
-    if first.design.kind not in RUN_KINDS:
+    if first.design.is_paired:
         if any(None in (a.fingerprint, b.fingerprint) for _, a, b in shared):
             yield "Merged scores are assumed to come from the same data and splits."
         if not shared and first.design.n_repeats != second.design.n_repeats:
@@ -252,6 +250,7 @@ def _one_design(first: Design, second: Design) -> Design:
         stratified=first.stratified and second.stratified,
         grouped=first.grouped and second.grouped,
         test_train_ratio=first.test_train_ratio or second.test_train_ratio,
+        searched=first.searched or second.searched,
     )
 
 

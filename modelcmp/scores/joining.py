@@ -17,9 +17,7 @@ def same_splits(first: DatasetInfo, second: DatasetInfo) -> bool:
 
 def same_design(first: Design, second: Design) -> bool:
     """Whether the designs differ at most in their repetitions, or as their datasets make them."""
-    return first.kind == second.kind and (
-        first.n_folds == second.n_folds or first.kind in ("loo", "other", "runs", "unknown")
-    )
+    return first.kind == second.kind and (first.n_folds == second.n_folds or not first.fixes_folds)
 
 
 def joined_datasets(earlier: DatasetInfo, later: DatasetInfo) -> DatasetInfo:

@@ -96,7 +96,8 @@ class Scores(Printable):
         Returns
         -------
         Scores
-            A model for each candidate. Losses have no minus sign.
+            A model for each candidate. Losses have no minus sign. `design.searched` is true, so
+            that `compare_scores` also prints the best score without the bias of having picked it.
 
         Examples
         --------
@@ -107,7 +108,8 @@ class Scores(Printable):
         >>> Scores.from_search(search.fit(*load_iris(return_X_y=True))).models
         ('n_neighbors=1', 'n_neighbors=9')
         """
-        return cls(import_search(fitted_search, design=design))
+        record = import_search(fitted_search, design=design)
+        return cls(replace(record, design=replace(record.design, searched=True)))
 
     @property
     def design(self) -> Design:

@@ -13,7 +13,7 @@ def summarize(record: Record, frame: pd.DataFrame) -> pd.DataFrame:
     cells = frame.groupby(["dataset", "model", "metric"], sort=False)["value"]
     summary = cells.agg(n="size", mean="mean", sd="std")
     summary.loc[cells.count() < summary["n"], ["mean", "sd"]] = math.nan
-    if record.design.kind == "bootstrap":
+    if record.design.is_bootstrap:
         summary[[".632", ".632+"]] = [
             _bootstrap_estimates(record, dataset, model, metric, mean)
             for (dataset, model, metric), mean in summary["mean"].items()

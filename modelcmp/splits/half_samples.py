@@ -24,12 +24,8 @@ def half_sample_splits(y: Any, groups: Any, *, stratified: bool, random_state: i
     """Halve the rows, or the groups, 20 times, and make 5 folds inside each half.
 
     A split's `repeat` is 2 × halving + half. Its training and test rows both lie in that half.
-
-    Args:
-        y: The target, whose values are read only if `stratified`.
-        groups: A label for each row, or None. Rows that share one stay together.
-        stratified: Whether the folds keep the class shares of their half.
-        random_state: The seed.
+    Rows that share one of the `groups` stay together. If `stratified`, the folds keep the class
+    shares of their half; otherwise the values of `y` are not read.
     """
     pairs = half_sample_pairs(y, groups, stratified=stratified, random_state=random_state)
     return [Split(*divmod(number, N_FOLDS), *pair) for number, pair in enumerate(pairs)]

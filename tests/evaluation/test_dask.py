@@ -34,7 +34,8 @@ def datasets(cancer):
 
 
 def on_dask(*arguments, **options):
-    with joblib.parallel_config(backend="dask"):
+    # Shorter than a worker takes to start, so that the retry must do its own waiting.
+    with joblib.parallel_config(backend="dask", wait_for_workers_timeout=0.2):
         return mc.benchmark(*arguments, **options)
 
 
@@ -69,19 +70,18 @@ def test_the_command_line_takes_a_scheduler(client, capsys):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_killing_the_workers_that_hold_the_data_loses_nothing(client, datasets, two_models, log):
+def test_killing_every_worker_loses_nothing(client, datasets, two_models, log):
     models = two_models | {"probe": Probe(log, 0.1)}
 
-    def kill_holders():
+    def kill_all():
         wait_for(lambda: len(calls(log)) >= 3)
-        holders = {w for key, ws in client.who_has().items() if "Dataset" in key for w in ws}
-        pids = client.run(os.getpid, workers=list(holders)).values()
+        pids = client.run(os.getpid).values()
         for pid in pids:
             os.kill(pid, signal.SIGKILL)
         return set(pids)
 
     with ThreadPoolExecutor(1) as thread, client.as_current():
-        killed = thread.submit(kill_holders)
+        killed = thread.submit(kill_all)
         spread = on_dask(models, datasets, cv=10)
     assert killed.result() and calls(log)[-1] not in killed.result()
     assert len(calls(log)) < 45
@@ -101,3 +101,13 @@ def test_resubmitting_is_bounded(cancer, two_models, monkeypatch):
     with pytest.raises(mc.FitError, match="Workers were lost"):
         mc.evaluate(two_models, *cancer, cv=2)
     assert len(attempts) == pool.MOST_ATTEMPTS
+
+
+def test_waiting_for_workers_is_bounded(cancer, two_models, monkeypatch):
+    def no_worker(self, calls):
+        raise TimeoutError
+
+    monkeypatch.setattr(pool.Parallel, "__call__", no_worker)
+    monkeypatch.setattr(pool, "_PATIENCE", 0.01)
+    with pytest.raises(mc.FitError, match="no worker"):
+        mc.evaluate(two_models, *cancer, cv=2)

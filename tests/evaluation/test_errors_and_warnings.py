@@ -15,7 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
 import modelcmp as mc
-from modelcmp.splits import BalancedMx2
+from modelcmp.splits import BalancedMx2, LeaveOneOut
 
 
 def test_a_reordered_index_gets_a_warning(cancer):
@@ -74,6 +74,8 @@ def test_an_undefined_metric_names_fold_and_class(cancer):
         ({"sample_weight": [1] * 120, "scoring": lambda m, X, y: 0}, "cannot be weighted"),
         ({"pos_label": "ill"}, "not a class"),
         ({"confirm": "yes"}, "confirm"),
+        ({"confirm": 1}, "confirm"),
+        ({"verify": None}, "verify"),
         ({"checkpoint": "no such folder/run.jsonl"}, "does not exist"),
     ],
 )
@@ -123,6 +125,57 @@ def test_a_guessed_positive_class_is_stated(cancer, tmp_path, labels, scoring, n
     y, path = np.array(labels)[cancer[1]], tmp_path / "run.jsonl"
     scores = mc.evaluate([GaussianNB()], cancer[0], y, cv=2, scoring=scoring, checkpoint=path)
     assert scores.notes == mc.read_scores(path).notes == notes
+
+
+def hits(y, predicted, pos_label="well"):
+    return np.sum((y == pos_label) & (predicted == pos_label))
+
+
+@pytest.mark.parametrize(
+    ("options", "is_doubted"),
+    [
+        ({"scoring": "recall"}, True),
+        ({"scoring": "break_even_point"}, True),
+        ({"scoring": metrics.make_scorer(hits)}, True),
+        ({"scoring": "recall", "pos_label": "well"}, False),
+        ({"scoring": metrics.make_scorer(metrics.f1_score, pos_label="well")}, False),
+        ({"scoring": ["accuracy", "roc_auc"]}, False),
+    ],
+)
+def test_a_positive_class_that_is_the_large_majority_is_doubted(
+    cancer, options, is_doubted, recwarn
+):
+    y = np.where(cancer[0][:, 0] > np.quantile(cancer[0][:, 0], 0.8), "ill", "well")
+    mc.benchmark([GaussianNB()], dict.fromkeys("ab", (cancer[0], y)), cv=2, **options)
+    expected = [
+        f"Dataset {name!r}: The positive class is taken to be 'well', which is 80% of the rows. "
+        "State it with `pos_label='well'` or `pos_label='ill'`."
+        for name in "ab"
+    ]
+    assert [str(each.message) for each in recwarn] == expected * is_doubted
+
+
+class Risk:
+    def __init__(self, classes=None):
+        if classes:
+            self.classes_ = classes
+
+    def fit(self, X, y):
+        return self
+
+    def decision_function(self, X):
+        return X[:, 0]
+
+
+@pytest.mark.parametrize("cv", [2, LeaveOneOut()], ids=repr)
+def test_aucs_under_a_half_are_doubted_and_the_remedy_works(cv, recwarn):
+    X, y = np.arange(20.0)[:, None], ["well"] * 10 + ["ill"] * 10
+    options = {"cv": cv, "scoring": "roc_auc", "pos_label": "ill"}
+    assert set(scores_of(mc.evaluate([Risk(["well", "ill"])], X, y, **options))) == {1}
+    mc.evaluate([Risk(), GaussianNB()], X, y, **options)
+    assert not recwarn
+    with pytest.warns(mc.ModelcmpWarning, match=r"under 0.5.*pos_label.*\['well', 'ill'\]"):
+        mc.evaluate([Risk()], X, y, **options)
 
 
 def rmse(y, predicted):

@@ -1,3 +1,4 @@
+import cProfile
 import functools
 import os
 import subprocess
@@ -214,3 +215,8 @@ print(fingerprint([search, named, pd.DataFrame({"a": ["x", None]})]))
     ]
     first, second = (run.communicate()[0].strip() for run in runs)
     assert first == second and first.startswith(b"code:")
+
+
+def test_a_script_is_own_code_under_a_profiler(monkeypatch):
+    monkeypatch.setitem(sys.modules, "__main__", cProfile)
+    assert holds_own_code(fingerprint(eval("lambda: 1", {"__name__": "__main__"})))

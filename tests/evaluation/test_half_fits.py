@@ -8,10 +8,12 @@ import pytest
 from pandas.testing import assert_frame_equal
 from probes import Probe, calls, values
 from sklearn import model_selection
+from sklearn.dummy import DummyClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
 import modelcmp as mc
+from modelcmp.evaluation import pool
 from modelcmp.evaluation.options import Options
 from modelcmp.evaluation.run import run
 from modelcmp.scores.record import half_sample_scores
@@ -68,10 +70,44 @@ def test_too_few_groups_are_a_reason(cancer):
     assert "only 9 groups" in halves(scores, "m")
 
 
-def test_another_design_is_refused_before_any_fit(cancer, log):
+@pytest.mark.parametrize("door", [mc.evaluate, mc.compare])
+@pytest.mark.parametrize("cv", [mc.splits.Holdout(), mc.splits.RandomMx2()], ids=repr)
+def test_another_design_is_refused_before_any_fit(cancer, log, door, cv):
     with pytest.raises(mc.InputError, match="confirm=True.*k-fold"):
-        mc.evaluate([Probe(log)], *cancer, cv=mc.splits.Holdout(), confirm=True)
+        door([Probe(log), GaussianNB()], *cancer, cv=cv, confirm=True)
     assert not calls(log)
+
+
+def test_comparing_again_from_the_checkpoint_makes_no_fit(cancer, tmp_path, monkeypatch):
+    models = {"bayes": GaussianNB(), "guess": DummyClassifier()}
+    options = {"cv": 5, "confirm": True, "checkpoint": tmp_path / "run.jsonl"}
+    first = mc.compare(models, *cancer, **options)
+    assert first.pairs["confirmed"].tolist() == [True]
+    assert_frame_equal(values(first.scores), values(mc.evaluate(models, *cancer, cv=5)))
+    saved = options["checkpoint"].read_bytes()
+    monkeypatch.setattr(pool, "run_job", pytest.fail)
+    assert str(mc.compare(models, *cancer, **options)) == str(first)
+    assert options["checkpoint"].read_bytes() == saved
+    assert_frame_equal(mc.compare_scores(mc.read_scores(options["checkpoint"])).pairs, first.pairs)
+
+
+@pytest.mark.parametrize(
+    ("neighbours", "groups", "reason"),
+    [(55, None, "failed on half"), (5, np.arange(120) % 9, "only 9 groups")],
+)
+def test_a_comparison_stands_if_it_cannot_be_checked(cancer, neighbours, groups, reason):
+    models = {"knn": KNeighborsClassifier(neighbours), "guess": DummyClassifier()}
+    result = mc.compare(models, *cancer, cv=5, groups=groups, confirm=True)
+    assert result.winner == "knn" and result.pairs["confirmed"].isna().all()
+    assert reason in " ".join(str(result).split())
+
+
+def test_own_code_that_failed_on_a_half_is_tried_again(cancer, log, tmp_path):
+    options = {"cv": 2, "confirm": True, "checkpoint": tmp_path / "run.jsonl"}
+    (tmp_path / "calls.log.fail").write_text("3")
+    assert "told to fail" in halves(mc.evaluate({"m": Probe(log)}, *cancer, **options), "m")
+    mc.evaluate({"m": Probe(log)}, *cancer, **options)
+    assert halves(mc.read_scores(options["checkpoint"]), "m").shape == (20, 2, 5)
 
 
 def test_a_later_stage_repeats_no_fit_and_no_warning(cancer, log, tmp_path):

@@ -70,6 +70,9 @@ EDITS = {
     "array": "A = np.array([@])\n" + READS + "A[0]",
     "file": READS + "json.loads((HERE / 'k.txt').read_text())",
     "environment": READS + "float(os.environ['MY_K'])",
+    "class made by exec": "space = {'GaussianNB': GaussianNB, 'my_config': my_config}\n"
+    "exec('fit = lambda self, X, y: GaussianNB.fit(self, X ** my_config.K, y)', space)\n"
+    "model = type('Made', (GaussianNB,), {'fit': space['fit']})()",
     "transformer": f"model = piped({SHRUNK})",
     "transformer in a search": f"model = GridSearchCV(piped({SHRUNK}), {{}}, cv=2)",
     "transformer in a grid": "model = GridSearchCV(piped(None), "

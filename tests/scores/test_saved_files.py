@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from sklearn.model_selection import GridSearchCV
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.naive_bayes import GaussianNB
 
 import modelcmp as mc
+from modelcmp.scores.record import half_sample_scores
+from modelcmp.scores.scores import record_of
 from modelcmp.splits import Bootstrap, KFold, LeaveOneOut
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -150,3 +153,35 @@ def test_the_sample_of_version_1_opens_whole():
     summary = scores.summary().iloc[0]
     assert summary["mean"] == pytest.approx(accuracy)
     assert summary[[".632", ".632+"]].tolist() == pytest.approx([0.8135556, 0.8054068])
+
+
+def test_the_sample_of_version_2_opens_whole_and_still_matches_its_data(path):
+    """Never rewrite the sample: it stands for the files that users hold."""
+    scores = mc.read_scores(SAMPLES / "version-2.jsonl")
+    row = np.arange(40)
+    X = np.column_stack([row * 7 % 11, row * 5 % 13]).astype(float)
+    y, weights = np.where(X.sum(1) + row % 7 > 14, "ill", "well"), 1.0 + row % 3
+    options = {"groups": row // 2, "sample_weight": weights, "pos_label": "ill"}
+    fresh = mc.evaluate({"new": GaussianNB()}, X, y, cv=2, scoring="brier", confirm=True, **options)
+    both = record_of(scores.merge(fresh))
+    assert half_sample_scores(both, "data", "own", "brier") == pytest.approx(
+        half_sample_scores(both, "data", "new", "brier")
+    )
+    assert scores.models == ("own", "search") and len(scores.to_frame()) == 4
+    assert scores.notes == fresh.notes and len(scores.notes) == 2
+    assert scores.best_params()["var_smoothing"].tolist() == [0.001, 0.001]
+    assert scores.to_frame(predict_time=True)["predict_time"].gt(0).all()
+    kept = scores.predictions("own").query("fold == 0")
+    losses = (kept["y_proba"] - (kept["y_true"] == "ill")) ** 2
+    expected = np.average(losses, weights=weights[kept["row"]])
+    assert scores.to_frame()["value"][0] == pytest.approx(expected)
+    assert all(fit.sample for fit in both.fits_by_cell["data", "own"])
+    assert_comes_back_whole(scores, path)
+
+
+def test_a_search_stays_one_when_saved_and_prints_its_selected_score(cancer, path):
+    search = GridSearchCV(GaussianNB(), {"var_smoothing": [1e-9, 0.01, 1]}).fit(*cancer)
+    back = assert_comes_back_whole(mc.Scores.from_search(search), path)
+    result = mc.compare_scores(back)
+    assert back.design.searched
+    assert f"{result.selected_score().estimate:.3f}" in str(result)
