@@ -82,7 +82,12 @@ class Verifier:
         again = repeat(saved, 0)
         if not any(map(differs, saved, again)):
             return "same"
-        return "random" if any(map(differs, again, repeat(saved, 1))) else "changed"
+        once_more = repeat(saved, 1)
+        if any(fit.error for fit in again) and not any(map(differs, saved, once_more)):
+            return "same"  # the failure was an accident
+        # A fit that failed has nothing to compare, so each is held against the other.
+        is_random = any(map(differs, [*again, *once_more], [*once_more, *again]))
+        return "random" if is_random else "changed"
 
     def _refitted(self, saved: Sequence[Fit], attempt: int) -> list[Fit]:
         done = self._repeats[attempt]

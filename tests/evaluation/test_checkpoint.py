@@ -240,7 +240,7 @@ def test_a_new_fingerprint_does_not_vouch_for_scores_that_had_none(cancer, log, 
         run(threading.Lock(), 1, checkpoint=path)
     Path(f"{log}.fail").write_text("5")
     with pytest.raises(mc.FitError):
-        run(None, 2, checkpoint=path)
+        run(None, 2, checkpoint=path, verify=False)
     assert_frame_equal(values(run(None, 2, checkpoint=path)), values(run(None, 2)))
 
 

@@ -46,12 +46,12 @@ def test_every_inner_splitter_gets_the_groups_of_its_rows(
     seen, split = [], type(inner).split
 
     def spy(self, X, y=None, groups=None):
-        # The first column tells the group, scaled or not.
+        # Each column tells the group, scaled or not.
         seen.append(np.corrcoef(X[:, 0], groups)[0, 1])
         return split(self, X, y, groups)
 
     monkeypatch.setattr(type(inner), "split", spy)
-    X = np.column_stack([GROUPS, cancer[0][:, 0]])
+    X = np.column_stack([GROUPS, 2 * GROUPS + 1.0])
     with sklearn.config_context(enable_metadata_routing=routing):
         mc.evaluate([NESTINGS[nesting](inner)], X, cancer[1], cv=2, groups=GROUPS)
     assert len(seen) >= 2 and seen == pytest.approx([1] * len(seen))

@@ -33,7 +33,7 @@ def test_a_saved_run_grows_by_the_missing_fits(
     mc.evaluate(models, X, y, cv=before, scoring="f1").save(path)
     done = len(calls(log))
     grown = mc.evaluate(models, X, y, cv=after, scoring="f1", reuse=mc.read_scores(path))
-    assert len(calls(log)) - done == new_fits + min(done, 3)  # three to check its code
+    assert len(calls(log)) - done == new_fits + min(before.get_n_splits(X), 3)  # to check its code
     scratch = mc.evaluate(models, X, y, cv=after, scoring="f1")
     assert_frame_equal(values(grown), values(scratch), check_exact=True)
     assert_frame_equal(grown.summary(), scratch.summary())

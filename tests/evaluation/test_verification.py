@@ -71,7 +71,7 @@ EDITS = {
     "file": READS + "json.loads((HERE / 'k.txt').read_text())",
     "environment": READS + "float(os.environ['MY_K'])",
     "class made by exec": "space = {'GaussianNB': GaussianNB, 'my_config': my_config}\n"
-    "exec('fit = lambda self, X, y: GaussianNB.fit(self, X ** my_config.K, y)', space)\n"
+    "exec('fit = lambda m, X, y: GaussianNB.fit(m, X + my_config.K, y)', space)\n"
     "model = type('Made', (GaussianNB,), {'fit': space['fit']})()",
     "transformer": f"model = piped({SHRUNK})",
     "transformer in a search": f"model = GridSearchCV(piped({SHRUNK}), {{}}, cv=2)",
@@ -145,6 +145,14 @@ def test_a_model_that_has_come_to_fail_is_refused_with_its_error(study):
     study(EDITS["global"], 0.01)
     with pytest.raises(mc.InputError, match="has changed.*it fails.*var_smoothing"):
         study(EDITS["global"], -1)
+
+
+def test_one_failure_during_the_check_is_no_change(cancer, log, recwarn):
+    first = mc.evaluate([Probe(log)], *cancer, cv=2)
+    Path(f"{log}.fail").write_text("2")
+    again = mc.evaluate([Probe(log)], *cancer, cv=2, reuse=first)
+    assert_frame_equal(again.to_frame(), first.to_frame())
+    assert not recwarn and not Path(f"{log}.fail").exists()
 
 
 def test_the_check_costs_three_fits_or_one_for_each_dataset(cancer, log):
