@@ -1,6 +1,8 @@
 """Time and peak memory at the usual size and at ten times that.
 
-python benchmarks/scaling.py
+python benchmarks/scaling.py [CASE ...]
+
+The output is the second table of docs/speed.md.
 """
 
 import tempfile
@@ -9,13 +11,13 @@ import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.dummy import DummyClassifier
 from sklearn.naive_bayes import GaussianNB
-from tabulate import tabulate
+from timing import chosen_cases, figure, print_table
 
 import modelcmp as mc
 
@@ -57,15 +59,75 @@ def rank_models(n_models: int, folder: Path, posthoc: str) -> Work:
     return partial(mc.rank, pd.DataFrame(values).add_prefix("m"), posthoc=posthoc)
 
 
-# Each with its usual size, and how much more there is to do at ten times that.
-JOBS = [
-    ("evaluate, 2 models, 15×2: rows", split_and_score, 100_000, 10),
-    ("DeLong: rows", delong, 100_000, 12),  # it sorts
-    ("bootstrap of macro-F1: rows", bootstrap, 100_000, 10),
-    ("read and rank a CSV: lines", read_and_rank, 100_000, 10),
-    ("rank, Nemenyi, 128 datasets: models", partial(rank_models, posthoc="nemenyi"), 100, 101),
-    ("rank, Wilcoxon, 128 datasets: models", partial(rank_models, posthoc="wilcoxon"), 100, 101),
-]
+def read_checkpoint(n_datasets: int, folder: Path) -> Work:
+    """A dataset that is given as a function gets a header of its own, which is the hard case."""
+    one, whole = folder / "one.jsonl", folder / "run.jsonl"
+    models = [GaussianNB(), DummyClassifier()]
+    mc.benchmark(models, {"NAME": partial(examples, 150)}, cv=10, checkpoint=one, progress=False)
+    lines = one.read_text()
+    whole.write_text("".join(lines.replace("NAME", f"d{n}") for n in range(n_datasets)))
+    assert len(mc.read_scores(whole).datasets) == n_datasets
+    return partial(mc.read_scores, whole)
+
+
+def all_pairs(n_models: int, folder: Path, scoring: str) -> Work:
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=5000)
+    labels = {f"m{n}": np.where(rng.random(len(y)) < 0.9, y, 1 - y) for n in range(n_models)}
+    return lambda: str(mc.compare_predictions(y, labels, scoring=scoring))
+
+
+def table_of_models(n_models: int, folder: Path) -> Work:
+    keys = {"dataset": range(30), "model": range(n_models), "fold": range(10)}
+    index = pd.MultiIndex.from_product(keys.values(), names=list(keys))
+    levels = 0.7 + 0.2 * index.get_level_values("model") / n_models
+    frame = pd.DataFrame({"accuracy": np.random.default_rng(0).normal(levels, 0.02)}, index)
+    return partial(mc.significance_table, mc.Scores.from_frame(frame.reset_index()))
+
+
+class Job(NamedTuple):
+    title: str
+    prepare: Callable[[int, Path], Work]
+    size: int
+    unit: str
+    # How much more there is to do at ten times the size.
+    growth: int
+
+
+JOBS = {
+    "evaluate": Job("`evaluate`, two models, 15×2", split_and_score, 100_000, "rows", 10),
+    "delong": Job("DeLong's test, which sorts", delong, 100_000, "rows", 12),
+    "bootstrap": Job("Bootstrap of macro-F1", bootstrap, 100_000, "rows", 10),
+    "csv": Job("Read and rank a CSV", read_and_rank, 100_000, "lines", 10),
+    "checkpoint": Job(
+        "Read a checkpoint, two models, 10 folds", read_checkpoint, 50, "datasets", 10
+    ),
+    "nemenyi": Job(
+        "`rank`, Nemenyi, 128 datasets", partial(rank_models, posthoc="nemenyi"), 100, "models", 101
+    ),
+    "wilcoxon": Job(
+        "`rank`, Wilcoxon, 128 datasets",
+        partial(rank_models, posthoc="wilcoxon"),
+        100,
+        "models",
+        101,
+    ),
+    "mcnemar-pairs": Job(
+        "All pairs by McNemar, 5,000 rows",
+        partial(all_pairs, scoring="accuracy"),
+        10,
+        "models",
+        110,
+    ),
+    "f1-pairs": Job(
+        "All pairs by the F1 bootstrap, 5,000 rows",
+        partial(all_pairs, scoring="f1"),
+        10,
+        "models",
+        110,
+    ),
+    "table": Job("`significance_table`, 30 datasets, 10 folds", table_of_models, 10, "models", 110),
+}
 
 
 def measure(work: Work) -> tuple[float, float]:
@@ -82,20 +144,18 @@ def measure(work: Work) -> tuple[float, float]:
     return min(seconds), peak / 1e6
 
 
+def run_job(job: Job) -> list[str]:
+    sizes, costs = (job.size, 10 * job.size), []
+    for size in sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            costs.append(measure(job.prepare(size, Path(folder))))
+    changes = [f"{figure(a)} → {figure(b)} ({figure(b / a)}×)" for a, b in zip(*costs, strict=True)]
+    return [job.title, f"{sizes[0]:,} → {sizes[1]:,} {job.unit}", f"{job.growth}×", *changes]
+
+
 def main() -> None:
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        for name, prepare, size, growth in JOBS:
-            usual, large = (measure(prepare(n, Path(folder))) for n in (size, 10 * size))
-            rows.append(
-                [
-                    f"{name}, {size:,} → {10 * size:,}",
-                    f"{growth}×",
-                    f"{usual[0]:.2g} → {large[0]:.2g} ({large[0] / usual[0]:.0f}×)",
-                    f"{usual[1]:.0f} → {large[1]:.0f} ({large[1] / usual[1]:.0f}×)",
-                ]
-            )
-    print(tabulate(rows, ["Job", "Work", "Seconds", "Peak MB"], tablefmt="github"))
+    rows = [run_job(job) for job in chosen_cases(JOBS, __doc__)]
+    print_table(["Job", "Size", "Work", "Seconds", "Peak MB"], rows)
 
 
 if __name__ == "__main__":

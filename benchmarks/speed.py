@@ -1,9 +1,12 @@
 """modelcmp beside its peers, in one run: checks that the answers agree, and prints the ratios.
 
-pip install ".[bench]" && python benchmarks/speed.py
+pip install ".[bench]" && python benchmarks/speed.py [CASE ...]
+
+The output is the first table of docs/speed.md.
 """
 
-import argparse
+import itertools
+import math
 import subprocess
 import sys
 import time
@@ -15,6 +18,8 @@ import baycomp
 import numpy as np
 import pandas as pd
 import scikit_posthocs
+from sacrebleu import BLEU
+from sacrebleu.significance import PairedTest
 from scipy import stats
 from sklearn.datasets import load_breast_cancer, make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -22,14 +27,14 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
 from sklearn.model_selection import cross_validate
 from sklearn.naive_bayes import GaussianNB
-from tabulate import tabulate
+from timing import chosen_cases, figure, print_table
 
 import modelcmp as mc
 
 
 @dataclass(frozen=True)
 class Race:
-    """`target` is the least acceptable ratio of the peer's time to ours."""
+    """One piece of work, done by modelcmp and by a peer."""
 
     work: str
     peer_name: str
@@ -37,7 +42,6 @@ class Race:
     peer: Callable[[], Any]
     # The largest gap allowed between the two answers; None where there is no answer.
     tolerance: float | None
-    target: float | None
     rounds: int = 5
 
 
@@ -60,9 +64,9 @@ def evaluator_races() -> Iterator[Race]:
     def our_values() -> Any:
         return ours().to_frame()["value"].to_numpy().reshape(-1, len(names))
 
-    work = "evaluate: 2 models, 15×2, 4 metrics"
-    yield Race(work, "a bare loop", ours, bare_loop, None, 1 / 1.2, rounds=60)
-    yield Race(work, "cross_validate", our_values, scikit_learn, 1e-12, None)
+    work = "`evaluate`: GaussianNB and LDA, breast cancer, 15×2, four metrics"
+    yield Race(work, "a bare fit-and-predict loop", ours, bare_loop, None, rounds=60)
+    yield Race(work, "`cross_validate`", our_values, scikit_learn, 1e-12)
 
 
 def parallel_races() -> Iterator[Race]:
@@ -72,9 +76,8 @@ def parallel_races() -> Iterator[Race]:
         scores = mc.evaluate([RandomForestClassifier()], X, y, cv=40, n_jobs=n_jobs, progress=False)
         return scores.to_frame()["value"]
 
-    yield Race(
-        "evaluate: 40 forests, n_jobs=2", "n_jobs=1", lambda: run(2), lambda: run(1), 0, 1.7, 3
-    )
+    work = "`evaluate`: 40 forests, `n_jobs=2`"
+    yield Race(work, "`n_jobs=1`", lambda: run(2), lambda: run(1), 0, rounds=3)
 
 
 def bootstrap_races() -> Iterator[Race]:
@@ -93,12 +96,17 @@ def bootstrap_races() -> Iterator[Race]:
         return stats.bootstrap((y, a, b), gap, paired=True, **options).confidence_interval
 
     # The ends are Monte Carlo estimates, each with a standard error near 0.0001.
-    yield Race("bootstrap of macro-F1, 100,000 rows", "scipy", ours, peer, 5e-4, 500)
+    work = "Paired bootstrap of macro-F1: 100,000 rows, 2,000 resamples"
+    yield Race(work, "`scipy.stats.bootstrap`", ours, peer, 5e-4)
+
+
+def many_models() -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(rng.normal(np.linspace(0, 1, 100), size=(128, 100))).add_prefix("m")
 
 
 def rank_races() -> Iterator[Race]:
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.normal(np.linspace(0, 1, 100), size=(128, 100))).add_prefix("m")
+    table = many_models()
     long, names = table.melt(), table.columns
 
     def ours(**options: Any) -> Callable[[], Any]:
@@ -111,9 +119,102 @@ def rank_races() -> Iterator[Race]:
     def nemenyi() -> Any:
         return scikit_posthocs.posthoc_nemenyi_friedman(table).loc[names, names]
 
-    size, peer = "100 models × 128 datasets", "scikit-posthocs"
-    yield Race(f"rank, Wilcoxon–Holm, {size}", peer, ours(posthoc="wilcoxon"), wilcoxon, 1e-9, 10)
-    yield Race(f"rank, Nemenyi, {size}", peer, ours(), nemenyi, 1e-6, 5, rounds=10)
+    def test_alone() -> Any:
+        return mc.stats.nemenyi(table).pvalue
+
+    work, peer = "`rank`, Wilcoxon and Holm: 100 models × 128 datasets", "scikit-posthocs"
+    yield Race(work, peer, ours(posthoc="wilcoxon"), wilcoxon, 1e-9)
+    yield Race("`rank`, Nemenyi: the same table", peer, ours(), nemenyi, 1e-6, rounds=10)
+    yield Race("`stats.nemenyi`: the same table", peer, test_alone, nemenyi, 1e-6, rounds=10)
+
+
+def leaderboard_races() -> Iterator[Race]:
+    rng = np.random.default_rng(0)
+    n_datasets, n_runs = 26, 5
+    runs = rng.normal(rng.uniform(0.2, 1, (n_datasets, 1)), 0.1, (2, n_datasets, n_runs))
+    keys = [["a", "b"], [f"task {n}" for n in range(n_datasets)], range(n_runs)]
+    index = pd.MultiIndex.from_product(keys, names=["model", "dataset", "seed"])
+    scores = mc.Scores.from_frame(pd.DataFrame({"reward": runs.ravel()}, index).reset_index())
+
+    def iqm() -> Any:
+        board = mc.aggregate(scores, over="runs", higher_is_better=True)
+        return board.intervals.loc[["a", "b"]]
+
+    def loop() -> Any:
+        rng, shape = np.random.default_rng(0), (n_datasets, n_runs - 1)
+        draws = [
+            stats.trim_mean(np.take_along_axis(x, rng.integers(n_runs, size=shape), 1), 0.25, None)
+            for x in runs
+            for _ in range(2000)
+        ]
+        return np.quantile(np.reshape(draws, (2, -1)), [0.025, 0.975], axis=1).T
+
+    # The ends are Monte Carlo estimates, each with a standard error near 0.001.
+    work = f"`aggregate`, IQM with its interval: 2 models × {n_datasets} datasets × {n_runs} runs"
+    yield Race(work, "a loop of `scipy.stats.trim_mean`", iqm, loop, 5e-3)
+
+    table = many_models()
+
+    def win_rates() -> Any:
+        board = mc.aggregate(table, higher_is_better=True)
+        assert board.intervals is not None and board.best_set
+        return board.means[table.columns]
+
+    def ranks() -> Any:
+        return (100 - mc.rank(table, higher_is_better=True).mean_ranks[table.columns]) / 99
+
+    work = "`aggregate`, win rate: 100 models × 128 datasets"
+    yield Race(work, "`rank`", win_rates, ranks, 1e-12, rounds=10)
+
+
+def bleu(sums: dict[str, float]) -> float:
+    precision = math.prod(sums[f"match{n}"] / sums[f"total{n}"] for n in range(1, 5))
+    return 100 * min(1, math.exp(1 - sums["ref_len"] / sums["sys_len"])) * precision**0.25
+
+
+def item_races() -> Iterator[Race]:
+    rng = np.random.default_rng(0)
+    sentences = [rng.integers(5000, size=n) for n in rng.integers(5, 40, size=2500)]
+
+    def garbled(share: float) -> list[str]:
+        noisy = (np.where(rng.random(len(words)) < share, 5000, words) for words in sentences)
+        return [" ".join(f"w{word}" for word in words) for words in noisy]
+
+    references, systems = garbled(0), {"a": garbled(0.4), "b": garbled(0.39)}
+    scorer = BLEU(effective_order=True)
+    kinds = [f"{kind}{n}" for kind in ("match", "total") for n in range(1, 5)]
+
+    def counts_of(texts: list[str]) -> pd.DataFrame:
+        scores = map(scorer.sentence_score, texts, ([text] for text in references))
+        rows = [[s.sys_len, s.ref_len, *s.counts, *s.totals] for s in scores]
+        return pd.DataFrame(rows, columns=["sys_len", "ref_len", *kinds])
+
+    counts = {name: counts_of(texts) for name, texts in systems.items()}
+
+    def our_bleu() -> Any:
+        result = mc.compare_items(counts, statistic=bleu)
+        return [[result.means[name], np.ptp(result.intervals.loc[name]) / 2] for name in systems]
+
+    def sacrebleu() -> Any:
+        metrics = {"BLEU": BLEU()}
+        test = PairedTest([*systems.items()], metrics, [references], "bs", n_samples=2000)
+        return [[result.score, result.ci] for result in test()[1]["BLEU"]]
+
+    # Each half-width has a Monte Carlo error near 0.015.
+    work = "`compare_items`, BLEU from counts: 2,500 sentences, 2,000 resamples"
+    yield Race(work, "sacrebleu, from the text", our_bleu, sacrebleu, 0.08, rounds=3)
+
+    scores = {f"m{i}": rng.random(15_000) + i / 2000 for i in range(100)}
+
+    def all_pairs() -> Any:
+        return mc.compare_items(scores).pairs["pvalue"]
+
+    def loop() -> Any:
+        pairs = itertools.combinations(scores.values(), 2)
+        return [stats.ttest_rel(first, second).pvalue for first, second in pairs]
+
+    work = "`compare_items`, all pairs: 100 models × 15,000 items"
+    yield Race(work, "a loop of `scipy.stats.ttest_rel`", all_pairs, loop, 1e-9, rounds=3)
 
 
 def bayes_races() -> Iterator[Race]:
@@ -126,16 +227,16 @@ def bayes_races() -> Iterator[Race]:
     def peer() -> Any:
         return baycomp.SignedRankTest.probs(a, b, rope=0.015, nsamples=50_000, random_state=0)
 
-    yield Race("Bayesian signed-rank, 128 datasets", "baycomp", ours, peer, 0.01, 3)
+    yield Race("Bayesian signed-rank: 128 datasets, 50,000 draws", "baycomp", ours, peer, 0.01)
 
 
 def startup_races() -> Iterator[Race]:
     def python(*arguments: str) -> Callable[[], Any]:
         return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
 
-    name, peer = "import autorank", python("-c", "import autorank")
-    yield Race("modelcmp --help", name, python("-m", "modelcmp", "--help"), peer, None, 10)
-    yield Race("import modelcmp", name, python("-c", "import modelcmp"), peer, None, 10)
+    name, peer = "`import autorank`", python("-c", "import autorank")
+    yield Race("`modelcmp --help`", name, python("-m", "modelcmp", "--help"), peer, None)
+    yield Race("`import modelcmp`", name, python("-c", "import modelcmp"), peer, None)
 
 
 RACES = {
@@ -143,6 +244,8 @@ RACES = {
     "parallel": parallel_races,
     "bootstrap": bootstrap_races,
     "rank": rank_races,
+    "leaderboard": leaderboard_races,
+    "items": item_races,
     "bayes": bayes_races,
     "startup": startup_races,
 }
@@ -163,31 +266,16 @@ def run_race(race: Race) -> list[str]:
     if race.tolerance is not None:
         np.testing.assert_allclose(*answers, rtol=0, atol=race.tolerance, err_msg=race.work)
     ours, peer = map(min, seconds)
-    target = ""
-    if race.target is not None:
-        target = f"{ratio_text(race.target)}: {'met' if peer / ours >= race.target else 'MISSED'}"
-    return [
-        race.work,
-        race.peer_name,
-        f"{ours:.3g}",
-        f"{peer:.3g}",
-        ratio_text(peer / ours),
-        target,
-    ]
+    return [race.work, race.peer_name, figure(ours), figure(peer), ratio_text(peer / ours)]
 
 
 def ratio_text(speedup: float) -> str:
-    if speedup < 1:
-        return f"{1 / speedup:.2f}× as long"
-    return f"{speedup:,.{0 if speedup >= 10 else 1}f}× faster"
+    return f"{1 / speedup:.2f}× as long" if speedup < 1 else f"{figure(speedup)}× faster"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--only", nargs="+", choices=list(RACES), default=list(RACES))
-    rows = [run_race(race) for name in parser.parse_args().only for race in RACES[name]()]
-    header = ["Work", "Against", "Ours (s)", "Theirs (s)", "Ratio", "Target"]
-    print(tabulate(rows, header, tablefmt="github", disable_numparse=True))
+    rows = [run_race(race) for races in chosen_cases(RACES, __doc__) for race in races()]
+    print_table(["Work", "Against", "Ours (s)", "Theirs (s)", "Ratio"], rows)
 
 
 if __name__ == "__main__":
