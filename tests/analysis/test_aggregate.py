@@ -69,6 +69,17 @@ def test_win_rate_intervals_keep_within_range():
     assert result.confidence_interval().high == 1
 
 
+@pytest.mark.parametrize("top", [1, 100])
+def test_an_interval_keeps_within_the_range_of_its_metric(top):
+    table = top * pd.DataFrame({"a": [1, 1, 0.99, 0.6], "b": [0.7, 0.72, 0.71, 0.5]})
+    long = table.rename_axis("dataset").melt(ignore_index=False, var_name="model").reset_index()
+    highs = [
+        board(long.rename(columns={"value": name}), "mean").intervals.loc["a", "high"]
+        for name in ("accuracy", "reward")
+    ]
+    assert highs[0] == top < highs[1]
+
+
 @pytest.mark.parametrize("n", [3, 5, 6, 20])
 @pytest.mark.parametrize("models", [["a", "b"], ["b", "a"]])
 def test_a_sweep_gets_the_sign_test_and_exact_intervals(n, models):
@@ -212,7 +223,7 @@ def test_only_win_rate_and_skill_span_unlike_metrics(statistic):
     if statistic in ("win_rate", "skill"):
         assert run().means.to_dict() == approx(board(accuracies(), statistic).means.to_dict())
         with pytest.raises(InputError, match="profile needs one metric"):
-            run()._sample.profile()
+            run().plot("profile")
     else:
         with pytest.raises(InputError, match="needs one metric.*`metric=`"):
             run()
@@ -259,7 +270,7 @@ def test_only_the_win_rate_can_do_without_a_score(statistic, missing):
 def test_a_failed_run_loses_every_duel(sign):
     result = board(sign * with_gaps(), missing="worst", higher_is_better=sign > 0)
     assert result.means.to_dict() == approx(wins(with_gaps().fillna(0)).mean().to_dict())
-    scores, _ = result._sample.profile()["a"]
+    scores, _ = result._sample.profile(True).scores["a"]
     assert (scores == -sign * np.inf).sum() == 2
 
 

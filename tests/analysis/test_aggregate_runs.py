@@ -73,7 +73,7 @@ def test_a_dataset_with_more_runs_weighs_no_more(statistic):
     column = "probability_of_improvement"
     assert uneven.pairs[column].tolist() == approx(plain.pairs[column].tolist())
     assert "5 to 10 runs" in str(uneven)
-    scores, weights = uneven._sample.profile()["m0"]
+    scores, weights = uneven._sample.profile(True).scores["m0"]
     assert weights @ (scores > 0.7) == approx(np.mean(draw()[0] > 0.7))
 
 
@@ -151,7 +151,7 @@ def test_atari_against_rliable(reference_data, statistic):
     peer = json.loads((reference_data / "expected" / "atari100k_final.json").read_text())
     result = board(path, statistic, metric="human_normalized", higher_is_better=True)
     at = peer["order"].index(statistic)
-    for model, (scores, weights) in result._sample.profile().items():
+    for model, (scores, weights) in result._sample.profile(True).scores.items():
         assert result.means[model] == approx(peer["point"][model][at])
         assert [weights @ (scores > tau) for tau in peer["tau"]] == approx(peer["profile"][model])
         # rliable draws 5 of 5 runs, which makes its intervals narrower by √(4/5).

@@ -63,7 +63,7 @@ def _medians(sample: Averages, rules: Rules) -> Evidence:
     order = np.lexsort(sample.table.sort_index(axis=1).to_numpy().T)
     rng = np.random.default_rng(rules.random_state)
     centres = medians(sample.table.to_numpy()[order], rules.n_resamples, rng)
-    title = f"paired t-test with bootstrap errors ({counted(rules.n_resamples, 'resample')})"
+    title = f"paired t-test (errors from {counted(rules.n_resamples, 'bootstrap resample')})"
     return _from_centres(centres, sample, rules, title)
 
 

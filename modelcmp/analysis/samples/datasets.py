@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from modelcmp.analysis.samples.sample import Sample
+from modelcmp.analysis.samples.sample import Profile, Sample
 from modelcmp.analysis.samples.selection import Selection
 from modelcmp.design import Design
 from modelcmp.errors import InputError
@@ -56,7 +56,8 @@ class Datasets(Sample):
     def direction(self) -> str:
         scores = self.selection.direction_sentence
         if len(self.selection.directions) == 1:
-            scores = f"For {self.selection.metric_name}, {scores[0].lower()}{scores[1:]}"
+            name = "the scores" if (name := self.selection.metric_name) == "score" else name
+            scores = f"For {name}, {scores[0].lower()}{scores[1:]}"
         return f"{scores} A higher {self.metric} is better."
 
     @property
@@ -75,11 +76,16 @@ class Datasets(Sample):
                 "too small."
             )
 
-    def profile(self) -> dict[str, tuple[Floats, Floats]]:
-        """Each model's scores, and weights that give every dataset the same share."""
+    def profile(self, higher_is_better: bool) -> Profile:
+        """In the direction of the scores, which need not be that of the figure."""
         self._check_one_metric("A profile")
         scores = {model: column.dropna().to_numpy() for model, column in self._scores.items()}
-        return {model: (x, np.full(len(x), 1 / len(x))) for model, x in scores.items()}
+        weighted = {model: (x, np.full(len(x), 1 / len(x))) for model, x in scores.items()}
+        return Profile(weighted, self.selection.metric_name, self._scores_are_gains, "datasets")
+
+    @property
+    def _scores_are_gains(self) -> bool:
+        return bool(self._signs[0, 0] > 0)
 
     @property
     def _scores(self) -> pd.DataFrame:
@@ -230,11 +236,23 @@ class Averages(Datasets):
 
     @property
     def higher_is_better(self) -> bool:
-        return bool(self._signs[0, 0] > 0)
+        return self._scores_are_gains
 
     @property
     def direction(self) -> str:
         return self.selection.direction_sentence
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        """Those that the metric's name suggests, as shares or as percentages, if all scores fit."""
+        from modelcmp.metrics.catalogue import find_formula
+
+        formula = find_formula(self.selection.metric_name.lower())
+        scores = self.selection.rows["value"]
+        for low, high in np.outer([1, 100], formula.bounds).tolist() if formula else ():
+            if low <= scores.min() and scores.max() <= high:
+                return low, high
+        return super().bounds
 
     @property
     def _estimates(self) -> Floats:
@@ -316,8 +334,9 @@ class RunAverages(Averages):
     def subject(self) -> str:
         return f"the {self.metric} over runs"
 
-    def profile(self) -> dict[str, tuple[Floats, Floats]]:
-        return {model: (each.values, each.weights) for model, each in self.runs_of.items()}
+    def profile(self, higher_is_better: bool) -> Profile:
+        weighted = {model: (each.values, each.weights) for model, each in self.runs_of.items()}
+        return Profile(weighted, self.selection.metric_name, higher_is_better, "runs")
 
     def notes(self) -> Iterator[str]:
         yield (
