@@ -1,6 +1,7 @@
 """Fit models on several data files, and print the significance table."""
 
 import argparse
+import json
 import shlex
 from collections import Counter
 from dataclasses import replace
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from modelcmp.cli.designs import add_shape_flags
 from modelcmp.cli.fitting import add_data_flags, add_fitting_flags, fitting_keywords, workers
 from modelcmp.cli.flags import add_flags
-from modelcmp.cli.output import shown, with_flags
+from modelcmp.cli.output import as_json, printed_anyway, shown, with_flags
 from modelcmp.errors import InputError
 from modelcmp.files import expanded
 from modelcmp.wording import listed
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> str:
     paths, task = dataset_names(args.data), task_of(args)
     # Each file is read twice, so that all are checked before any fit but few are in memory.
     outlines = {name: _outline(path, args, task) for name, path in paths.items()}
-    check_dropped(args, [name for outline in outlines.values() for name in outline.columns])
+    check_dropped(args, outlines.values())
     options = fitting_keywords(args, shapes=[outline.shape for outline in outlines.values()])
     models = _models(args.models, outlines)
     # The tests of these designs read the predictions.
@@ -56,9 +57,11 @@ def run(args: argparse.Namespace) -> str:
     with workers(args.scheduler):
         scores = benchmark(models, datasets, **options)
     _check_tasks(scores, outlines)
+    text = _result(scores, args, _notes(outlines))
     if args.save is not None:
-        scores.save(args.save)
-    return _result(scores, args, _notes(outlines))
+        with printed_anyway(text):
+            scores.save(args.save)
+    return text
 
 
 def dataset_names(paths: list[str]) -> dict[str, str]:
@@ -161,7 +164,8 @@ def _result(scores: "Scores", args: argparse.Namespace, notes: list[str]) -> str
         table: Any = significance_table(scores)
     except InputError as error:  # as with one model; the fits are not to be lost for that
         if args.json:
-            raise
+            rows = json.loads(scores.summary().to_json(orient="records", double_precision=15))
+            return as_json({"summary": rows, "notes": [f"Nothing was tested. {error}"]}, notes)
         table = f"{scores}\n\nNothing was tested. {error}"
     if args.json:
         return shown(table, args, notes)

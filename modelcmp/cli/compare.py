@@ -11,8 +11,16 @@ from modelcmp.cli.fitting import (
     fitting_keywords,
     workers,
 )
-from modelcmp.cli.flags import VERDICT_FLAGS, add_flags, keywords, refuse_flags, verdict_keywords
-from modelcmp.cli.output import save_plot, shown
+from modelcmp.cli.flags import (
+    VERDICT_FLAGS,
+    add_flags,
+    add_plot_flags,
+    keywords,
+    plot_keywords,
+    refuse_flags,
+    verdict_keywords,
+)
+from modelcmp.cli.output import printed_anyway, save_plot, shown
 from modelcmp.cli.reading import (
     RESULTS_FLAGS,
     add_results_flags,
@@ -33,7 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scores", nargs="+", metavar="FILE", help="test these scores, and fit nothing"
     )
-    add_flags(parser, "metric", "dataset", *VERDICT_FLAGS, "json", "plot")
+    add_flags(parser, "metric", "dataset", *VERDICT_FLAGS, "json")
+    kinds = ("differences", "leaderboard", "profile", "tradeoff")
+    add_plot_flags(parser, *kinds, default="differences; for one model or many, leaderboard")
     add_fitting_flags(parser).add_argument(
         "--sequential", action="store_const", const=True, help="stop early if the verdict is clear"
     )
@@ -43,9 +53,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> str:
     notes: list[str] = []
+    figure = plot_keywords(args)
     result = _fit_and_compare(args, notes) if args.scores is None else _compare_scores(args)
-    save_plot(result, args.plot)
-    return shown(result, args, notes)
+    with printed_anyway(text := shown(result, args, notes)):
+        if args.save is not None:
+            result.scores.save(args.save)
+        save_plot(result, args.plot, **figure)
+    return text
 
 
 def _compare_scores(args: argparse.Namespace) -> "Comparison":
@@ -79,7 +93,4 @@ def _fit_and_compare(args: argparse.Namespace, notes: list[str]) -> "Comparison"
     )
     options |= keywords(args, "sequential") | verdict_keywords(args)
     with workers(args.scheduler):
-        result = compare(models, examples.X, examples.y, groups=examples.groups, **options)
-    if args.save is not None:
-        result.scores.save(args.save)
-    return result
+        return compare(models, examples.X, examples.y, groups=examples.groups, **options)

@@ -2,6 +2,7 @@
 
 import argparse
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,10 +12,12 @@ from sklearn import datasets
 
 from modelcmp.cli.data import read_rows, take_column
 from modelcmp.cli.fitting import DATA_FLAGS
-from modelcmp.cli.flags import refuse_flags
-from modelcmp.errors import InputError, check_choice, warn
+from modelcmp.cli.flags import keywords, refuse_flags
+from modelcmp.errors import InputError, warn
 from modelcmp.models.named import task_of_own_models
 from modelcmp.models.own import is_own
+from modelcmp.readers.files.read import read_cells
+from modelcmp.readers.layouts.dropping import bears_name
 from modelcmp.readers.layouts.names import is_id
 from modelcmp.readers.layouts.spellings import as_spelled
 from modelcmp.wording import counted, listed
@@ -34,8 +37,8 @@ class Examples:
     weights: Any = None
     regression: bool = False
     text_columns: list[str] = field(default_factory=list)
-    # All that the file has, features or not.
-    columns: list[str] = field(default_factory=list)
+    # The names in --drop that the file has.
+    dropped: list[str] = field(default_factory=list)
 
 
 def load_examples(args: argparse.Namespace) -> Examples:
@@ -45,7 +48,7 @@ def load_examples(args: argparse.Namespace) -> Examples:
         X, y = datasets.load_breast_cancer(return_X_y=True)
         return Examples(X, y, ["Data: scikit-learn's breast cancer set."], X.shape)
     examples = read_examples(args.data, args, task_of(args))
-    check_dropped(args, examples.columns)
+    check_dropped(args, [examples])
     if examples.regression and args.stratify == "yes":
         refuse_flags(args, ["stratify"], "to regression")
     return examples
@@ -56,13 +59,19 @@ def task_of(args: argparse.Namespace) -> str | None:
     return args.task or task_of_own_models(args.models)
 
 
-def check_dropped(args: argparse.Namespace, columns: list[str]) -> None:
+def check_dropped(args: argparse.Namespace, files: Collection[Examples]) -> None:
     for name in args.drop or ():
-        check_choice("drop", as_spelled(name, set(columns)), dict.fromkeys(columns))
+        if not any(name in examples.dropped for examples in files):
+            raise InputError(
+                f"DATA has no column or row {name!r}, which `drop=` names. Check its spelling."
+            )
 
 
 def read_examples(path: str, args: argparse.Namespace, task: str | None) -> Examples:
-    table, notes = read_rows(path, args)
+    dropped, dates = _to_drop(path, args)
+    # Dates go only once their order has been seen.
+    at_once = [name for name in dropped if name not in dates]
+    table, notes = read_rows(path, argparse.Namespace(**vars(args) | {"drop": at_once or None}))
     columns = list(table.columns)
     if args.target is None:
         or_results = " If the file holds results, give it as `scores=`." * hasattr(args, "scores")
@@ -73,8 +82,7 @@ def read_examples(path: str, args: argparse.Namespace, task: str | None) -> Exam
     y = take_column(table, "target", args.target)
     groups = None if args.groups is None else take_column(table, "groups", args.groups)
     weights = None if args.sample_weight is None else _take_weights(table, args.sample_weight)
-    dropped = [as_spelled(name, columns) for name in args.drop or ()]
-    table = table.drop(columns=dropped, errors="ignore")
+    table = table.drop(columns=[as_spelled(name, columns) for name in dates], errors="ignore")
     # Where rows are sorted by the target, their numbers give it away.
     if ids := [name for name, column in table.items() if _names_rows(str(name), column)]:
         table = table.drop(columns=ids)
@@ -92,7 +100,23 @@ def read_examples(path: str, args: argparse.Namespace, task: str | None) -> Exam
     text = [name for name, column in table.items() if not pd.api.types.is_numeric_dtype(column)]
     notes += _preparation_notes(table, text, args.models)
     X = table.astype(dict.fromkeys(text, object))
-    return Examples(X, y, notes, X.shape, groups, weights, task == "regression", text, columns)
+    return Examples(X, y, notes, X.shape, groups, weights, task == "regression", text, dropped)
+
+
+def _to_drop(path: str, args: argparse.Namespace) -> tuple[list[str], list[str]]:
+    """The names in --drop that this file has, and those of them that are columns of dates."""
+    if not args.drop:
+        return [], []
+    cells = read_cells(path, **keywords(args, "sheet", "encoding"))
+
+    def holds_dates(name: str) -> bool:
+        if (header := as_spelled(name, cells.names)) not in cells.names:
+            return False
+        texts = pd.Series(cells.texts(cells.names.index(header)))
+        return _date_order(texts[texts != ""]) is not None
+
+    found = [name for name in args.drop if bears_name(cells, name)]
+    return found, list(filter(holds_dates, found))
 
 
 def _take_weights(table: pd.DataFrame, name: str) -> pd.Series:

@@ -109,9 +109,6 @@ def _check_outputs(args: argparse.Namespace) -> None:
     for path in keywords(args, "save", "checkpoint").values():
         check_writable(path)
     if (plot := getattr(args, "plot", None)) is not None:
-        from modelcmp.plots.export import check_figure_path
-
-        check_figure_path(expanded(plot))
         figure = check_output_path(plot)
         for flag, path in keywords(args, "save", "checkpoint", "reuse").items():
             if expanded(path).resolve() == figure:

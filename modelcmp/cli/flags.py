@@ -66,6 +66,24 @@ def add_flags(parser: Any, *names: str) -> None:
         parser.add_argument(f"--{name}", **_FLAGS[name])
 
 
+def add_plot_flags(parser: Any, *kinds: str, default: str) -> None:
+    add_flags(parser, "plot")
+    parser.add_argument(
+        "--kind", choices=kinds, help=f"the figure that --plot saves (default: {default})"
+    )
+
+
+def plot_keywords(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """The keywords of `plot`, once the figure's file is known to be one that can be written."""
+    if args.plot is None:
+        refuse_flags(args, ("kind", *names), "without `plot=`")
+    else:
+        from modelcmp.plots.export import check_figure_path
+
+        check_figure_path(args.plot)
+    return keywords(args, "kind", *names)
+
+
 def add_seed(parser: Any) -> None:
     parser.add_argument(
         "--seed",

@@ -5,8 +5,10 @@ import argparse
 from modelcmp.cli.flags import (
     VERDICT_FLAGS,
     add_flags,
+    add_plot_flags,
     add_seed,
     keywords,
+    plot_keywords,
     refuse_flags,
     verdict_keywords,
 )
@@ -27,13 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--over", choices=["datasets", "runs"], help="what is taken as random (default: datasets)"
     )
     parser.add_argument("--baseline", metavar="MODEL", help="what skill is measured against")
-    add_flags(parser, "metric", "missing", *VERDICT_FLAGS, "json", "plot")
+    add_flags(parser, "metric", "missing", *VERDICT_FLAGS, "json")
     add_seed(parser)
-    parser.add_argument(
-        "--kind",
-        choices=["leaderboard", "profile", "tradeoff"],
-        help="the figure that --plot saves (default: leaderboard)",
-    )
+    kinds = ("leaderboard", "differences", "profile", "tradeoff")
+    add_plot_flags(parser, *kinds, default="leaderboard")
     parser.add_argument("--format", choices=["text", "markdown", "latex"], help="(default: text)")
     add_results_flags(parser)
 
@@ -41,15 +40,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> str:
     from modelcmp.analysis.comparing.aggregate import aggregate
 
-    if args.plot is None:
-        refuse_flags(args, ["kind"], "without `plot=`")
+    figure = {"kind": "leaderboard"} | plot_keywords(args)
     if args.json:
         refuse_flags(args, ["format"], "with `json=True`")
     options = keywords(args, "statistic", "over", "baseline", "metric", "missing", "random-state")
     options |= verdict_keywords(args)
     scores = read_results(args.files, args)
     result = aggregate(scores, **options)
-    save_plot(result, args.plot, kind=args.kind or "leaderboard")
+    save_plot(result, args.plot, **figure)
     if args.format in (None, "text"):
         return shown(result, args)
     return with_flags(getattr(result, f"to_{args.format}")(), quoted=True)

@@ -5,7 +5,11 @@ import ast
 import json
 import re
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
+
+from modelcmp.errors import InputError
 
 _KEYWORD = re.compile(r"`([a-z_]+)=([^`]*)`")
 _FLAG_OF = {
@@ -20,11 +24,21 @@ _SPELLED_OUT = {
     "keep_predictions=True": "--save",
     "stratify=True": "--stratify yes",
     "stratify=False": "--stratify no",
+    "cv=LeaveOneOut()": "--cv loo",
+}
+# Python's names, where messages give them as a remedy.
+_REMEDIES = {
+    r"use compare(_scores)?(?=\.)": "use 'modelcmp compare --scores'",
+    r"compare_items, or ('modelcmp items')(,(?= compares))?": r"\1",
+    r"`(Scores\.\w+)`": r"\1 in Python",
+    r"see \.failures\(\)": "Scores.failures in Python lists them",
 }
 
 
 def with_flags(text: str, *, quoted: bool = False) -> str:
     """Rewrite each keyword in backticks, such as `missing="keep"`, as its flag."""
+    for name, command in _REMEDIES.items():
+        text = re.sub(name, command, text)
     quote = "`" if quoted else ""
     return _KEYWORD.sub(lambda match: quote + _flag(*match.groups()) + quote, text)
 
@@ -38,11 +52,14 @@ def _flag(keyword: str, value: str) -> str:
         parsed = ast.literal_eval(value)
     except (ValueError, SyntaxError):
         parsed = value
+    flag = _FLAG_OF.get(keyword, keyword).replace("_", "-")
+    if isinstance(parsed, bool):
+        return f"--{flag}" if parsed else f"--no-{flag}"
     if isinstance(parsed, dict):
         words = [f"{key}={item}" for key, items in parsed.items() for item in _each(items or "")]
     else:
-        words = [] if parsed is True or parsed == "" else list(map(str, _each(parsed)))
-    return shlex.join(["--" + _FLAG_OF.get(keyword, keyword).replace("_", "-"), *words])
+        words = [] if parsed == "" else list(map(str, _each(parsed)))
+    return shlex.join([f"--{flag}", *words])
 
 
 def _direction_flags(value: str) -> str:
@@ -58,12 +75,25 @@ def _each(value: Any) -> Any:
 def shown(result: Any, args: argparse.Namespace, notes: Any = ()) -> str:
     """A result as text or as JSON, along with what the command itself assumed."""
     if args.json:
-        data = result.to_dict()
-        data["notes"] = [with_flags(note) for note in (*data["notes"], *notes)]
-        return json.dumps(data, indent=2, allow_nan=False, ensure_ascii=False)
+        return as_json(result.to_dict(), notes)
     summary, _, tables = str(result).partition("\n\n")
-    tables = re.sub(r" in \.(pairs|means|mean_ranks)\.$", " in --json.", tables, flags=re.MULTILINE)
+    tables = re.sub(r" in \.[a-z_]+\.$", " in --json.", tables, flags=re.MULTILINE)
     return with_flags("\n".join([summary, *notes])) + f"\n\n{tables}"
+
+
+def as_json(data: dict[str, Any], notes: Any) -> str:
+    worded = [with_flags(note) for note in (*data["notes"], *notes)]
+    return json.dumps(data | {"notes": worded}, indent=2, allow_nan=False, ensure_ascii=False)
+
+
+@contextmanager
+def printed_anyway(text: str) -> Iterator[None]:
+    """Print a result that may have taken hours, if writing its files fails."""
+    try:
+        yield
+    except (InputError, OSError):
+        print(text.rstrip("\n"), flush=True)
+        raise
 
 
 def save_plot(result: Any, path: str | None, **options: Any) -> None:

@@ -4,8 +4,8 @@ import argparse
 from typing import TYPE_CHECKING
 
 from modelcmp.cli.fitting import FITTING_FLAGS, add_fitting_flags, fitting_keywords, workers
-from modelcmp.cli.flags import add_flags, keywords, refuse_flags
-from modelcmp.cli.output import save_plot, shown
+from modelcmp.cli.flags import add_flags, add_plot_flags, keywords, plot_keywords, refuse_flags
+from modelcmp.cli.output import printed_anyway, save_plot, shown
 from modelcmp.cli.reading import (
     RESULTS_FLAGS,
     add_results_flags,
@@ -25,17 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", nargs="*", metavar="FILE", help="results (default: fit a small benchmark first)"
     )
-    add_flags(parser, *_RANK_FLAGS, "json", "plot")
+    add_flags(parser, *_RANK_FLAGS, "json")
     parser.add_argument(
         "--tie-correction",
         action=argparse.BooleanOptionalAction,
         help="of Friedman's statistic (default: on)",
     )
-    parser.add_argument(
-        "--kind",
-        choices=["cd", "intervals", "matrix", "scatter", "simplex"],
-        help="the figure that --plot saves (default: cd)",
-    )
+    add_plot_flags(parser, "cd", "intervals", "matrix", "scatter", "simplex", default="cd")
     parser.add_argument("--pair", nargs=2, metavar="MODEL", help="for a scatter or a simplex")
     parser.add_argument(
         "--rope", type=float, help="for a simplex: a difference too small to matter"
@@ -47,8 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> str:
     from modelcmp.analysis.ranking.rank import rank
 
-    if args.plot is None:
-        refuse_flags(args, ("kind", "pair", "rope"), "without `plot=`")
+    figure = plot_keywords(args, "pair", "rope")
     if args.kind not in ("scatter", "simplex"):
         refuse_flags(args, ["pair"], 'without `kind="scatter"` or `kind="simplex"`')
     if args.kind != "simplex":
@@ -59,8 +54,9 @@ def run(args: argparse.Namespace) -> str:
         refuse_fitting_flags(args, (*FITTING_FLAGS, "random-state"), "to a FILE of results")
         scores, notes = read_results(args.file, args), []
     result = rank(scores, **keywords(args, *_RANK_FLAGS, "tie-correction"))
-    save_plot(result, args.plot, **keywords(args, "kind", "pair", "rope"))
-    return shown(result, args, notes)
+    with printed_anyway(text := shown(result, args, notes)):
+        save_plot(result, args.plot, **figure)
+    return text
 
 
 def _fit_benchmark(args: argparse.Namespace) -> "Scores":

@@ -93,6 +93,44 @@ def test_one_model_still_shows_its_scores(run):
     assert "bayes" in run("benchmark a.csv b.csv.gz --target y --models bayes --repeats 1").out
 
 
+def test_one_model_has_json_too(run):
+    flags = "--target y --models knn --repeats 1 --json --save s.jsonl"
+    rows = json.loads(run(f"benchmark a.csv b.csv.gz {flags}").out)["summary"]
+    means = {name: np.mean(values("s.jsonl", name)) for name in "ab"}
+    assert {row["dataset"]: row["mean"] for row in rows} == pytest.approx(means)
+
+
+def test_a_column_that_cannot_be_read_can_be_dropped(run):
+    table = pd.read_csv("a.csv")
+    table.assign(price=[*range(59), "ask"]).to_csv("priced.csv", index=False)
+    run(f"benchmark a.csv priced.csv {QUICK} --drop price --save s.jsonl")
+    assert values("s.jsonl", "priced") == values("s.jsonl", "a")
+
+
+@pytest.mark.parametrize(("kind", "label"), [("tradeoff", "seconds"), ("profile", "Threshold")])
+def test_kinds_of_plot(run, kind, label):
+    run(f"compare a.csv {QUICK} --plot f.svg --kind {kind}")
+    assert label in Path("f.svg").read_text("utf-8")
+
+
+def test_a_failed_write_loses_neither_the_verdict_nor_the_earlier_file(capsys, monkeypatch):
+    Path("f.svg").write_text("earlier")
+    monkeypatch.setattr("os.fsync", Mock(side_effect=OSError("No space left on device")))
+    assert main(f"compare a.csv {QUICK} --plot f.svg".split()) == 2
+    out, err = capsys.readouterr()
+    assert "corrected t-test" in out and "No space left" in err
+    assert Path("f.svg").read_text() == "earlier"
+
+
+def test_confirm_and_no_confirm(run):
+    def confirmed(flags):
+        command = f"compare a.csv --target y --models bayes dummy --jobs 1 --json {flags}"
+        return json.loads(run(command).out)["pairs"][0]["confirming_pvalue"]
+
+    assert confirmed("--no-confirm") is None
+    assert 0 < confirmed("--repeats 1 --confirm") < 1
+
+
 def test_json(run):
     result = json.loads(run(f"benchmark a.csv b.csv.gz {QUICK} --drop W --json").out)
     assert any(note.startswith("a: Predicting 'y' from 1 column,") for note in result["notes"])
@@ -153,7 +191,7 @@ def test_unsorted_dates_matter_only_to_a_time_series(run):
         (f"benchmark a.csv amounts.csv {QUICK} --scoring f1", "amounts.csv: "),
         (f"benchmark a.csv b.csv.gz {QUICK} --pos-label ill", "b.csv.gz: --pos-label"),
         (f"benchmark a.csv ./a.csv {QUICK}", "twice"),
-        (f"benchmark a.csv b.csv.gz {QUICK} --drop z", "'z' for --drop"),
+        (f"benchmark a.csv b.csv.gz {QUICK} --drop z", "'z', which --drop"),
         ("benchmark a.csv amounts.csv --target y --models lda knn", "must do both"),
         ("benchmark a.csv", "--target"),
         (f"benchmark a.csv {QUICK} --save nowhere/s.jsonl", "does not exist"),
@@ -161,7 +199,7 @@ def test_unsorted_dates_matter_only_to_a_time_series(run):
         (f"benchmark a.csv {QUICK} --repeats 1000000000", "limit is 100,000"),
         (f"benchmark a.csv {QUICK} --sample-weight x", "none negative"),
         (f"compare a.csv {QUICK} --plot ~/nowhere/f.png", "nowhere"),
-        (f"compare a.csv {QUICK} --drop z", "'z' for --drop"),
+        (f"compare a.csv {QUICK} --drop z", "'z', which --drop"),
         ("compare --cv time-series --folds 1", "--folds"),
         ("compare --cv time-series --repeats 2", "--repeats does not apply"),
         ("compare --cv bootstrap --repeats 99999999999999999999", "limit"),

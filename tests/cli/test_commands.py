@@ -210,7 +210,6 @@ def test_report(run):
     [
         ("", "COMMAND"),
         ("compare --cv often", "--cv"),
-        ("compare --models forest", "At least 2 models"),
         ("compare --models forest frost", "'frost' for --models"),
         ("compare --models forest ridge", "not for classification"),
         ("compare --metric acc_", "'acc_'"),
@@ -249,6 +248,20 @@ def test_bad_input_is_one_line_and_exit_2(capsys, command, cause):
     out, err = capsys.readouterr()
     assert out == "" and err.count("\n") == 1 and cause in err and "`" not in err
     assert not Path("c.jsonl").exists()
+
+
+@pytest.mark.parametrize(
+    ("python", "shell"),
+    [
+        ("`verify=False` or `confirm=True`", "--no-verify or --confirm"),
+        ("`cv=LeaveOneOut()` pools", "--cv loo pools"),
+        ("one dataset, use compare_scores.", "one dataset, use 'modelcmp compare --scores'."),
+        ("use compare_items, or 'modelcmp items'.", "use 'modelcmp items'."),
+        ("with `Scores.rename`", "with Scores.rename in Python"),
+    ],
+)
+def test_remedies_are_worded_for_the_shell(python, shell):
+    assert with_flags(python) == shell
 
 
 def test_only_keywords_in_backticks_become_flags():
