@@ -87,9 +87,10 @@ def run(args: argparse.Namespace) -> str:
     except InputError as error:
         if args.models is None and any(f"Model {name!r}" in str(error) for name in found.outputs):
             raise InputError(f"{error} If it is no model, name the others in `models=`.") from error
-        if shown_by_columns:
-            raise InputError(f"{error} {' '.join(dependence_notes)}") from error
-        raise
+        # What was assumed in reading may be the cause.
+        is_about_rows = "group" in str(error) or "time order" in str(error)
+        causes = [*notes, *dependence_notes] if is_about_rows else notes
+        raise InputError(" ".join([str(error), *causes])) from error
     save_plot(result, args.plot)
     return shown(result, args, [*found.notes, *dependence_notes, *notes])
 

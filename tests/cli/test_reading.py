@@ -216,3 +216,12 @@ def test_ranking_a_file_loads_neither_scikit_learn_nor_matplotlib(tmp_path):
         "assert not {'sklearn', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path / "results.csv"], check=True)
+
+
+def test_markdown_with_old_line_ends(rank):
+    assert rank(WIDE.to_markdown().replace("\n", "\r"))["mean_ranks"] == RIGHT
+
+
+@pytest.mark.parametrize("start", ["// by hand\n", "```json\n"])
+def test_json_after_other_text_is_named_as_json(rank, start):
+    assert "not valid JSON" in rank(start + LONG.to_json(orient="records", lines=True))

@@ -69,3 +69,8 @@ def test_marked_amounts_never_become_categories(write, refusal, form, n_plain):
 def test_other_text_with_digits_stays_text(write, form):
     cells = list(map(form.format, range(10, 30)))
     assert read_data(write("x,y" + "".join(f" / {c},a" for c in cells)))["x"].tolist() == cells
+
+
+def test_a_first_row_that_lacks_its_only_number_is_no_header(write):
+    table = read_data(write("size,colour,kind / ,red,p / 1.5,blue,q / 2.5,red,p"))
+    assert list(table.columns) == ["size", "colour", "kind"] and len(table) == 3

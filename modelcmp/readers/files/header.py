@@ -62,10 +62,16 @@ def _goes_on(rows: Sequence[Sequence[str]], start: int, end: int) -> bool:
     is_unclear = len(set(above)) < len(above) or not all(map(any, above))
     is_unlabelled = row[0] in ("", rows[end - 1][0]) and not any(map(_FRACTION.search, row))
     is_over_scores = not _has_numbers(row) and _has_numbers(rows[end + 1])
-    # A row of units or metrics has no label, and words where the next row has numbers.
-    kinds = [parse_cell(cell, Notation())[1] for cell in row]
-    is_of_units = not row[0] and 2 * kinds.count(Kind.WORD) > len(row) and is_over_scores
-    return is_of_units or (is_unclear and (is_unlabelled or is_over_scores))
+    return _is_of_units(row, rows[end + 1]) or (is_unclear and (is_unlabelled or is_over_scores))
+
+
+def _is_of_units(row: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether a row has no label, and words only where the labelled row below it has numbers."""
+    filled = [(cell, under) for cell, under in zip(row, below, strict=False) if cell]
+    is_worded = all(
+        parse_cell(cell, Notation())[1] == Kind.WORD and is_number(under) for cell, under in filled
+    )
+    return len(filled) > 1 and is_worded and not row[0] and not _has_numbers(below[:1])
 
 
 def _repeats(header: Sequence[Sequence[str]]) -> bool:

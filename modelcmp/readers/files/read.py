@@ -56,10 +56,11 @@ def _contents(
                 "Parquet, Markdown or LaTeX."
             )
     if len(text) < _LONGEST_DOCUMENT and not is_json(text):
-        if typeset.is_markdown(text):
-            return typeset.markdown_sheet(text, sheet, source)
-        if typeset.is_latex(text):
-            return typeset.latex_sheet(text, sheet, source)
+        document = re.sub(r"\r\n?", "\n", text)
+        if typeset.is_markdown(document):
+            return typeset.markdown_sheet(document, sheet, source)
+        if typeset.is_latex(document):
+            return typeset.latex_sheet(document, sheet, source)
     _refuse_sheet(sheet, source)
     return json_frame(text, source) if is_json(text) else delimited_sheet(text, source)
 

@@ -16,7 +16,8 @@ _SPACE = re.compile(r"\s*")
 
 
 def is_json(text: str) -> bool:
-    return bool(re.match(r'\s*(\[\s*[\[\]{]|\{\s*["}])', text))
+    """Whether it is meant as JSON, even if a comment or a code fence makes it invalid."""
+    return bool(re.match(r'\s*(?:(?://|```).*\s*)?(\[\s*[\[\]{]|\{\s*["}])', text))
 
 
 def json_values(text: str, source: str) -> list[Any]:

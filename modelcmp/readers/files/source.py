@@ -13,7 +13,7 @@ from modelcmp.files import FilePath, expanded
 
 Source = FilePath | IO[Any]
 
-# Reading takes up to about 15 bytes of memory for each byte, or 50 for each cell: under 4 GB.
+# At either limit, reading stays under 4 GB of memory.
 MAX_BYTES = 200 * 10**6
 MAX_CELLS = 60 * 10**6
 _CHUNK = 2**18

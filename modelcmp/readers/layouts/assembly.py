@@ -28,7 +28,7 @@ from modelcmp.readers.layouts.roles import (
 from modelcmp.readers.tidy import KEY_COLUMNS, SOLE_DATASET, UNNAMED_METRIC
 from modelcmp.wording import listed
 
-MAX_SCORES = 15 * 10**6
+MAX_SCORES = 10 * 10**6
 _DEFAULTS = {"dataset": SOLE_DATASET, "repeat": "0", "fold": "0", "metric": UNNAMED_METRIC}
 
 

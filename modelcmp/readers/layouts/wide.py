@@ -182,7 +182,7 @@ def _is_count(table: Cells, column: int, numeric: list[int]) -> bool:
     """Whether whole numbers are ids or sizes: by their name, or as the others are fractions."""
     numbers, name = table.numbers(column), table.names[column]
     if not numbers.are_whole:
-        return False
+        return not numbers.n_numbers and bool(names.role_of(name))  # A key that was left empty.
     role, _ = names.role_of(name) or ("model", 0)
     if role != "model" or (names.is_count(name) and not any(map(str.isdigit, name))):
         return True
