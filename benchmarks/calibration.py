@@ -5,7 +5,7 @@ docs/calibration.md describes the studies. Each writes docs/results/calibration-
     python benchmarks/calibration.py --study k-fold
 
 To add one, write a module in calibration_study/ whose `measure(run)` returns a table, as
-unequal_groups.py does, and list it in STUDIES.
+time_splits.py does, and list it in STUDIES.
 """
 
 import argparse
@@ -21,6 +21,10 @@ STUDIES = {
     "other-designs": "other_designs",
     "harder": "harder",
     "letter": "letter",
+    "many-models": "many_models",
+    "time-splits": "time_splits",
+    "time-order": "time_order",
+    "test-sets": "dependent_rows",
     "leaderboard": "leaderboard",
 }
 QUICK_TRIALS = 2

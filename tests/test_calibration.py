@@ -22,6 +22,7 @@ from benchmarks.calibration_study import (
     learners,
     letter,
     one_test_set,
+    series,
     summary,
     synthetic,
 )
@@ -89,7 +90,7 @@ def test_the_fast_path_gives_what_compare_gives(seed, problem, design):
     models = {name: OneSplit(problem.learner, view) for view, name in enumerate("ab")}
     run = partial(run_compare, models, np.hstack(views), y, design, seed=seed, groups=groups)
     found = {key[2]: each for key, each in problem.outcomes(sample, seed, [design]).items()}
-    default = run()
+    default = run(confirm=False)
     # Leave-one-out runs no test unless it is asked to.
     assert default.test == (None if design == LEAVE_ONE_OUT else next(iter(found)))
     for test, outcome in found.items():
@@ -101,6 +102,63 @@ def test_the_fast_path_gives_what_compare_gives(seed, problem, design):
             result = compare_scores(default.scores, test=test)
         assert_same(outcome, result)
         assert outcome.fits == result.design.n_repeats * result.design.n_folds
+
+
+def fate(outcome):
+    if not outcome.stands:
+        return "not confirmed"
+    if not outcome.verdict:
+        return "no claim"
+    return "confirmed" if outcome.fits > 200 else "beyond doubt"
+
+
+RARE_F1 = Problem(learners.ridge, n=80, share=0.15, edge=0.8, metric=f1)
+
+
+def first_trial_with(wanted, problem, design):
+    """The models, the data, the seed and the outcome of the first sample whose claim fares so."""
+    for seed in range(100):
+        sample = views, y, groups = problem.draw(np.random.default_rng(seed))
+        found = {key[2]: each for key, each in problem.outcomes(sample, seed, [design]).items()}
+        if fate(found[CONFIRMED]) == wanted:
+            models = {name: OneSplit(problem.learner, view) for view, name in enumerate("ab")}
+            options = {"seed": seed, "groups": groups, "scoring": problem.metric.__name__}
+            return (
+                partial(run_compare, X=np.hstack(views), y=y, design=design, **options),
+                models,
+                found,
+            )
+    raise AssertionError(f"No sample is {wanted}.")
+
+
+@pytest.mark.parametrize(
+    ("wanted", "problem", "design"),
+    [
+        ("no claim", TRIALS["a gap"], "10-fold"),
+        ("beyond doubt", Problem(learners.centroid, signal=0, edge=2), "10×10"),
+        ("not confirmed", TRIALS["a rare class"], "10×10"),
+        ("confirmed", TRIALS["groups"], "10-fold"),
+        ("confirmed", RARE_F1, "5-fold"),
+    ],
+)
+def test_the_fast_path_confirms_and_warns_as_compare_does(wanted, problem, design):
+    run, models, found = first_trial_with(wanted, problem, design)
+    result, outcome = run(models, confirm=None if design == "10×10" else True), found[CONFIRMED]
+    (pair,) = result.pairs.itertuples()
+    assert pair.confirmed is pd.NA if wanted == "no claim" else pair.confirmed == outcome.stands
+    assert (" is better than " in str(result).splitlines()[0]) == bool(outcome.verdict)
+    checked = found[HALF_SAMPLE].pvalue if outcome.fits > 200 else np.nan
+    assert pair.confirming_pvalue == pytest.approx(checked, nan_ok=True)
+    cautions = " ".join(result.cautions)
+    assert ("score 0" in cautions) == outcome.collapsed == (problem is RARE_F1)
+    assert ("has only" in cautions) == outcome.rare
+
+
+def test_the_fast_path_gives_one_model_the_interval_that_compare_gives():
+    run, models, found = first_trial_with("no claim", TRIALS["a gap"], "10×10")
+    for test, confirm in ((HALF_SAMPLE, None), ("corrected-t", False)):
+        result = run({"a": models["a"]}, confirm=confirm)
+        assert (result.means["a"], *result.intervals.loc["a"]) == pytest.approx(found[test].alone)
 
 
 def test_the_fast_path_stops_at_the_look_where_compare_stops():
@@ -180,15 +238,15 @@ def test_leaning_models_are_equally_accurate_but_not_in_each_class(name):
 
 def test_rates_and_their_errors_count_each_trial_once():
     trials = pd.DataFrame(
-        {"trial": [0, 0, 1, 1], "verdict": [1, 1, 0, -1], "zeros": [0.6, 0.6, 0.5, 0.5]}
-    ).assign(design="10×10", test=CONFIRMED, fits=100, score=[0, 0.1, 0.1, 0.2])
+        {"trial": [0, 0, 1, 1], "verdict": [1, 1, 0, -1], "collapsed": [True, True, False, False]}
+    ).assign(design="10×10", test=CONFIRMED, fits=100, rare=False, score=[0, 0.1, 0.1, 0.2])
     trials = trials.assign(score_low=[0, 0.2, 0, np.nan], score_high=0.3)
     table = pd.concat(summary.summarize_problem(trials, gap=gap) for gap in (False, True))
     assert {row.measure: (row.value, row.se) for row in table.itertuples()} == {
         "false positives": (75, 25),
-        "samples flagged": (50, 50),
-        "claims flagged": (50, 50),
-        "claims without a flag": (25, 25),
+        "claims warned, scores of 0": (50, 50),
+        "claims warned, rare class": (0, 0),
+        "false positives, unwarned": (25, 25),
         "coverage, one model": (50, 0),
         "power": (50, 50),
         "agreement": (50, 50),
@@ -227,16 +285,33 @@ def test_the_defaults_find_a_real_gap():
     assert (power[[*DEFAULTS, ("10×10", CONFIRMED)]] > 60).all(), power
 
 
-def test_saved_trials_are_read_back_and_not_run_again(tmp_path):
-    run, asked = Run(most=3, save=tmp_path), []
+def test_saved_trials_are_read_back_and_a_longer_run_adds_to_them(tmp_path):
+    drawn = []
 
-    def job(trials):
-        asked.append(trials)
-        return pd.DataFrame({"trial": range(trials)})
+    def trial(rng):
+        drawn.append(int(rng.integers(10**9)))
+        yield {"draw": drawn[-1]}
 
-    assert run.trials("a", job, 10).equals(run.trials("a", job, 10))
-    run.trials("a", job, 2)
-    assert asked == [3, 2]
+    three, two, five = (Run(most=most, save=tmp_path).trials("a", trial, 10) for most in (3, 2, 5))
+    assert len(set(drawn)) == len(drawn) == 5
+    assert five.equals(Run().trials("a", trial, 5))
+    assert three.equals(five[:3])
+    assert two.equals(five[:2])
+
+
+@pytest.mark.parametrize(
+    ("process", "at_lag_one"),
+    [
+        (partial(series.autoregressive, 0.9), 0.9),
+        (partial(series.autoregressive, 0.5, lag=24), 0),
+        (partial(series.overlapping, 4), 0.75),
+        (series.volatile, 0),
+    ],
+)
+def test_the_series_have_unit_variance_and_their_autocorrelation(process, at_lag_one):
+    (x,) = process(np.random.default_rng(0), (1, 200_000))
+    assert x.var() == pytest.approx(1, abs=0.05)
+    assert np.corrcoef(x[1:], x[:-1])[0, 1] == pytest.approx(at_lag_one, abs=0.02)
 
 
 def test_the_script_writes_a_table_for_every_study_and_draws_its_plot(tmp_path):

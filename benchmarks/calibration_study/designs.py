@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelcmp import stats
+from modelcmp.analysis.samples.sample import RARE_CLASS
 from modelcmp.errors import ZeroVarianceError
 from modelcmp.splits import BalancedMx2, Bootstrap, Holdout, KFold, LeaveOneOut, RandomMx2
 from modelcmp.splits.half_samples import N_HALVINGS, half_sample_pairs
@@ -79,7 +80,8 @@ class Outcome(NamedTuple):
     Attributes:
         stands: False if a claim was checked and not confirmed.
         alone: The first model's score, and the ends of its interval.
-        zeros: The larger of the two models' shares of half-sample fits that score 0.
+        collapsed: Whether over half of a model's half-sample fits score 0, which gives a warning.
+        rare: Whether a class has so few rows that it gives a warning.
     """
 
     result: object
@@ -88,7 +90,8 @@ class Outcome(NamedTuple):
     looks: int = 1
     stands: bool = True
     alone: tuple = (np.nan,) * 3
-    zeros: float = np.nan
+    collapsed: bool = False
+    rare: bool = False
 
     @property
     def pvalue(self):
@@ -109,7 +112,8 @@ class Outcome(NamedTuple):
     def record(self):
         """What the summaries need."""
         alone = dict(zip(("score", "score_low", "score_high"), self.alone, strict=True))
-        return {"verdict": self.verdict, "fits": self.fits, "zeros": self.zeros, **alone}
+        warnings = {"collapsed": self.collapsed, "rare": self.rare}
+        return {"verdict": self.verdict, "fits": self.fits, **warnings, **alone}
 
 
 def as_masks(splits, n_rows):
@@ -209,11 +213,14 @@ class Trial:
         return self._on_splits(pair, source, DESIGNS[design].get_n_splits(), test)
 
     def _confirmed(self, pair, design):
-        claim, check = (self.outcome(pair, design, each) for each in ("corrected-t", HALF_SAMPLE))
-        claim = claim._replace(alone=(np.nan,) * 3, zeros=check.zeros)
+        rare = self.y.dtype.kind == "i" and np.bincount(self.y).min() < RARE_CLASS
+        claim = self.outcome(pair, design, "corrected-t")._replace(alone=(np.nan,) * 3, rare=rare)
         if not claim.verdict or is_beyond_doubt(claim.result, ALPHA):
             return claim
-        return claim._replace(stands=check.pvalue < ALPHA, fits=check.fits)
+        check = self.outcome(pair, design, HALF_SAMPLE)
+        # A check without a p-value leaves the claim as it was.
+        stands = not check.pvalue >= ALPHA
+        return claim._replace(stands=stands, fits=check.fits, collapsed=check.collapsed)
 
     def _fit(self, counts, tested):
         margins = np.array(self.fit(counts.astype(float), tested))
@@ -252,7 +259,7 @@ class Trial:
             t_test(a, b, halves_a=halves[0], halves_b=halves[1]),
             fits=n_splits + halves[0].size,
             alone=_alone(a, t_test(a, halves_a=halves[0])),
-            zeros=(halves == 0).mean(axis=(1, 2, 3)).max(),
+            collapsed=(halves == 0).mean(axis=(1, 2, 3)).max() > 0.5,
         )
 
     def _on_rows(self, fits, test):

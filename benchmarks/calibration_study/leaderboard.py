@@ -6,23 +6,26 @@ it with replacement. Real tables are used if the data folder holds them.
 
 import sys
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 import modelcmp as mc
-from modelcmp.analysis.methods.choice import gather_evidence
+from modelcmp.analysis.methods.over_datasets import TESTS
 from modelcmp.analysis.methods.rules import Rules
 from modelcmp.analysis.samples.datasets import Averages, RunAverages, Skills, WinRates
 from modelcmp.analysis.samples.selection import select
 from modelcmp.stats.aggregates import runs
 
-from .study import estimate, repeat
+from .study import estimate
 
 TRIALS_OVER_DATASETS = 400
-TRIALS_OVER_RUNS = 1000
-N_RESAMPLES = 500
+TRIALS_OVER_RUNS = 100
+# Each trial over runs tests all pairs of this many models.
+N_ALIKE = 10
+N_RESAMPLES = 400
 N_MODELS = 4
 # Each table's file, the column of its scores, and what turns those into fractions.
 REAL = {
@@ -87,7 +90,8 @@ def draw_datasets(table, selection, rng):
     truths, (first, second) = true_values(table), np.triu_indices(len(models), 1)
     for statistic, sample in samples(selection, drawn):
         if (truth := truths.get(statistic)) is not None:
-            found = gather_evidence(sample, Rules(n_resamples=N_RESAMPLES))
+            (test,) = [test for test in TESTS if test.fits(sample.setting)]
+            found = test.run(sample, Rules(n_resamples=N_RESAMPLES))
             ends = [found.model_interval(model, 0.95) for model in models]
             start = int(statistic == "skill")  # the baseline's own interval cannot miss
             yield {
@@ -98,20 +102,21 @@ def draw_datasets(table, selection, rng):
 
 
 def draw_runs(table, size, rng):
-    """Two models whose runs are drawn from the same table, datasets by runs."""
-    picks = rng.integers(table.shape[1], size=(2, len(table), size))
+    """Models whose runs are drawn from the same table, datasets by runs."""
+    picks = rng.integers(table.shape[1], size=(N_ALIKE, len(table), size))
     sizes = np.full(len(table), size)
     models = [runs.Runs(x.ravel(), sizes) for x in np.take_along_axis(table[None], picks, 2)]
     for statistic, function in RunAverages.FUNCTIONS.items():
         truth = CENTRES[statistic](table.mean(axis=1) if statistic == "median" else table.ravel())
-        both = [
+        resampled = [
             runs.Resampled(function(x, x.weights), runs.bootstrap(function, x, N_RESAMPLES, rng))
             for x in models
         ]
-        ends = [each.interval(0.95) if each.varies else (np.nan, np.nan) for each in both]
+        ends = [each.interval(0.95) if each.varies else (np.nan, np.nan) for each in resampled]
+        tests = [runs.difference_test(*pair, "two-sided") for pair in combinations(resampled, 2)]
         yield {
             "statistic": statistic,
-            "false positives": float(runs.difference_test(*both, "two-sided").pvalue < 0.05),
+            "false positives": np.mean([test.pvalue < 0.05 for test in tests]),
             "coverage, one model": covered(ends, truth),
         }
 
@@ -141,7 +146,7 @@ def measure(run):
     tables = []
     for key, trial, count in problems(run.data):
         name = "{} over {}, {}".format(*key)
-        trials = run.trials(name, partial(repeat, trial, name=name), count)
+        trials = run.trials(name, trial, count)
         measures = 100 * trials.drop(columns=["trial", "statistic"])
         trials = trials.assign(**dict(zip(KEYS, key, strict=False)))
         tables.append(estimate(trials, KEYS, dict(measures.items())))

@@ -1,12 +1,10 @@
 """scikit-learn's learners on samples of Letter, A–M against N–Z."""
 
 import itertools
-import zlib
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import sklearn
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.naive_bayes import GaussianNB
@@ -24,6 +22,7 @@ FRESH_TEST_ROWS = 500
 # Leave-one-out takes more fits than all other designs together.
 LEAVE_ONE_OUT_EVERY = 4
 MEASURED = [design for design in DESIGNS if design not in ("5-fold", "2-fold")]
+SOURCES = {design: PART_OF.get(design, design) for design in MEASURED}
 LEARNERS = {
     "SVM": SVC,
     "tree": partial(DecisionTreeClassifier, random_state=0),
@@ -48,42 +47,38 @@ def fit_splits(X, y, counts, tested):
     return margins
 
 
-def true_gaps(X, y, design, draws):
-    """Each pair's gap, its standard error and its first model's score, tested on fresh rows."""
-    rng, accuracies = np.random.default_rng([1, zlib.crc32(design.encode())]), []
-    for _ in range(draws):
-        rows, fresh = np.split(rng.integers(len(y), size=N_ROWS + FRESH_TEST_ROWS), [N_ROWS])
-        train, _ = next(replace(DESIGNS[design], random_state=rng).split(rows, y[rows]))
-        accuracies.append((predictions(X, y, rows[train], fresh) == y[fresh]).mean(axis=1))
-    accuracies = pd.DataFrame(accuracies)
-    gaps = {pair: accuracies[pair[0]] - accuracies[pair[1]] for pair in PAIRS}
-    return {pair: (gap.mean(), gap.sem(), accuracies[pair[0]].mean()) for pair, gap in gaps.items()}
+def score_on_fresh_rows(X, y, rng):
+    """Each pair's gap and its first model's score, when fitted on each design's training set."""
+    rows, fresh = np.split(rng.integers(len(y), size=N_ROWS + FRESH_TEST_ROWS), [N_ROWS])
+    for source in dict.fromkeys(SOURCES.values()):
+        train, _ = next(replace(DESIGNS[source], random_state=rng).split(rows, y[rows]))
+        scores = (predictions(X, y, rows[train], fresh) == y[fresh]).mean(axis=1)
+        for (a, b), pair in PAIR_NAMES.items():
+            yield {"pair": pair, "source": source, "gap": scores[a] - scores[b], "score": scores[a]}
 
 
-def run_letter(X, y, trials, draws):
-    """A row for each trial, pair and test. Rows are drawn with replacement, so independently."""
-    sources = {design: PART_OF.get(design, design) for design in MEASURED}
-    truth = {source: true_gaps(X, y, source, draws) for source in set(sources.values())}
-    table = []
-    for trial in range(trials):
-        rng = np.random.default_rng([0, trial])
-        rows = rng.integers(len(y), size=N_ROWS)
-        skipped = LEAVE_ONE_OUT if trial % LEAVE_ONE_OUT_EVERY else None
-        found = outcomes(
-            partial(fit_splits, X[rows], y[rows]),
-            y[rows],
-            seed=int(rng.integers(2**31)),
-            tests=[(design, test) for design, test in every_test(MEASURED) if design != skipped],
-            pairs=PAIRS,
-        )
-        for (pair, design, test), outcome in found.items():
-            key = {"trial": trial, "pair": PAIR_NAMES[pair], "design": design, "test": test}
-            names = ("low", "high", "gap", "gap_se", "true_score")
-            values = (*outcome.interval, *truth[sources[design]][pair])
-            table.append(key | outcome.record() | dict(zip(names, values, strict=True)))
-    return pd.DataFrame(table)
+def compare_on_sample(X, y, rng):
+    """A row for each pair and test. Rows are drawn with replacement, so independently."""
+    rows = rng.integers(len(y), size=N_ROWS)
+    skipped = LEAVE_ONE_OUT if rng.integers(LEAVE_ONE_OUT_EVERY) else None
+    found = outcomes(
+        partial(fit_splits, X[rows], y[rows]),
+        y[rows],
+        seed=int(rng.integers(2**31)),
+        tests=[(design, test) for design, test in every_test(MEASURED) if design != skipped],
+        pairs=PAIRS,
+    )
+    for (pair, design, test), outcome in found.items():
+        key = {"pair": PAIR_NAMES[pair], "design": design, "test": test}
+        yield key | outcome.record() | dict(zip(("low", "high"), outcome.interval, strict=True))
 
 
 def measure(run):
-    job = partial(run_letter, *read_letter(run.data), draws=run.count(TRUTH_DRAWS))
-    return summarize_letter(run.trials("Letter", job, TRIALS))
+    data = read_letter(run.data)
+    fresh = run.trials("Letter, truth", partial(score_on_fresh_rows, *data), TRUTH_DRAWS)
+    truth = fresh.groupby(["pair", "source"]).agg(
+        gap=("gap", "mean"), gap_se=("gap", "sem"), true_score=("score", "mean")
+    )
+    trials = run.trials("Letter", partial(compare_on_sample, *data), TRIALS)
+    trials = trials.assign(source=trials["design"].map(SOURCES))
+    return summarize_letter(trials.join(truth, on=["pair", "source"]))

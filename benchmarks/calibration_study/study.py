@@ -30,32 +30,29 @@ class Run:
     most: int | None = None
     save: Path | None = None
 
-    def count(self, full):
-        return min(full, self.most or full)
+    def trials(self, name, trial, full):
+        """The rows that `trial(rng)` yields, with a `trial` column. Saved trials are not run again.
 
-    def trials(self, name, job, full):
-        """The frame that `job(number of trials)` gives, unless it is saved under this name."""
-        path = self.save and self.save / f"{name} ({self.count(full)}).csv.gz"
-        if path and path.is_file():
-            return pd.read_csv(path)
-        start = time.process_time()
-        trials = job(self.count(full))
+        The name and a trial's number seed it, so a longer run begins with a shorter one's trials.
+        """
+        count, path = min(full, self.most or full), self.save and self.save / f"{name}.csv.gz"
+        saved = [pd.read_csv(path)] if path and path.is_file() else []
+        first = saved[0]["trial"].max() + 1 if saved else 0
+        if first >= count:
+            return saved[0][saved[0]["trial"] < count]
+        seed, start = zlib.crc32(name.encode()), time.process_time()
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            rows = [
+                {"trial": number, **row}
+                for number in range(first, count)
+                for row in trial(np.random.default_rng([seed, number]))
+            ]
         print(f"{name}: {time.process_time() - start:.0f} s", file=sys.stderr)
+        trials = pd.concat([*saved, pd.DataFrame(rows)], ignore_index=True)
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
             trials.to_csv(path, index=False)
         return trials
-
-
-def repeat(trial, trials, name):
-    """The rows that `trial(rng)` yields, with a `trial` column. `name` seeds the trials."""
-    seed = zlib.crc32(name.encode())
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return pd.DataFrame(
-            {"trial": number, **row}
-            for number in range(trials)
-            for row in trial(np.random.default_rng([seed, number]))
-        )
 
 
 def estimate(trials, keys, measures):
@@ -68,6 +65,16 @@ def estimate(trials, keys, measures):
     long = by_trial.melt(keys, var_name="measure", value_name="each").dropna()
     found = long.groupby([*keys, "measure"], sort=False)["each"]
     return found.agg(value="mean", se="sem", trials="count").reset_index()
+
+
+def rates(run, problems, keys, full):
+    """In percent, the mean of every column but `keys` that each problem's `trial(rng)` yields."""
+    tables = {}
+    for name, trial in problems.items():
+        trials = run.trials(name, trial, full)
+        measures = 100 * trials.drop(columns=["trial", *keys]).astype(float)
+        tables[name] = estimate(trials, keys, dict(measures.items()))
+    return pd.concat(tables, names=["problem"]).reset_index("problem")
 
 
 def write_table(table, path):

@@ -18,15 +18,13 @@ def _one_model_coverage(trials, truth):
     return _covers(trials, truth, "score_low", "score_high").where(trials["score"].notna())
 
 
-def _flags(trials, claimed):
-    """How well "over half of a model's half-sample fits score 0" marks the claims."""
-    flagged = (100.0 * (trials["zeros"] > 0.5)).where(trials["test"] == CONFIRMED)
-    if not flagged.any():
-        return {"samples flagged": flagged}
+def _warnings(trials, claimed):
+    """How many of the confirmed claims come with each warning, and how many with neither."""
+    checked = claimed.where(trials["test"] == CONFIRMED)
     return {
-        "samples flagged": flagged,
-        "claims flagged": flagged.where(claimed > 0),
-        "claims without a flag": claimed * (1 - flagged / 100),
+        "claims warned, scores of 0": (100.0 * trials["collapsed"]).where(checked > 0),
+        "claims warned, rare class": (100.0 * trials["rare"]).where(checked > 0),
+        "false positives, unwarned": checked * ~(trials["collapsed"] | trials["rare"]),
     }
 
 
@@ -38,7 +36,7 @@ def summarize_problem(trials, *, gap):
         measures = {"power": 100.0 * (trials["verdict"] == 1), "agreement": 100.0 * (distinct == 1)}
         measures["fits"] = trials["fits"]
     else:
-        measures = {"false positives": claimed, **_flags(trials, claimed)}
+        measures = {"false positives": claimed, **_warnings(trials, claimed)}
     # The true score is the one that the design estimates without bias: its mean over all trials.
     truth = trials.groupby(KEYS)["score"].transform("mean")
     measures["coverage, one model"] = _one_model_coverage(trials, truth)

@@ -9,7 +9,6 @@ import numpy as np
 from .designs import every_test, outcomes
 from .learners import centroid, nearest, ridge, rule, stump
 from .measures import accuracy
-from .study import repeat
 from .summary import summarize_problems
 
 TRIALS = 2000
@@ -122,21 +121,17 @@ GAPS = {
 PROBLEMS = PLAIN_NULLS | CLASS_NULLS | GROUP_NULLS | GAPS
 
 
-def run_problem(problem, trials, *, designs, name=""):
-    """A row for each trial and test. Where there is a gap, each sample is split by two seeds."""
-
-    def trial(rng):
-        sample = problem.draw(rng)
-        for run, seed in enumerate(rng.permutation(N_SEEDS)[: 2 if problem.edge else 1].tolist()):
-            for (_, design, test), found in problem.outcomes(sample, seed, designs).items():
-                yield {"run": run, "design": design, "test": test, **found.record()}
-
-    return repeat(trial, trials, name)
+def _trial(problem, designs, rng):
+    """A row for each test. Where there is a gap, the sample is split by two seeds."""
+    sample = problem.draw(rng)
+    for run, seed in enumerate(rng.permutation(N_SEEDS)[: 2 if problem.edge else 1].tolist()):
+        for (_, design, test), found in problem.outcomes(sample, seed, designs).items():
+            yield {"run": run, "design": design, "test": test, **found.record()}
 
 
-def run_problems(run, problems, designs):
+def run_problems(run, problems, designs, full=TRIALS):
     trials = {
-        name: run.trials(name, partial(run_problem, problem, designs=designs, name=name), TRIALS)
+        name: run.trials(name, partial(_trial, problem, designs), full)
         for name, problem in problems.items()
     }
     return summarize_problems(trials, gaps=[name for name in problems if problems[name].edge])
