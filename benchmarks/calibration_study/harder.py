@@ -47,6 +47,8 @@ OTHER_NULLS = {
 FAILURES = {
     "F1, rare, ridge": Problem(ridge, n=300, share=0.05, metric=f1),
     "F1, rare, ridge, more signal": Problem(ridge, share=0.1, signal=0.9, metric=f1),
+    "F1, rare, ridge, most signal": Problem(ridge, n=300, share=0.05, signal=1.2, metric=f1),
+    "F1, a fifth, ridge": Problem(ridge, share=0.2, signal=0.4, metric=f1),
     "F1, rare, 1-NN": Problem(nearest, share=0.05, metric=f1),
     "MSE, 34 features": ridge_regression(n=40, width=34),
     "Too few rows, stump": Problem(needing(100, stump)),
