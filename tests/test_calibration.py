@@ -19,6 +19,7 @@ from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from benchmarks.calibration_study import (
     designs,
     harder,
+    leaderboard,
     learners,
     letter,
     one_test_set,
@@ -37,7 +38,7 @@ from benchmarks.calibration_study.designs import (
 from benchmarks.calibration_study.measures import f1, negated_mse, roc_auc
 from benchmarks.calibration_study.study import LETTER, RESULTS, Run
 from benchmarks.calibration_study.synthetic import Problem
-from modelcmp import compare, compare_scores
+from modelcmp import aggregate, compare, compare_scores
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -226,6 +227,24 @@ def test_the_vectorised_regression_is_scikit_learns():
     assert negated_mse(learners.ridge(X, y, *masks)[None], y, masks[1])[0] == pytest.approx(
         expected
     )
+
+
+def test_the_leaderboards_fast_path_gives_the_intervals_that_aggregate_gives():
+    selection = leaderboard.selection_of(8, 3)
+    values = np.random.default_rng(0).uniform(0.4, 0.6, (8, 3))
+    table = pd.DataFrame(values, selection.scores.datasets, selection.scores.models)
+    truths = leaderboard.true_values(values)
+    for statistic, find in leaderboard.evidence(selection, table):
+        options = {"baseline": "m0" if statistic == "skill" else None, "higher_is_better": True}
+        result = aggregate(
+            table, statistic=statistic, n_resamples=leaderboard.N_RESAMPLES, **options
+        )
+        found = find()
+        assert result.means[table.columns].to_numpy() == pytest.approx(truths[statistic])
+        assert result.pairs[["low", "high"]].to_numpy() == pytest.approx(
+            np.array(found.pair_intervals(0.95))
+        )
+        assert tuple(result.intervals.loc["m1"]) == pytest.approx(found.model_interval("m1", 0.95))
 
 
 @pytest.mark.parametrize("name", ["Lean, strata", "Lean, rare"])

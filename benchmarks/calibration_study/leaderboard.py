@@ -6,7 +6,6 @@ it with replacement. Real tables are used if the data folder holds them.
 
 import sys
 from functools import partial
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -15,10 +14,10 @@ from scipy import stats
 import modelcmp as mc
 from modelcmp.analysis.methods.over_datasets import TESTS
 from modelcmp.analysis.methods.rules import Rules
-from modelcmp.analysis.samples.datasets import Averages, RunAverages, Skills, WinRates
+from modelcmp.analysis.samples.datasets import Averages, Skills, WinRates
 from modelcmp.analysis.samples.selection import select
-from modelcmp.stats.aggregates import runs
 
+from .designs import ALPHA
 from .study import estimate
 
 TRIALS_OVER_DATASETS = 400
@@ -68,12 +67,14 @@ def true_values(table):
     return truth
 
 
-def samples(selection, table):
-    """What `aggregate` would test, without the time that it takes to read a table."""
-    for name in CENTRES:
-        yield name, Averages(selection, table, name)
-    yield "win_rate", WinRates(selection, table, gaps_rank_last=False)
-    yield "skill", Skills(selection, table, table.columns[0])
+def evidence(selection, table):
+    """What `aggregate` would find, without the time that it takes to read a table."""
+    samples = {name: Averages(selection, table, name) for name in CENTRES}
+    samples["win_rate"] = WinRates(selection, table, gaps_rank_last=False)
+    samples["skill"] = Skills(selection, table, table.columns[0])
+    for statistic, sample in samples.items():
+        (test,) = [test for test in TESTS if test.fits(sample.setting)]
+        yield statistic, partial(test.run, sample, Rules(n_resamples=N_RESAMPLES))
 
 
 def covered(ends, truth):
@@ -88,10 +89,9 @@ def draw_datasets(table, selection, rng):
     datasets, models = selection.scores.datasets, selection.scores.models
     drawn = pd.DataFrame(table[rng.integers(len(table), size=len(datasets))], datasets, models)
     truths, (first, second) = true_values(table), np.triu_indices(len(models), 1)
-    for statistic, sample in samples(selection, drawn):
+    for statistic, find in evidence(selection, drawn):
         if (truth := truths.get(statistic)) is not None:
-            (test,) = [test for test in TESTS if test.fits(sample.setting)]
-            found = test.run(sample, Rules(n_resamples=N_RESAMPLES))
+            found = find()
             ends = [found.model_interval(model, 0.95) for model in models]
             start = int(statistic == "skill")  # the baseline's own interval cannot miss
             yield {
@@ -104,20 +104,17 @@ def draw_datasets(table, selection, rng):
 def draw_runs(table, size, rng):
     """Models whose runs are drawn from the same table, datasets by runs."""
     picks = rng.integers(table.shape[1], size=(N_ALIKE, len(table), size))
-    sizes = np.full(len(table), size)
-    models = [runs.Runs(x.ravel(), sizes) for x in np.take_along_axis(table[None], picks, 2)]
-    for statistic, function in RunAverages.FUNCTIONS.items():
-        truth = CENTRES[statistic](table.mean(axis=1) if statistic == "median" else table.ravel())
-        resampled = [
-            runs.Resampled(function(x, x.weights), runs.bootstrap(function, x, N_RESAMPLES, rng))
-            for x in models
-        ]
-        ends = [each.interval(0.95) if each.varies else (np.nan, np.nan) for each in resampled]
-        tests = [runs.difference_test(*pair, "two-sided") for pair in combinations(resampled, 2)]
+    cells = pd.MultiIndex.from_product(map(range, picks.shape), names=["model", "dataset", "run"])
+    frame = pd.Series(np.take_along_axis(table[None], picks, 2).ravel(), cells, name="score")
+    scores = mc.Scores.from_frame(frame.reset_index(), design="runs", higher_is_better=True)
+    draws = {"n_resamples": N_RESAMPLES, "random_state": int(rng.integers(2**31))}
+    for statistic, centre in CENTRES.items():
+        truth = centre(table.mean(axis=1) if statistic == "median" else table.ravel())
+        result = mc.aggregate(scores, statistic=statistic, over="runs", **draws)
         yield {
             "statistic": statistic,
-            "false positives": np.mean([test.pvalue < 0.05 for test in tests]),
-            "coverage, one model": covered(ends, truth),
+            "false positives": (result.pairs["pvalue"] < ALPHA).mean(),
+            "coverage, one model": covered(result.intervals.to_numpy(), truth),
         }
 
 
