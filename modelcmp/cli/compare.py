@@ -14,7 +14,9 @@ from modelcmp.cli.fitting import (
 from modelcmp.cli.flags import (
     VERDICT_FLAGS,
     add_flags,
+    add_format_flags,
     add_plot_flags,
+    check_format_flags,
     keywords,
     plot_keywords,
     refuse_flags,
@@ -41,7 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scores", nargs="+", metavar="FILE", help="test these scores, and fit nothing"
     )
-    add_flags(parser, "metric", "dataset", *VERDICT_FLAGS, "json")
+    add_flags(parser, "metric", "dataset", *VERDICT_FLAGS)
+    add_format_flags(parser)
     kinds = ("differences", "leaderboard", "profile", "tradeoff")
     add_plot_flags(parser, *kinds, default="differences; for one model or many, leaderboard")
     add_fitting_flags(parser).add_argument(
@@ -53,6 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> str:
     notes: list[str] = []
+    check_format_flags(args)
     figure = plot_keywords(args)
     result = _fit_and_compare(args, notes) if args.scores is None else _compare_scores(args)
     with printed_anyway(text := shown(result, args, notes)):

@@ -82,7 +82,9 @@ def read_examples(path: str, args: argparse.Namespace, task: str | None) -> Exam
     y = take_column(table, "target", args.target)
     groups = None if args.groups is None else take_column(table, "groups", args.groups)
     weights = None if args.sample_weight is None else _take_weights(table, args.sample_weight)
-    table = table.drop(columns=[as_spelled(name, columns) for name in dates], errors="ignore")
+    if dates := [name for text in dates if (name := as_spelled(text, columns)) in table]:
+        table = table.drop(columns=dates)
+        notes.append(f"Left out: column {listed(map(repr, dates))} (as asked).")
     # Where rows are sorted by the target, their numbers give it away.
     if ids := [name for name, column in table.items() if _names_rows(str(name), column)]:
         table = table.drop(columns=ids)

@@ -66,6 +66,20 @@ def add_flags(parser: Any, *names: str) -> None:
         parser.add_argument(f"--{name}", **_FLAGS[name])
 
 
+def add_format_flags(parser: Any) -> None:
+    add_flags(parser, "json")
+    parser.add_argument("--format", choices=["text", "markdown", "latex"], help="(default: text)")
+    parser.add_argument("--caption", metavar="TEXT", help="for latex: sets the table in a float")
+    parser.add_argument("--label", metavar="KEY", help="for latex: a key such as tab:results")
+
+
+def check_format_flags(args: argparse.Namespace) -> None:
+    if args.json:
+        refuse_flags(args, ["format"], "with `json=True`")
+    if args.format != "latex":
+        refuse_flags(args, ["caption", "label"], 'without `format="latex"`')
+
+
 def add_plot_flags(parser: Any, *kinds: str, default: str) -> None:
     add_flags(parser, "plot")
     parser.add_argument(

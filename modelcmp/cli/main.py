@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -27,6 +28,8 @@ COMMANDS = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if "required" in message and re.search(r"\b(FILE|DATA)\b", message):
+            message += ". Files go before any flag that takes several values"
         raise InputError(f"{message}. See '{self.prog} --help'.")
 
 

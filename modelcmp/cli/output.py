@@ -7,8 +7,10 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
+from modelcmp.cli.flags import keywords
 from modelcmp.errors import InputError
 
 _KEYWORD = re.compile(r"`([a-z_]+)=([^`]*)`")
@@ -73,9 +75,13 @@ def _each(value: Any) -> Any:
 
 
 def shown(result: Any, args: argparse.Namespace, notes: Any = ()) -> str:
-    """A result as text or as JSON, along with what the command itself assumed."""
+    """A result in the format that is asked for, along with what the command itself assumed."""
     if args.json:
         return as_json(result.to_dict(), notes)
+    if (form := getattr(args, "format", None)) not in (None, "text"):
+        worded = tuple(with_flags(note, quoted=True) for note in (*result.notes, *notes))
+        typeset = getattr(replace(result, notes=worded), f"to_{form}")
+        return str(typeset(**keywords(args, "caption", "label")))
     summary, _, tables = str(result).partition("\n\n")
     tables = re.sub(r" in \.[a-z_]+\.$", " in --json.", tables, flags=re.MULTILINE)
     return with_flags("\n".join([summary, *notes])) + f"\n\n{tables}"

@@ -4,7 +4,15 @@ import argparse
 from typing import TYPE_CHECKING
 
 from modelcmp.cli.fitting import FITTING_FLAGS, add_fitting_flags, fitting_keywords, workers
-from modelcmp.cli.flags import add_flags, add_plot_flags, keywords, plot_keywords, refuse_flags
+from modelcmp.cli.flags import (
+    add_flags,
+    add_format_flags,
+    add_plot_flags,
+    check_format_flags,
+    keywords,
+    plot_keywords,
+    refuse_flags,
+)
 from modelcmp.cli.output import printed_anyway, save_plot, shown
 from modelcmp.cli.reading import (
     RESULTS_FLAGS,
@@ -25,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", nargs="*", metavar="FILE", help="results (default: fit a small benchmark first)"
     )
-    add_flags(parser, *_RANK_FLAGS, "json")
+    add_flags(parser, *_RANK_FLAGS)
+    add_format_flags(parser)
     parser.add_argument(
         "--tie-correction",
         action=argparse.BooleanOptionalAction,
@@ -43,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> str:
     from modelcmp.analysis.ranking.rank import rank
 
+    check_format_flags(args)
     figure = plot_keywords(args, "pair", "rope")
     if args.kind not in ("scatter", "simplex"):
         refuse_flags(args, ["pair"], 'without `kind="scatter"` or `kind="simplex"`')

@@ -57,6 +57,29 @@ def test_win_rate_and_mean_are_t_tests(statistic, values, alternative):
         assert (pair.low, pair.high) == approx(np.clip(peer.confidence_interval(), -reach, reach))
 
 
+# R 4.2.2, with w <- t(apply(cbind(a, b, c), 1, rank) - 1) / 2: t.test(w[, 1], w[, 3], paired=TRUE),
+# t.test(a, c, paired=TRUE), 1 - exp of t.test(log((1 - a) / (1 - c))), mean(a, trim=0.25), median.
+@pytest.mark.parametrize(
+    ("statistic", "expected"),
+    [
+        ("win_rate", [0.8611111, 0.00569183, 0.2238218, 0.9428449]),
+        ("mean", [0.8333333, 0.003617764, 0.02066172, 0.07489384]),
+        ("skill", [0.2883784, 0.008459971, 0.1077698, 0.4324274]),
+        ("iqm", [0.846]),
+        ("median", [0.85]),
+    ],
+)
+def test_against_r(statistic, expected):
+    columns = {
+        "a": [0.91, 0.85, 0.78, 0.96, 0.66, 0.88, 0.72, 0.81, 0.93],
+        "b": [0.89, 0.86, 0.71, 0.95, 0.60, 0.88, 0.65, 0.80, 0.90],
+        "d": [0.90, 0.79, 0.74, 0.91, 0.62, 0.83, 0.73, 0.70, 0.85],
+    }
+    result = board(pd.DataFrame(columns), statistic)
+    found = [result.means["a"], *result.pairs.loc[1, ["pvalue", "low", "high"]]]
+    assert found[: len(expected)] == approx(expected)
+
+
 def test_the_default_is_the_win_rate_which_restates_the_mean_ranks():
     result = aggregate(accuracies(), higher_is_better=True)
     assert result.metric == "win rate"

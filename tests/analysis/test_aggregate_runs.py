@@ -145,6 +145,32 @@ def test_notes_tell_when_the_runs_are_fewer_than_they_seem():
     assert "Few runs make up most" in str(board(long(values), "mean"))
 
 
+# rliable 1.2.0: metrics.aggregate_*, probability_of_improvement, library.score_distributions, and
+# get_interval_estimates(reps=10_000) of the first model.
+@pytest.mark.parametrize(
+    ("statistic", "estimates", "interval"),
+    [
+        ("iqm", [44.375, 39.5], [42.875, 45.75]),
+        ("mean", [41.40625, 38.3125], [39.906, 42.876]),
+        ("median", [47.0, 42.875], [45.0, 49.0]),
+    ],
+)
+def test_against_rliable(statistic, estimates, interval):
+    runs = """44 44 50 49  61 55 61 65  47 52 43 47  16 26 20 29
+              32 30 16 28  59 60 50 57  10 11 23 11  57 62 54 56
+              42 42 34 42  63 46 60 56  45 61 53 42  22 25 20 25
+              25 29 34 21  55 51 54 47   7  9 16 17  43 46 55 39"""
+    values = np.array(runs.split(), dtype=float).reshape(2, 8, 4)
+    result = board(long(values, "reward"), statistic, higher_is_better=True, n_resamples=10_000)
+    assert result.means.tolist() == approx(estimates)
+    assert result.pairs.loc[0, "probability_of_improvement"] == approx(0.69140625)
+    # rliable draws 4 of 4 runs, which makes its intervals narrower by √(3/4).
+    widened = estimates[0] + np.subtract(interval, estimates[0]) * np.sqrt(4 / 3)
+    assert result.intervals.loc["m0"].tolist() == approx(widened, abs=0.25)
+    scores, weights = result._sample.profile(True).scores["m0"]
+    assert [weights @ (scores > tau) for tau in (20, 40, 50)] == approx([0.8125, 0.625, 0.375])
+
+
 @pytest.mark.parametrize("statistic", DEFINITIONS)
 def test_atari_against_rliable(reference_data, statistic):
     path = reference_data / "tables" / "atari100k_final.csv"

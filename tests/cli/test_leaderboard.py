@@ -57,6 +57,16 @@ def test_formats(run, form, start):
     assert start in text and r"c\_2" in text
 
 
+@pytest.mark.parametrize("command", ["leaderboard", "rank", "compare --dataset s --scores"])
+@pytest.mark.parametrize("form", ["markdown", "latex --caption Results --label tab:a"])
+def test_footnotes_name_flags(capsys, command, form):
+    pd.read_csv("runs.csv").rename(columns={"accuracy": "zeta"}).to_csv("zeta.csv", index=False)
+    assert main(f"{command} zeta.csv --design runs --format {form}".split()) == 0
+    out = capsys.readouterr().out
+    assert "lower-is-better" in out and "False" not in out
+    assert (r"\label{tab:a}" in out) == ("latex" in form)
+
+
 @pytest.mark.parametrize(
     ("flags", "label"), [("", "win rate"), ("--kind profile", "Threshold of accuracy")]
 )
@@ -71,6 +81,7 @@ def test_plots(run, tmp_path, flags, label):
         ("--statistic skill", "Name it in --baseline"),
         ("--baseline a", "is for --statistic skill"),
         ("--kind profile", "--kind does not apply without --plot"),
+        ("--caption Results", "--caption does not apply without --format latex"),
         ("--json --format latex", "--format does not apply with --json"),
         ("--plot board.png --kind tradeoff", "no times"),
     ],
