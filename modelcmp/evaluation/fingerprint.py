@@ -104,6 +104,9 @@ class _Hasher:
             self._definitions[value] = len(self._definitions)
             self.met_own_code |= is_own(value)
             return definition_parts(value)
+        if isinstance(value, np.ufunc):  # np.frompyfunc hides the function that it wraps
+            self.met_own_code |= value.__name__.endswith("(vectorized)")
+            return ("ufunc", value.__name__)
         parts = _container_parts(value) or _object_parts(value)
         if self._with_incidental or not hasattr(type(value), "fit"):
             return parts
@@ -155,8 +158,6 @@ def _object_parts(value: Any) -> Iterable[Any]:
                 getattr(value.dist, "pk", None))  # fmt: skip
     if isinstance(value, types.MethodType):
         return (value.__func__, value.__self__)
-    if isinstance(value, np.ufunc):
-        return ("ufunc", value.__name__)
     if isinstance(value, _PLAIN_WRAPPERS) and hasattr(value, "__wrapped__"):
         return (type(value), value.__wrapped__)
     state = value.__reduce_ex__(4)

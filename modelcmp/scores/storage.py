@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,6 +15,8 @@ from modelcmp.scores.file_format import FORMAT, fit_line, header_line, parse_lin
 from modelcmp.scores.record import Fit, Record
 
 MOST_MEGABYTES = 250
+# In memory a score takes as much as 30 bytes of predictions do, however short it is in the file.
+_BYTES_PER_KEY = 30
 _LIMIT_VARIABLE = "MODELCMP_MAX_SAVED_MB"
 _OPENING = f'{{"format": "{FORMAT}"'.encode()
 _MARK = re.compile(rf'"format"\s*:\s*"{FORMAT}"'.encode())
@@ -33,17 +36,26 @@ def load(path: Path) -> Record:
 
 
 def _read(path: Path) -> tuple[Record | None, int]:
+    _check_size(path)
+    with path.open("rb") as lines:
+        return parse_lines(lines, str(path))
+
+
+def _check_size(path: Path) -> None:
     limit = os.environ.get(_LIMIT_VARIABLE) or str(MOST_MEGABYTES)
     if not limit.isdecimal():
         raise InputError(f"{_LIMIT_VARIABLE} must be a whole number of megabytes; got {limit!r}.")
-    if (megabytes := -(-path.stat().st_size // 10**6)) > int(limit):
+    size, has = path.stat().st_size, "has"
+    if size <= int(limit) * 10**6:
+        with path.open("rb") as file:
+            keys = sum(block.count(b":") for block in iter(partial(file.read, 2**20), b""))
+        size, has = keys * _BYTES_PER_KEY, "has so many scores that it counts as"
+    if (megabytes := -(-size // 10**6)) > int(limit):
         raise InputError(
-            f"{path} has {megabytes:,} MB, and saved files are read up to {int(limit):,} MB, since "
-            "they can take 15 times their size in memory. To read it all the same, set the "
+            f"{path} {has} {megabytes:,} MB, and saved files are read up to {int(limit):,} MB, "
+            "since they can take 15 times that in memory. To read it all the same, set the "
             f"environment variable {_LIMIT_VARIABLE}={2 * megabytes}."
         )
-    with path.open("rb") as lines:
-        return parse_lines(lines, str(path))
 
 
 def check_writable(path: FilePath) -> Path:
@@ -158,11 +170,16 @@ def _lock_path(target: Path) -> Path:
 def _sole_writer(target: Path) -> Iterator[None]:
     import filelock  # slow to import, and only writers need it
 
+    lock = _lock_path(target)
     try:
-        held = filelock.FileLock(_lock_path(target)).acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(
-            f"{target} is locked: another run is writing to it. Wait, or choose another file."
-        ) from None
+        held = filelock.FileLock(lock).acquire(blocking=False)
+    except OSError as error:
+        # A lock file that cannot be created may be reported as held, too.
+        if isinstance(error, filelock.Timeout) and lock.exists():
+            raise InputError(
+                f"{target} is locked: another run is writing to it. Wait, or choose another file."
+            ) from None
+        cause = error.strerror or "it cannot be created"
+        raise InputError(f"Cannot write {lock}: {cause}. Choose another name.") from error
     with held:
         yield

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from probes import Probe, scores_of
+from probes import Probe, calls, scores_of
 from sklearn import metrics, model_selection
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import IsolationForest
@@ -22,6 +22,13 @@ def test_a_reordered_index_gets_a_warning(cancer):
     X, y = pd.DataFrame(cancer[0]), pd.Series(cancer[1])
     with pytest.warns(mc.ModelcmpWarning, match="another order"):
         mc.evaluate([GaussianNB()], X, y[::-1], cv=2)
+
+
+@pytest.mark.parametrize("name", ["", "missing/run.jsonl", "x" * 252, "x" * 300], ids=len)
+def test_a_checkpoint_that_cannot_be_written_is_found_before_any_fit(cancer, log, tmp_path, name):
+    with pytest.raises(mc.InputError, match="Cannot write"):
+        mc.evaluate([Probe(log)], *cancer, cv=2, checkpoint=tmp_path / name)
+    assert not calls(log)
 
 
 def test_a_failed_fit_names_its_place_or_is_recorded(cancer, log, tmp_path):

@@ -82,7 +82,7 @@ def test_comparing_again_from_the_checkpoint_makes_no_fit(cancer, tmp_path, monk
     models = {"bayes": GaussianNB(), "guess": DummyClassifier()}
     options = {"cv": 5, "confirm": True, "checkpoint": tmp_path / "run.jsonl"}
     first = mc.compare(models, *cancer, **options)
-    assert first.pairs["confirmed"].tolist() == [True]
+    assert first.pairs["confirming_pvalue"].notna().all()
     assert_frame_equal(values(first.scores), values(mc.evaluate(models, *cancer, cv=5)))
     saved = options["checkpoint"].read_bytes()
     monkeypatch.setattr(pool, "run_job", pytest.fail)

@@ -51,7 +51,7 @@ def test_every_inner_splitter_gets_the_groups_of_its_rows(
         return split(self, X, y, groups)
 
     monkeypatch.setattr(type(inner), "split", spy)
-    X = np.column_stack([GROUPS, 2 * GROUPS + 1.0])
+    X = np.column_stack([GROUPS, GROUPS + cancer[0][:, 0] / 1e4])
     with sklearn.config_context(enable_metadata_routing=routing):
         mc.evaluate([NESTINGS[nesting](inner)], X, cancer[1], cv=2, groups=GROUPS)
     assert len(seen) >= 2 and seen == pytest.approx([1] * len(seen))

@@ -77,6 +77,7 @@ EDITS = {
     "transformer in a search": f"model = GridSearchCV(piped({SHRUNK}), {{}}, cv=2)",
     "transformer in a grid": "model = GridSearchCV(piped(None), "
     f"{{'functiontransformer__func': [{SHRUNK}]}}, cv=2)",
+    "ufunc": "model = piped(np.frompyfunc(lambda x: min(x, 100 * my_config.K), 1, 1))",
     "distance": "model = KNeighborsClassifier(algorithm='brute', "
     "metric=lambda a, b: abs(a - b)[0] + my_config.K ** 2 * abs(a - b)[3])",
     "feature score": "model = make_pipeline(SelectKBest(lambda X, y: "

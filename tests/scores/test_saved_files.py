@@ -142,6 +142,15 @@ def test_a_file_past_the_limit_is_refused_until_the_limit_is_raised(saved, path,
     assert_frame_equal(mc.read_scores(path).to_frame(), saved.to_frame())
 
 
+def test_short_scores_count_for_what_they_take_in_memory(path, monkeypatch):
+    mc.Scores.from_frame(pd.DataFrame({"a": [0.5], "b": [0.7]})).save(path)
+    path.write_text(path.read_text() + path.read_text().splitlines(keepends=True)[-1] * 7000)
+    monkeypatch.setenv("MODELCMP_MAX_SAVED_MB", "1")
+    assert path.stat().st_size < 10**6
+    with pytest.raises(mc.InputError, match="counts as 2 MB"):
+        mc.read_scores(path)
+
+
 def test_the_sample_of_version_1_opens_whole():
     """Never rewrite the sample: it stands for the files that users hold."""
     scores = mc.read_scores(SAMPLES / "version-1.jsonl")
