@@ -6,11 +6,18 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate, chain
 from typing import Literal
 
-Mark = Literal["", "better", "worse"]
+Mark = Literal["", "better", "worse", "maybe better", "maybe worse"]
 
 MISSING = "–"
 BEST = "*"
-SIGNS: Mapping[Mark, str] = {"": "", "better": "▲", "worse": "▼"}
+SIGNS: Mapping[Mark, str] = {
+    "": "",
+    "better": "▲",
+    "worse": "▼",
+    "maybe better": "▲?",
+    "maybe worse": "▼?",
+}
+UNSURE: Mapping[Mark, Mark] = {"better": "maybe better", "worse": "maybe worse"}
 
 
 @dataclass(frozen=True)

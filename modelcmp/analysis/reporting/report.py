@@ -1,41 +1,62 @@
-"""One HTML file with the verdict, the table, the diagrams and a methods paragraph."""
+"""One HTML file with the verdict, the diagrams, the tables and a methods paragraph."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from modelcmp.analysis.comparing import listings
 from modelcmp.analysis.comparing import text as comparison_text
+from modelcmp.analysis.comparing.aggregate import aggregate
 from modelcmp.analysis.comparing.comparison import Comparison
-from modelcmp.analysis.comparing.verdict import judge
-from modelcmp.analysis.methods.corrections import CORRECTIONS
-from modelcmp.analysis.methods.ranks import OMNIBUS_TESTS, POSTHOC_TESTS
-from modelcmp.analysis.methods.records import Method
-from modelcmp.analysis.methods.references import SOURCES
+from modelcmp.analysis.comparing.verdict import judge, with_warnings
 from modelcmp.analysis.methods.rules import Rules
 from modelcmp.analysis.ranking import text as ranking_text
 from modelcmp.analysis.ranking.procedure import choose_procedure
 from modelcmp.analysis.ranking.rank import rank
 from modelcmp.analysis.ranking.ranking import Ranking
+from modelcmp.analysis.reporting import methods_text
+from modelcmp.analysis.reporting.methods_text import Bibliography
 from modelcmp.analysis.reporting.significance import significance_table
-from modelcmp.analysis.reporting.table import Table
 from modelcmp.analysis.samples.selection import ScoresLike, as_scores, select
-from modelcmp.design import Design
+from modelcmp.analysis.verdicts.sentences import typeset
 from modelcmp.errors import InputError
+from modelcmp.files import FilePath, check_output_path, expanded, replacing
 from modelcmp.plots.export import svg_of
-from modelcmp.scores.storage import FilePath
+from modelcmp.scores.scores import Scores
+from modelcmp.tables.grid import Grid
 from modelcmp.tables.page import Section, render_page
 from modelcmp.wording import counted, listed
 
 # Past this many, a figure with a mark for every pair cannot be read.
 _MOST_DRAWN_PAIRS = 1000
+_DESCRIPTIONS = {
+    "cd": "Critical difference diagram",
+    "matrix": "The adjusted p-value of each pair",
+    "scatter": "The two models' scores on each dataset",
+    "leaderboard": "Each model's score, with its interval",
+    "differences": "Differences between the models, with intervals",
+    "subgroups": "The difference within each subgroup, with intervals",
+    "profile": "The share of each model's scores that pass each threshold",
+}
+
+
+class _Findings(NamedTuple):
+    title: str
+    sections: list[Section]
+    # Paragraphs.
+    methods: list[str]
+    alpha: float
 
 
 def report(
-    scores: ScoresLike,
+    scores: ScoresLike | Comparison,
     path: FilePath,
     *,
     metric: str | None = None,
+    design: Any = None,
+    higher_is_better: bool | Mapping[str, bool] | None = None,
     alpha: float = 0.05,
     control: str | None = None,
     test: str | None = None,
@@ -44,134 +65,182 @@ def report(
     correction: str | None = None,
     missing: str = "raise",
 ) -> None:
-    """Write a self-contained HTML report: a ranking, or on one dataset a comparison.
+    """Write a self-contained HTML report: verdict, diagrams, tables, methods and references.
 
-    `path` must end in `.html` or `.htm`. `test` is that of `significance_table`; the other options
-    are those of `rank`, and apply to the table too where it has them.
+    Parameters
+    ----------
+    scores : Comparison, Scores, path, DataFrame or mapping
+        A `Comparison` is reported as it is, with its own test, margin and subgroups, and takes
+        none of the keywords. Scores on several datasets get a ranking, a leaderboard by win rate
+        and a significance table; on one dataset, a comparison.
+    path : str or Path
+        It must end in `.html` or `.htm`. If writing fails, an earlier file stays whole.
+    metric : str, optional
+        Keeps the datasets that have this metric. By default each dataset's first is used.
+    design : splitter or str, optional
+        What made the scores of a file, frame or mapping, as in `read_scores`.
+    higher_is_better : bool or mapping, optional
+        Overrides the direction, for all scores or for each metric by name.
+    alpha : float
+        The significance level.
+    control : str, optional
+        A model to test each other one against, in place of all pairs.
+    test : str, optional
+        The test within a dataset; by default the design's own.
+    omnibus : str
+        The ranking's test over all models, as in `rank`.
+    posthoc : str, optional
+        The ranking's test of each pair, as in `rank`.
+    correction : str, optional
+        The correction for testing several pairs. By default Holm's, wherever one is needed.
+    missing : str
+        What the ranking and the leaderboard do about a cell without a score, as in `rank`.
+
+    See Also
+    --------
+    significance_table : The table alone, for LaTeX and other formats.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from modelcmp import compare_predictions
+    >>> truth = ["cat", "dog"] * 20
+    >>> result = compare_predictions(truth, {"sharp": truth, "lazy": ["cat"] * 40})
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     report(result, path := pathlib.Path(folder, "report.html"))
+    ...     "sharp is better than lazy" in path.read_text(encoding="utf-8")
+    True
     """
-    target = Path(path).expanduser()
-    if target.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is HTML, so its name must end in .html; got {str(path)!r}.")
-    if target.is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder. Give the name of a file.")
-    if not target.parent.is_dir():
-        raise InputError(f"Cannot write {path}: the folder {target.parent} does not exist.")
-    scores = as_scores(scores)
-    rules = Rules(test=test, alpha=alpha, control=control, correction=correction or "holm")
-    datasets = list(select(scores, metric).metric_of)
+    check_report_path(path)
+    reading: dict[str, Any] = {"metric": metric, "higher_is_better": higher_is_better}
+    ranking: dict[str, Any] = {"alpha": alpha, "omnibus": omnibus, "posthoc": posthoc}
+    ranking |= {"correction": correction, "control": control, "missing": missing}
     sources = Bibliography()
-    options: dict[str, Any] = {"alpha": alpha, "omnibus": omnibus, "posthoc": posthoc}
-    options |= {"correction": correction, "control": control, "missing": missing}
-    if len(datasets) == 1:
-        choose_procedure(**options, tie_correction=True)  # unused here, but a slip is still one
-        comparison = judge(scores, rules, metric=metric, dataset=datasets[0])
-        verdict, figures = _comparison_sections(comparison)
-        methods = [_comparison_methods(comparison, sources)]
+    if isinstance(scores, Comparison):
+        _refuse_keywords({"design": design, "test": test, **reading, **ranking})
+        found = _on_comparison(scores, sources)
     else:
-        ranking = rank(scores, metric=metric, **options)
-        verdict, figures = _ranking_sections(ranking)
-        methods = list(_ranking_methods(ranking, sources))
-    table = significance_table(
-        scores, metric=metric, control=control, alpha=alpha, test=test, correction=rules.correction
-    )
-    if len(datasets) > 1:
-        methods += _table_methods(table, scores.design, rules, sources)
-    methods.append(f"The analysis used modelcmp {version('modelcmp')}, with α = {alpha:g}.")
-    sections = [
-        verdict,
-        *([Section("Diagrams", figures=figures)] if figures else []),
-        Section("Scores", grid=table.grid),
-        Section("Methods", paragraphs=(" ".join(methods),)),
-        *([Section("References", items=sources.entries())] if sources.entries() else []),
-    ]
-    title = f"{counted(len(scores.models), 'model')} on {counted(len(datasets), 'dataset')}"
-    target.write_text(render_page(title, sections), encoding="utf-8")
+        rules = Rules(test=test, alpha=alpha, control=control, correction=correction or "holm")
+        found = _on_scores(as_scores(scores, design=design), rules, reading, ranking, sources)
+    tool = f"The analysis used modelcmp {version('modelcmp')}, with α = {found.alpha:g}."
+    *earlier, last = filter(None, found.methods)
+    sections = [*found.sections, Section("Methods", paragraphs=(*earlier, f"{last} {tool}"))]
+    if sources.entries():
+        sections.append(Section("References", items=sources.entries()))
+    with replacing(path) as draft:
+        draft.write_text(render_page(found.title, sections), encoding="utf-8")
 
 
-Figures = tuple[tuple[str, str], ...]
+def check_report_path(path: FilePath) -> None:
+    if expanded(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is HTML, so its name must end in .html; got {str(path)!r}.")
+    check_output_path(path)
 
 
-class Bibliography:
-    """Hands out citations, and remembers which were used."""
-
-    def __init__(self) -> None:
-        self._used: set[str] = set()
-
-    def cite(self, *methods: Method | None) -> str:
-        """The text " (Author year; …)", or nothing for methods that need no source."""
-        keys = dict.fromkeys(key for method in methods if method for key in method.references)
-        self._used |= keys.keys()
-        return f" ({'; '.join(keys)})" if keys else ""
-
-    def entries(self) -> tuple[str, ...]:
-        return tuple(SOURCES[key] for key in sorted(self._used))
-
-
-def _comparison_sections(result: Comparison) -> tuple[Section, Figures]:
-    paragraphs = (
-        f"{comparison_text.method(result)} {result.direction}",
-        *comparison_text.remarks(result),
-    )
-    verdict = Section("Verdict", lead=comparison_text.verdict(result), paragraphs=paragraphs)
-    if len(result.pairs) > _MOST_DRAWN_PAIRS:
-        return verdict, ()
-    return verdict, ((svg_of(result.plot()), "Differences between the models, with intervals"),)
-
-
-def _ranking_sections(result: Ranking) -> tuple[Section, Figures]:
-    paragraphs = (*ranking_text.method(result), *result.notes)
-    verdict = Section("Verdict", lead=ranking_text.verdict(result), paragraphs=paragraphs)
-    kinds = {"cd": "Critical difference diagram"}
-    if 1 < len(result.pairs) <= _MOST_DRAWN_PAIRS:
-        kinds["matrix"] = "The adjusted p-value of each pair"
-    elif len(result.pairs) == 1 and len(result.higher_is_better) == 1:
-        kinds["scatter"] = "The two models' scores on each dataset"
-    return verdict, tuple((svg_of(result.plot(kind)), text) for kind, text in kinds.items())
-
-
-def _comparison_methods(result: Comparison, sources: Bibliography) -> str:
-    text = f"We compared {len(result.means)} models by {result.metric}, using {result.description}."
-    if result.test is None:
-        return f"{text} This design allows no valid significance test."
-    text += f" Differences were tested with the {result.test_title}{sources.cite(result.method)}"
-    if len(result.pairs) > 1:
-        text += _correction_clause(result.correction, result.control, sources)
-    if looks := result.design.looks:
-        text += (
-            f". The run could stop after {listed(looks, last='or')} repetitions, so p-values were "
-            f"multiplied by {len(looks)} and intervals widened to match"
+def _refuse_keywords(options: Mapping[str, Any]) -> None:
+    defaults = report.__kwdefaults__ or {}
+    if given := [f"`{name}=`" for name, value in options.items() if value != defaults[name]]:
+        raise InputError(
+            f"A Comparison is reported as it was made, so {listed(given)} cannot change it. "
+            "Compare again with what you want, or report its `.scores`."
         )
-    return f"{text}."
 
 
-def _ranking_methods(result: Ranking, sources: Bibliography) -> Iterator[str]:
-    n_datasets, n_models = result.means.shape
-    repeated = (result.scores.summary()["n"] > 1).any()
-    averaged = ", averaged over the runs on that dataset" if repeated else ""
-    yield (
-        f"We ranked {n_models} models on each of {n_datasets} datasets by "
-        f"{result.metric}{averaged}, giving ties their mean rank."
-    )
-    omnibus = ranking_text.omnibus_text(result)
-    cited = sources.cite(OMNIBUS_TESTS[result.omnibus.method])
-    yield f"We tested for any difference with the {omnibus}{cited}."
-    cited = sources.cite(POSTHOC_TESTS[result.posthoc], CORRECTIONS.get(result.correction or ""))
-    yield f"Pairs of models were compared by the {result.posthoc_title}{cited}."
-    yield from (note for note in result.notes if "missing score" in note)
-
-
-def _table_methods(table: Table, design: Design, rules: Rules, sources: Bibliography) -> list[str]:
-    if not (tests := table.methods):
-        return []
-    titles = [test.title for test in tests]
-    return [
-        f"Within a dataset, scores came from {design}, and each model was compared with "
-        f"{rules.control or 'the best one'} by the {' or the '.join(titles)}{sources.cite(*tests)}"
-        f"{_correction_clause(rules.correction, rules.control, sources)}."
+def _on_scores(
+    scores: Scores,
+    rules: Rules,
+    reading: Mapping[str, Any],
+    options: Mapping[str, Any],
+    sources: Bibliography,
+) -> _Findings:
+    selection = select(scores, **reading)
+    dataset, *others = selection.metric_of
+    if not others:
+        choose_procedure(**options, tie_correction=True)  # Unused here, but a slip is still one.
+        if selection.unfinished and selection.cells()[0].isna().to_numpy().any():
+            raise InputError(f"Some scores are missing. {selection.unfinished}")
+        result = judge(scores, rules, dataset=dataset, **reading)
+        return _on_comparison(with_warnings(result), sources)
+    ranking = rank(scores, **reading, **options)
+    shared = {**reading, "alpha": rules.alpha, "control": rules.control}
+    shared["correction"] = rules.correction
+    table = significance_table(scores, test=rules.test, **shared)
+    methods = [" ".join(methods_text.of_ranking(ranking, sources))]
+    try:
+        board = aggregate(scores, missing=options["missing"], **shared)
+    except InputError as reason:  # A ranking can do with fewer shared datasets.
+        leaderboard = Section("Leaderboard", paragraphs=(f"There is none. {reason}",))
+    else:
+        leaderboard = _leaderboard(board, said=ranking.notes)
+        methods.append(" ".join(methods_text.of_comparison(board, sources)))
+    methods.append(" ".join(methods_text.of_table(table, rules, sources)))
+    paragraphs = (*ranking_text.method(ranking), *ranking.notes)
+    sections = [
+        Section("Verdict", lead=ranking_text.verdict(ranking), paragraphs=paragraphs),
+        Section("Diagrams", figures=tuple(_ranking_figures(ranking))),
+        leaderboard,
+        Section("Scores", grid=table.grid),
     ]
+    title = f"{counted(len(scores.models), 'model')} on {counted(1 + len(others), 'dataset')}"
+    return _Findings(title, sections, methods, rules.alpha)
 
 
-def _correction_clause(correction: str, control: str | None, sources: Bibliography) -> str:
-    family = "all pairs" if control is None else f"the comparisons with {control}"
-    method = CORRECTIONS[correction]
-    return f", with {method.title}{sources.cite(method)} over {family}"
+def _on_comparison(result: Comparison, sources: Bibliography) -> _Findings:
+    models, *subgroups = comparison_text.grids(result)
+    verdict, *paragraphs = models.notes
+    sections = [
+        Section("Verdict", lead=verdict, paragraphs=tuple(paragraphs)),
+        Section("Diagrams", figures=tuple(_comparison_figures(result))),
+        Section("Scores", grid=_without_verdict(models)),
+    ]
+    if len(result.pairs) and not listings.is_crowded(result):
+        pairs = typeset(listings.of_pairs(result.pairs, result.alpha), notes=())
+        sections.append(Section("Differences", grid=pairs))
+    sections += [Section("Subgroups", grid=grid) for grid in subgroups]
+    title = f"{counted(len(result.means), 'model')} by {result.metric}"
+    methods = " ".join(methods_text.of_comparison(result, sources))
+    return _Findings(title, sections, [methods], result.alpha)
+
+
+def _leaderboard(board: Comparison, said: tuple[str, ...]) -> Section:
+    (models,) = comparison_text.grids(board)
+    verdict, *notes = models.notes
+    lead_in = (
+        "A model's win rate is the share of the other models that it beats on a dataset, on "
+        "average. Its test is not the ranking's, so the two can disagree on a close pair."
+    )
+    return Section(
+        "Leaderboard",
+        paragraphs=(lead_in, verdict),
+        grid=replace(models, notes=tuple(note for note in notes if note not in said)),
+        figures=(_figure(board, "leaderboard"),),
+    )
+
+
+def _without_verdict(models: Grid) -> Grid:
+    has_spreads = any(cell.spread for row in models.body for cell in row)
+    return replace(models, notes=("After ± stands the standard deviation.",) * has_spreads)
+
+
+def _comparison_figures(result: Comparison) -> Iterator[tuple[str, str]]:
+    if len(result.means) != 2:
+        yield _figure(result, "leaderboard")
+    if len(result.pairs) and not listings.is_crowded(result):
+        yield _figure(result, "differences")
+    if result.subgroups is not None and len(result.subgroups) <= _MOST_DRAWN_PAIRS:
+        yield _figure(result, "subgroups")
+    if methods_text.is_leaderboard(result):
+        with suppress(InputError):  # Datasets with unlike metrics have no profile.
+            yield _figure(result, "profile")
+
+
+def _ranking_figures(result: Ranking) -> Iterator[tuple[str, str]]:
+    yield _figure(result, "cd")
+    if 1 < len(result.pairs) <= _MOST_DRAWN_PAIRS:
+        yield _figure(result, "matrix")
+    elif len(result.pairs) == 1 and len(result.higher_is_better) == 1:
+        yield _figure(result, "scatter")
+
+
+def _figure(result: Comparison | Ranking, kind: str) -> tuple[str, str]:
+    return svg_of(result.plot(kind)), _DESCRIPTIONS[kind]

@@ -1,28 +1,28 @@
-"""From scores to a significance table: which cell is best in its row, and which get a mark."""
+"""From scores to a significance table."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from modelcmp.analysis.methods.choice import gather_evidence
-from modelcmp.analysis.methods.records import Method
 from modelcmp.analysis.methods.rules import Rules
+from modelcmp.analysis.reporting.marking import marked_rows
 from modelcmp.analysis.reporting.table import Table
 from modelcmp.analysis.reporting.table_layout import lay_out
-from modelcmp.analysis.samples.sample import NoTestError
 from modelcmp.analysis.samples.selection import ScoresLike, Selection, as_scores, select
-from modelcmp.analysis.samples.split_scores import make_sample, rows_by_dataset
-from modelcmp.analysis.verdicts.pairs import judge_pairs
-from modelcmp.errors import InputError, check_count, warn
-from modelcmp.stats.ties import differences
+from modelcmp.errors import InputError, check_choice, check_count, warn
+from modelcmp.scores.scores import Scores
+from modelcmp.tables.grid import side_by_side
 from modelcmp.wording import listed
 
 
 def significance_table(
     scores: ScoresLike,
     *,
-    metric: str | None = None,
+    metric: str | Sequence[str] | None = None,
+    design: Any = None,
+    higher_is_better: bool | Mapping[str, bool] | None = None,
     control: str | None = None,
     alpha: float = 0.05,
     test: str | None = None,
@@ -31,115 +31,103 @@ def significance_table(
 ) -> Table:
     """Tabulate mean ± sd by dataset and model, marking significant differences in each row.
 
-    Args:
-        scores: `Scores`, a file of them, or a DataFrame.
-        metric: Keeps the datasets that have this metric. By default each dataset's first is used.
-        control: The model that marks refer to. By default they refer to the row's best and, as that
-            is picked from the data, the correction covers all pairs of the row.
-        alpha: The significance level within a row.
-        test: A test that fits the design; by default the design's own.
-        correction: As in `stats.adjust_pvalues`.
-        digits: Decimal places. By default, those that suit each row's size.
+    Parameters
+    ----------
+    scores : Scores, path, DataFrame or mapping
+        If they hold half-sample fits (`confirm=True`), each mark is checked against them.
+    metric : str or list of str, optional
+        Keeps the datasets that have this metric. By default each dataset's first is used. Several
+        stand side by side, and each is tested and corrected on its own.
+    design : splitter or str, optional
+        What made the scores of a file, frame or mapping: the splitter, or a name such as
+        `"kfold"` or `"runs"`.
+    higher_is_better : bool or mapping, optional
+        Overrides the direction, for all scores or for each metric by name. If the direction of
+        only some metrics in a list is unknown, True or False is for those.
+    control : str, optional
+        The model that marks refer to. By default they refer to the row's best and, as that is
+        picked from the data, the correction covers all pairs of the row.
+    alpha : float
+        The significance level within a row.
+    test : str, optional
+        A test that fits the design; by default the design's own.
+    correction : str
+        As in `stats.adjust_pvalues`.
+    digits : int, optional
+        Decimal places. By default, those that suit each row's size.
+
+    Returns
+    -------
+    Table
+
+    See Also
+    --------
+    rank, aggregate : A verdict over all datasets.
+
+    References
+    ----------
+    Nadeau, C. and Bengio, Y. (2003). Inference for the generalization error. Machine Learning
+    52(3), 239–281.
+
+    Examples
+    --------
+    >>> folds = {"a": [0.91, 0.88, 0.93, 0.90, 0.92], "b": [0.81, 0.80, 0.85, 0.79, 0.84]}
+    >>> table = significance_table(folds, design="kfold", higher_is_better=True)
+    >>> table.to_frame().iloc[0].tolist()
+    ['0.908 ± 0.019 *', '0.818 ± 0.026 ▼']
     """
     if digits is not None:
         check_count("digits", digits, minimum=0)
-    selection = select(as_scores(scores), metric)
     rules = Rules(test=test, alpha=alpha, control=control, correction=correction)
-    rules.check_models(selection.scores.models)
-    marker = _Marker(selection, rules)
-    means, deviations = selection.cells()
-    if (
-        selection.scores.design.is_leave_one_out
-    ):  # a spread of single rows would not be one of scores
-        deviations *= np.nan
-    cells = pd.concat(
-        [
-            marker.row(dataset, rows, means.loc[dataset], deviations.loc[dataset])
-            for dataset, rows in rows_by_dataset(selection)
-        ],
-        ignore_index=True,
-    )
-    for caution in marker.cautions:
+    scores = as_scores(scores, design=design)
+    selections = _selections(scores, metric, higher_is_better)
+    rules.check_models(scores.models)
+    rows, grids = [], {}
+    for selection in selections:
+        marked = list(marked_rows(selection, rules))
+        grids[selection.metric_name] = lay_out(marked, selection, rules, digits)
+        rows += marked
+    for caution in dict.fromkeys(caution for row in rows for caution in row.cautions):
         warn(caution)
-    grid = lay_out(cells, selection, rules, marker.notes(), digits)
-    return Table(cells=cells, methods=tuple(marker.methods.values()), grid=grid)
+    grid = side_by_side(grids) if len(grids) > 1 else next(iter(grids.values()))
+    if guessed := [selection.metric_name for selection in selections if selection.is_guessed]:
+        which = f" for {listed(guessed)}" * (len(grids) > 1)
+        grid = replace(grid, bold_means=f"{grid.bold_means}, if higher is better{which}")
+    cells = pd.DataFrame([vars(entry) for row in rows for entry in row.entries])
+    return Table(
+        cells=cells.astype({"confirmed": "boolean"}),
+        methods=tuple(dict.fromkeys(row.test for row in rows if row.test)),
+        designs={row.dataset: row.design for row in rows if row.design},
+        grid=grid,
+    )
 
 
-@dataclass
-class _Marker:
-    """Tests one row after another, and gathers what the footnote has to say about them."""
-
-    selection: Selection
-    rules: Rules
-    cautions: dict[str, None] = field(default_factory=dict)
-    methods: dict[str, Method] = field(default_factory=dict)
-    datasets_by_note: dict[str, list[str]] = field(default_factory=dict)
-
-    def row(
-        self, dataset: str, rows: pd.DataFrame, means: pd.Series, sd: pd.Series
-    ) -> pd.DataFrame:
-        oriented = self.selection.sign(dataset) * means
-        best = pd.Series(differences(oriented, oriented.max()) == 0, means.index)
-        columns = {"dataset": dataset, "model": means.index}
-        columns |= {"metric": self.selection.metric_of[dataset], "mean": means, "sd": sd}
-        columns |= {
-            "best": best,
-            "reference": "",
-            "test": "",
-            "adjusted_pvalue": np.nan,
-            "mark": "",
-        }
-        row = pd.DataFrame(columns)
-        present = list(means.dropna().index)
-        # Of models that tie for best, the first by name: the order of the columns plays no part.
-        reference = self.rules.control or min(best.index[best], default="")
-        if reference not in present or len(present) < 2:
-            return row
-        row["reference"] = reference
-        try:
-            self._mark(row, dataset, rows, present, reference)
-        except NoTestError as reason:
-            if self.rules.test is not None:
-                raise InputError(f"Dataset {dataset!r}: {reason}") from reason
-            self._note(f"No marks. {reason}", dataset)
-        return row
-
-    def _mark(
-        self, row: pd.DataFrame, dataset: str, rows: pd.DataFrame, models: list[str], reference: str
-    ) -> None:
-        sample = make_sample(self.selection, dataset, rows, models)
-        pairs = self.rules.pairs_of(models)
-        evidence = gather_evidence(sample, self.rules)
-        if evidence.test is None:
-            raise NoTestError(evidence.notes[0])
-        sign = self.selection.sign(dataset)
-        judged = judge_pairs(pairs, [evidence], self.rules, higher_is_better=sign > 0)
-        turned = judged.rename(columns={"first": "second", "second": "first"})
-        both_ways = pd.concat([judged, turned.assign(difference=-judged["difference"])])
-        against = both_ways[both_ways["second"] == reference].set_index("first")
-        way = np.where(sign * against["difference"] > 0, "better", "worse")
-        row.loc[models, "test"] = evidence.test.name
-        self.methods[evidence.test.name] = evidence.test
-        row.loc[against.index, "adjusted_pvalue"] = against["adjusted_pvalue"]
-        row.loc[against.index, "mark"] = np.where(against["significant"], way, "")
-        self.cautions |= dict.fromkeys(evidence.cautions)
-        design = replace(sample.design, stratified=False)
-        notes = [f"Marks: {evidence.title}, on {design}.", *evidence.cautions, *evidence.notes]
-        if against["pvalue"].isna().any():
-            notes.append(
-                "A difference with zero variance has no p-value, so it gets no mark and counts as "
-                "no win, tie or loss."
+def _selections(
+    scores: Scores,
+    metric: str | Sequence[str] | None,
+    given: bool | Mapping[str, bool] | None,
+) -> list[Selection]:
+    """One for each group of columns."""
+    metrics: Any = metric if pd.api.types.is_list_like(metric) else [metric]
+    if len(metrics := list(metrics)) == 1:
+        return [select(scores, metrics[0], higher_is_better=given)]
+    if not metrics or not all(isinstance(name, str) for name in metrics):
+        raise InputError(f"`metric=` takes one or more of {listed(scores.metrics)}; got {metric}.")
+    by_name = {each.metric_name: each for each in (select(scores, name) for name in metrics)}
+    if given is None:
+        return [*by_name.values()]
+    if not isinstance(given, Mapping):
+        ways = {name: each.directions[name] for name, each in by_name.items()}
+        unknown = [name for name, way in ways.items() if way is None]
+        if not unknown and len(set(ways.values())) > 1:
+            raise InputError(
+                f"{listed(ways)} point opposite ways, so one direction cannot hold for all. Leave "
+                "`higher_is_better=` out."
             )
-        for note in notes:
-            self._note(note, dataset)
-
-    def _note(self, note: str, dataset: str) -> None:
-        self.datasets_by_note.setdefault(note, []).append(dataset)
-
-    def notes(self) -> list[str]:
-        """Each note once, with its datasets unless it holds for all that got so far."""
-        everywhere = len(set().union(*self.datasets_by_note.values()))
-        return [
-            note if len(datasets) == everywhere else f"On {listed(datasets, 4)} only: {note}"
-            for note, datasets in self.datasets_by_note.items()
-        ]
+        given = dict.fromkeys(unknown or ways, given)
+    for name in given:
+        check_choice("higher_is_better", name, dict.fromkeys([*scores.metrics, *by_name]))
+    return [
+        select(scores, name, higher_is_better={name: given[name]}) if name in given else each
+        for name, each in by_name.items()
+    ]

@@ -1,157 +1,116 @@
-"""The cells of a significance table as text, with the summary rows and the footnote."""
+"""The cells of a significance table as text, with the summary rows."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from modelcmp.analysis.methods.ranks import mean_ranks
 from modelcmp.analysis.methods.rules import Rules
+from modelcmp.analysis.reporting import footnote
+from modelcmp.analysis.reporting.marking import Entry, MarkedRow
 from modelcmp.analysis.samples.selection import Selection
-from modelcmp.analysis.verdicts.sentences import (
-    capitalized,
-    decimals_for,
-    number,
-    without_outliers,
-)
-from modelcmp.stats.ties import differences
-from modelcmp.tables.grid import Cell, Grid, Mark, Row
-from modelcmp.wording import counted
+from modelcmp.analysis.verdicts.sentences import decimals_for, number, without_outliers
+from modelcmp.stats.ties import Floats
+from modelcmp.tables.grid import UNSURE, Cell, Grid, Mark, Row
+
+_OUTCOME_OF = {"better": 1.0, "": 0.0, "worse": -1.0}
 
 
 def lay_out(
-    cells: pd.DataFrame,
-    selection: Selection,
-    rules: Rules,
-    test_notes: Sequence[str],
-    digits: int | None,
+    rows: Sequence[MarkedRow], selection: Selection, rules: Rules, digits: int | None
 ) -> Grid:
-    rows = [row for _, row in cells.groupby("dataset", sort=False)]
-    oriented = np.array([selection.sign(row["dataset"].iloc[0]) * row["mean"] for row in rows])
-    complete = oriented[~np.isnan(oriented).any(axis=1)]
-    tested = bool((cells["test"] != "").any())
-    outcomes = np.array(
-        [
-            _tested_outcomes(row, rules) if tested else _raw_outcomes(row, scores, rules)
-            for row, scores in zip(rows, oriented, strict=True)
-        ]
-    )
-    notes = [
-        f"{capitalized(_contents(cells, selection))}. {selection.direction_sentence}",
-        *test_notes,
-        *_method_notes(rules, tested=tested),
-        *_gap_notes(len(complete), len(rows)),
-        *selection.notes,
-    ]
-    return Grid(
-        header=("dataset", *selection.scores.models),
-        body=tuple(_body_row(row, digits, len(selection.directions) > 1) for row in rows),
-        footer=(_outcome_row(outcomes), _rank_row(complete)),
-        legend=_legend(rules) if tested else {},
-        notes=tuple(notes),
-    )
+    decimals = {row.dataset: _suitable_decimals(row) if digits is None else digits for row in rows}
 
-
-def _body_row(row: pd.DataFrame, digits: int | None, name_metric: bool) -> Row:
-    decimals = _suitable_decimals(row) if digits is None else digits
-
-    def text(value: float) -> str:
+    def text(value: float, dataset: str) -> str:
         if math.isnan(value):
             return ""
-        if digits is None and (decimals > 6 or abs(value) > 1e9):
-            return number(value, decimals)
-        return f"{value:.{decimals}f}"
+        if digits is None and (decimals[dataset] > 6 or abs(value) > 1e9):
+            return number(value, decimals[dataset])
+        return f"{value:.{decimals[dataset]}f}"
 
-    dataset, metric = row[["dataset", "metric"]].iloc[0]
-    return (
-        Cell(f"{dataset} ({metric})" if name_metric else dataset),
-        *(Cell(text(c.mean), text(c.sd), bool(c.best), c.mark) for c in row.itertuples()),
+    def cell(entry: Entry) -> Cell:
+        mark = UNSURE[entry.mark] if entry.confirmed is False else entry.mark
+        return Cell(
+            text(entry.mean, entry.dataset), text(entry.sd, entry.dataset), entry.best, mark
+        )
+
+    def name(dataset: str) -> str:
+        has_own_metric = len(selection.directions) > 1
+        return f"{dataset} ({selection.metric_of[dataset]})" if has_own_metric else dataset
+
+    body = tuple((Cell(name(row.dataset)), *map(cell, row.entries)) for row in rows)
+    tested = any(row.test for row in rows)
+    outcomes = [(_tested_outcomes if tested else _raw_outcomes)(row, rules) for row in rows]
+    spreads = any(c.spread for cells in body for c in cells)
+    remarks = (*footnote.remarks(rows, selection, rules, lambda entry: cell(entry).text),)
+    return Grid(
+        header=("dataset", *selection.scores.models),
+        body=body,
+        footer=(_outcome_row(np.array(outcomes)), _rank_row(np.array([r.ranks for r in rows]))),
+        legend=_legend(rules, {c.mark for cells in body for c in cells}) if tested else {},
+        notes=(footnote.contents(selection, spreads=spreads), *remarks),
+        notes_without_spreads=(footnote.contents(selection, spreads=False), *remarks),
+        names={*selection.scores.models, *selection.metric_of},
     )
 
 
-def _suitable_decimals(row: pd.DataFrame) -> int:
+def _suitable_decimals(row: MarkedRow) -> int:
     """The same for all shares, and for all percentages, so that a column lines up."""
-    means = without_outliers(row["mean"].dropna(), row["mean"][row["best"]].max())
+    best = max((entry.mean for entry in row.entries if entry.best), default=0.0)
+    means = without_outliers((e.mean for e in row.entries if not math.isnan(e.mean)), best)
     largest = max(map(abs, means), default=0)
     decimals = decimals_for(means, 4 if largest > 1 else 3)
     if 0.01 <= largest <= 100:
         decimals = 3 if largest < 10 else 2
     # A marked cell must not look the same as the one that it differs from.
-    reference = row["mean"][row["model"] == row["reference"]].max()
-    marked = set(row["mean"][row["mark"] != ""]) - {reference}
+    reference = row.reference.mean if row.reference else math.nan
+    marked = {entry.mean for entry in row.entries if entry.mark} - {reference}
     while f"{reference:.{decimals}f}" in {f"{mean:.{decimals}f}" for mean in marked}:
         decimals += 1
     return decimals
 
 
-def _tested_outcomes(row: pd.DataFrame, rules: Rules) -> np.ndarray:
+def _tested_outcomes(row: MarkedRow, rules: Rules) -> Floats:
     """1, 0 or -1 for a win, a tie or a loss in each cell; NaN where there was no contest."""
-    outcomes = row["mark"].map({"better": 1.0, "": 0.0, "worse": -1.0})
-    outcomes = outcomes.where(row["adjusted_pvalue"].notna())
+    outcomes = np.array(
+        [math.nan if math.isnan(e.adjusted_pvalue) else _OUTCOME_OF[e.mark] for e in row.entries]
+    )
     if rules.control is None:
-        is_reference = row["model"] == row["reference"]
-        rivals = outcomes[~is_reference & (row["test"] != "")]
+        is_reference = np.array([entry is row.reference for entry in row.entries])
+        rivals = outcomes[~is_reference & [bool(entry.test) for entry in row.entries]]
         if (rivals == 0).any():
             outcomes[is_reference] = 0.0
         elif len(rivals) and (rivals < 0).all():
             outcomes[is_reference] = 1.0
-    return outcomes.to_numpy()
+    return outcomes
 
 
-def _raw_outcomes(row: pd.DataFrame, oriented: np.ndarray, rules: Rules) -> np.ndarray:
-    if rules.control is None:
-        outcomes = np.where(row["best"], float(row["best"].sum() == 1), -1.0)
-        return np.where(np.isnan(oriented) | (row["reference"] == ""), np.nan, outcomes)
-    is_control = (row["model"] == rules.control).to_numpy()
-    return np.where(is_control, np.nan, np.sign(differences(oriented, oriented[is_control])))
+def _raw_outcomes(row: MarkedRow, rules: Rules) -> Floats:
+    if row.reference is None:
+        return row.ranks * np.nan
+    is_reference = np.array([entry is row.reference for entry in row.entries])
+    outcomes = np.sign(row.ranks[is_reference] - row.ranks)
+    own = math.nan if rules.control else float((outcomes == 0).sum() == 1)
+    return np.where(is_reference, own, outcomes)
 
 
-def _outcome_row(outcomes: np.ndarray) -> Row:
+def _outcome_row(outcomes: Floats) -> Row:
     counts = np.transpose([(outcomes == value).sum(axis=0) for value in (1, 0, -1)])
     texts = ["/".join(map(str, count)) if count.any() else "" for count in counts]
     return (Cell("win/tie/loss"), *map(Cell, texts))
 
 
-def _rank_row(complete: np.ndarray) -> Row:
+def _rank_row(ranks: Floats) -> Row:
+    complete = ranks[~np.isnan(ranks).any(axis=1)]
     if not len(complete):
-        return (Cell("mean rank"), *[Cell("")] * complete.shape[1])
-    ranks = mean_ranks(complete)
-    return (Cell("mean rank"), *(Cell(f"{r:.2f}", bold=bool(r == ranks.min())) for r in ranks))
+        return (Cell("mean rank"), *[Cell("")] * ranks.shape[1])
+    means = complete.mean(axis=0)
+    return (Cell("mean rank"), *(Cell(f"{r:.2f}", bold=bool(r == means.min())) for r in means))
 
 
-def _contents(cells: pd.DataFrame, selection: Selection) -> str:
-    if cells["sd"].isna().all():
-        return f"cells show {selection.metric_name}"
-    units = "splits" if selection.scores.design.is_paired else "runs"
-    return f"cells show {selection.metric_name}, mean ± sd over {units}"
-
-
-def _legend(rules: Rules) -> dict[Mark, str]:
-    if rules.control is None:
-        return {"worse": "significantly worse than the row's best"}
-    return {
-        "better": f"significantly better than {rules.control}",
-        "worse": f"significantly worse than {rules.control}",
-    }
-
-
-def _method_notes(rules: Rules, *, tested: bool) -> Iterator[str]:
-    against = f"against {rules.control or 'the best of each row'}"
-    if not tested:
-        sole = "" if rules.control else "; a win is the sole best"
-        yield f"Win/tie/loss compares the scores {against}, without a test{sole}."
-        return
-    family = "all pairs" if rules.control is None else "the comparisons"
-    correction = capitalized(rules.adjustment.title)
-    yield f"{correction} over {family} in a row, α = {rules.alpha:g}."
-    win = "" if rules.control else "; a win is a significant lead over every other model"
-    yield f"Win/tie/loss is {against}: a tie is no significant difference{win}."
-
-
-def _gap_notes(n_complete: int, n_datasets: int) -> Iterator[str]:
-    if n_complete < n_datasets:
-        yield (
-            "A dash is a missing result, or one with a failed fold; mean ranks cover the "
-            f"{counted(n_complete, 'dataset')} with none."
-        )
+def _legend(rules: Rules, used: set[Mark]) -> dict[Mark, str]:
+    ways: tuple[Mark, ...] = ("worse",) if rules.control is None else ("better", "worse")
+    reference = rules.control or "the row's best"
+    legend = {way: f"significantly {way} than {reference}" for way in ways}
+    unsure = {UNSURE[way]: f"may be {way} (not confirmed)" for way in ways if UNSURE[way] in used}
+    return legend | unsure
