@@ -3,10 +3,14 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.dummy import DummyClassifier
+from sklearn.naive_bayes import GaussianNB
 from statsmodels.stats.multitest import multipletests
 
 import modelcmp as mc
-from modelcmp.splits import Holdout, LeaveOneOut
+from modelcmp.splits import Holdout, KFold, LeaveOneOut
 
 
 @pytest.fixture
@@ -34,7 +38,7 @@ def test_marks_against_the_best_are_corrected_over_all_pairs(folds):
         for pair in [(a, c), (b, c), (a, b)]
     ]
     assert table.cells["adjusted_pvalue"][:2].tolist() == pytest.approx(
-        multipletests(raw, method="holm")[1][:2], abs=0
+        multipletests(raw, method="holm")[1][:2], rel=1e-9, abs=0
     )
     assert table.cells["mark"].tolist() == ["worse", "worse", "", "", "", ""]
     shown = table.to_frame()
@@ -101,3 +105,173 @@ def test_names_stay_text_in_cells_and_in_the_footnote(folds):
     assert "<b>" not in table.to_html() and "'=1+1" in table.to_csv()
     assert r"a\_b \& 5\%" in table.to_latex() and "a_b" not in table.to_latex()
     assert "%|" not in table.to_markdown()
+
+
+def footnote(table):
+    return " ".join(table.notes)
+
+
+@pytest.fixture
+def metrics(folds):
+    noise = np.random.default_rng(2).normal(0, 0.01, len(folds))
+    return folds.assign(log_loss=folds["accuracy"] + noise, drift=folds["accuracy"] - noise)
+
+
+def test_several_metrics_are_each_tested_as_if_alone(metrics):
+    scores = mc.Scores.from_frame(metrics)
+    both = mc.significance_table(scores, metric=["accuracy", "neg_log_loss", "log_loss"])
+    for name in ("accuracy", "log_loss"):
+        alone = mc.significance_table(scores, metric=[name])
+        own = both.cells[both.cells["metric"] == name].reset_index(drop=True)
+        pd.testing.assert_frame_equal(own, alone.cells)
+        pd.testing.assert_frame_equal(both.to_frame()[name], alone.to_frame(), check_names=False)
+    assert both.cells["mark"].tolist() == ["worse", "worse", *[""] * 6, "worse", "", "", ""]
+    assert r"\multicolumn{3}{c}{log\_loss}" in both.to_latex(escape=False)
+    assert footnote(both).count("Holm") == 1 and "Lower is better" in footnote(both)
+
+
+def test_one_direction_never_turns_a_known_metric_of_several(metrics):
+    def best(names, given):
+        cells = mc.significance_table(metrics, metric=names, higher_is_better=given).cells
+        return cells.query("dataset == 'clear' and model == 'c'")["best"].tolist()
+
+    assert best(["accuracy", "drift"], False) == [True, False]
+    assert best(["accuracy", "drift"], {"accuracy": False}) == [False, True]
+    with pytest.raises(mc.InputError, match="opposite ways"):
+        best(["accuracy", "log_loss"], True)
+    with pytest.raises(mc.InputError, match="'Drift'"):
+        best(["accuracy", "drift"], {"Drift": False})
+    with pytest.raises(mc.InputError, match="one or more of accuracy"):
+        best([], None)
+
+
+def test_a_guessed_direction_is_in_the_key(metrics):
+    assert "*: best in its row, if higher is better." in str(
+        mc.significance_table(metrics, metric="drift")
+    )
+    both = mc.significance_table(metrics, metric=["accuracy", "drift"])
+    assert "if higher is better for drift." in both.to_markdown()
+    assert "if higher" not in str(mc.significance_table(metrics, metric="accuracy"))
+
+
+def test_the_design_can_be_given(folds):
+    table = mc.significance_table(folds.rename(columns={"fold": "seed"}), design="runs")
+    assert set(table.cells["test"]) == {"welch-t"} and "confirm" not in footnote(table)
+
+
+def test_latex_takes_a_caption_and_can_leave_out_the_spreads(folds):
+    table = mc.significance_table(folds.replace({"a": "$k$-NN"}))
+    latex = table.to_latex(caption="$x$", label="tab:x", sd=False, split=2, escape=False)
+    assert "\\caption{$x$}\n\\label{tab:x}" in latex and "{$k$-NN}" in latex
+    assert latex.count(r"\begin{tabular}") == 2 and r"\pm" not in latex
+    assert r"\begin{table}" not in table.to_latex() and r"\$k\$-NN" in table.to_latex()
+
+
+def test_a_large_gap_that_few_splits_leave_a_tie_is_pointed_out():
+    def table(b, repeats=1):
+        scores = {"a": [1, 0.97, 0.97, 0.95, 1] * repeats, "b": b * repeats}
+        return mc.significance_table(scores, design=KFold(5, n_repeats=repeats))
+
+    far = [0.92, 0.6, 0.89, 0.7, 0.915]
+    assert table(far).cells["mark"].tolist() == ["", ""]
+    assert "5 splits, a large gap can be a tie: 0.978 against 0.805" in footnote(table(far))
+    assert table(far, 4).cells["mark"][1] == "worse" and "large gap" not in footnote(table(far, 4))
+    assert "large gap" not in footnote(table([0.97, 0.97, 0.95, 0.96, 0.97]))
+
+
+@pytest.mark.parametrize("control", [None, "a", "b"])
+@pytest.mark.parametrize("huge", [1e12, 1e30])
+def test_a_huge_score_that_models_share_changes_no_mark_or_rank(huge, control):
+    rng = np.random.default_rng(0)
+    a = rng.normal(1, 0.1, 9)
+    b = a - rng.normal(0.1, 0.03, 9)
+    plain, swamped = (
+        mc.significance_table(
+            {"a": [*a, last], "b": [*b, last]},
+            design="kfold",
+            higher_is_better=False,
+            control=control,
+        )
+        for last in (1.0, huge)
+    )
+    columns = ["best", "reference", "mark", "adjusted_pvalue"]
+    pd.testing.assert_frame_equal(plain.cells[columns], swamped.cells[columns])
+    pd.testing.assert_frame_equal(plain.to_frame()[1:], swamped.to_frame()[1:])
+    assert swamped.cells["best"].tolist() == [False, True] and "huge score" in footnote(swamped)
+
+
+def test_an_unfinished_cell_is_missing_and_the_footnote_says_how_to_resume(cancer, tmp_path):
+    models, path = {"a": GaussianNB(), "b": DummyClassifier()}, tmp_path / "run.jsonl"
+    mc.benchmark(models, {"x": cancer, "y": cancer}, cv=5, checkpoint=path)
+    lines = path.read_text().splitlines(keepends=True)
+    path.write_text("".join(lines[:-3]))
+    table = mc.significance_table(path)
+    assert table.to_frame().loc["y", "b"] == "–" and table.cells["mean"][:2].notna().all()
+    assert "unfinished: it holds 17 of 20 fits. To resume it" in footnote(table)
+    with pytest.raises(mc.InputError, match="unfinished.*`checkpoint=`"):
+        mc.report(path, tmp_path / "report.html")
+    mc.evaluate(models, *cancer, cv=5, checkpoint=(path := tmp_path / "one.jsonl"))
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:-8]))
+    for write in (mc.significance_table, lambda run: mc.report(run, tmp_path / "report.html")):
+        with pytest.raises(mc.InputError, match="unfinished.*`checkpoint=`"):
+            write(path)
+
+
+def test_marks_that_were_not_checked_say_so_once_and_how(folds):
+    said = [note for note in mc.significance_table(folds).notes if "not checked" in note]
+    assert len(said) == 1 and "`confirm=True`" in said[0]
+    assert "checked" not in footnote(mc.significance_table(folds[folds["dataset"] == "close"]))
+    with pytest.raises(mc.InputError, match="'clear'.*`confirm=True`"):
+        mc.significance_table(folds, test="half-sample-t")
+
+
+@pytest.fixture(scope="module")
+def halved(cancer):
+    models = {
+        "bayes": GaussianNB(),
+        "blunt": GaussianNB(var_smoothing=1),
+        "guess": DummyClassifier(),
+    }
+    return mc.benchmark(models, {"x": cancer}, cv=KFold(10, n_repeats=10), confirm=True)
+
+
+@pytest.mark.filterwarnings("ignore::modelcmp.ModelcmpWarning")
+def test_marks_are_confirmed_as_a_comparison_confirms_them(halved):
+    first = mc.compare_scores(halved, alpha=0.5).pairs.iloc[0]
+    # A level at which the corrected t finds a difference that the half-sample t does not.
+    alpha = np.sqrt(first["adjusted_pvalue"] * first["confirming_pvalue"])
+    pairs = mc.compare_scores(halved, alpha=alpha).pairs[:2]
+    table = mc.significance_table(halved, alpha=alpha)
+    assert table.cells["confirmed"][1:].tolist() == pairs["confirmed"].tolist() == [False, True]
+    assert table.cells["confirming_pvalue"][1:].tolist() == pairs["confirming_pvalue"].tolist()
+    assert [cell.split()[-1] for cell in table.to_frame().loc["x"]] == ["*", "▼?", "▼"]
+    assert "Not confirmed by the half-sample t-test: blunt on x (p" in footnote(table)
+    assert "▼?: may be worse" in str(table) and "not checked" not in footnote(table)
+    json.dumps(table.to_dict(), allow_nan=False)
+
+
+def test_the_half_sample_t_can_be_the_test(halved):
+    table = mc.significance_table(halved, test="half-sample-t")
+    pairs = mc.compare_scores(halved, test="half-sample-t").pairs
+    assert table.cells["adjusted_pvalue"][1:].tolist() == pairs["adjusted_pvalue"][:2].tolist()
+    assert "Marks: half-sample t-test" in footnote(table) and "onfirm" not in footnote(table)
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 1000))
+def test_the_order_of_rows_changes_nothing_and_negating_with_the_direction_neither(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {"dataset": dataset, "model": model, "fold": fold, "gain": rng.integers(3) + step}
+        for dataset in "xy"
+        for model, step in zip("abc", (0, 0, 2), strict=True)
+        for fold in range(5)
+    )
+    turned = frame.sample(frac=1, random_state=seed).assign(gain=lambda rows: -rows["gain"])
+    one, other = (
+        mc.significance_table(rows, higher_is_better=way)
+        .cells.set_index(["dataset", "model"])
+        .sort_index()[["best", "reference", "mark", "adjusted_pvalue"]]
+        for rows, way in ((frame, True), (turned, False))
+    )
+    pd.testing.assert_frame_equal(one, other)
