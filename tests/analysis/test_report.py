@@ -121,10 +121,12 @@ def test_the_direction_and_the_design_reach_every_part(words):
 
 @pytest.mark.parametrize("both", [False, True])
 def test_a_run_is_called_stratified_only_if_every_dataset_was(words, cancer, both):
-    X, y = cancer
+    X, y = np.tile(cancer[0], (5, 1)), np.tile(cancer[1], 5)
     rare = np.arange(len(y)) < 22
     models = {"bayes": GaussianNB(), "guess": DummyClassifier()}
-    scores = mc.benchmark(models, {"x": (X, rare), "y": (X, rare if both else y)}, cv=20)
+    scores = mc.benchmark(
+        models, {"x": (X, rare), "y": (X, rare if both else y)}, cv=mc.splits.KFold(5)
+    )
     stratified = [design.stratified for design in mc.significance_table(scores).designs.values()]
     assert stratified == [True, both]
     assert ("(stratified)" in words(scores)) == both

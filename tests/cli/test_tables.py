@@ -42,9 +42,10 @@ def run(capsys):
     ],
 )
 def test_the_latex_flags_mirror_the_keywords(run, flags, options):
-    table = mc.significance_table("folds.csv", metric=["accuracy", "log_loss"])
+    table = mc.significance_table("folds.csv", metric=["accuracy", "log_loss"], design="kfold")
     expected = table.to_latex(**options).replace("confirm=True", "-{}-confirm")
-    printed = run(f"table folds.csv --metric accuracy log_loss --format latex {flags}")
+    command = "table folds.csv --design kfold --metric accuracy log_loss --format latex"
+    printed = run(f"{command} {flags}")
     assert printed.strip() == expected.strip() != table.to_latex().strip()
 
 
