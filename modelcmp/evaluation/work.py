@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -205,7 +206,7 @@ class Work:
         if metric in self.pooled_metrics:
             places = [(ALL_ROWS, ALL_ROWS)]
         aucs = [
-            np.mean([fits[FitKey(name, model.name, *at)].values[metric.name] for at in places])
+            fmean(fits[FitKey(name, model.name, *at)].values[metric.name] for at in places)
             for model in self.models
         ]
         yield from doubts_on_fitted_models(aucs, target)
