@@ -139,6 +139,7 @@ def compare_items(
         missing=missing,
         statistic=statistic,
         higher_is_better=higher_is_better,
+        ordered=ordered,
     )
     return compare_on_test_set(given, rules, ordered=ordered, **(about | dict(described)))
 

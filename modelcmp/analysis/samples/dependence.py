@@ -11,7 +11,7 @@ from modelcmp.analysis.samples.predictions import Predictions
 from modelcmp.errors import InputError
 from modelcmp.metrics.formula import Array
 from modelcmp.metrics.target import as_weights, is_fractional, is_numeric
-from modelcmp.readers.layouts.names import is_id
+from modelcmp.readers.layouts.names import is_id, loose_role
 from modelcmp.rows import Rows
 from modelcmp.splits.rows import number_groups
 from modelcmp.stats.columns import check_indexes
@@ -80,8 +80,9 @@ def describe_rows(
                 "`ordered=False` overrides that."
             )
         elif (groups := _recurring_ids(index)) is not None:
+            place = "a level of the index" if groups.name is None else repr(groups.name)
             notes.append(
-                f"The values of {groups.name!r} recur, so its {counted(groups.nunique(), 'value')} "
+                f"The values of {place} recur, so its {counted(groups.nunique(), 'value')} "
                 "are taken as groups; `groups=` overrides that."
             )
     if ordered and index is not None and is_dated:
@@ -95,9 +96,16 @@ def describe_rows(
 
 
 def _recurring_ids(index: pd.Index) -> pd.Index | None:
-    levels = (index.get_level_values(level) for level in range(index.nlevels))
-    recurring = [ids for ids in levels if is_id(str(ids.name)) and 1 < ids.nunique() < len(ids)]
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    undated = [level for level in levels if not isinstance(level, _DATES)]
+    # Beside dates, a level names the series, whatever it is called.
+    named = undated if len(undated) < len(levels) else filter(_is_named_as_id, levels)
+    recurring = [ids for ids in named if 1 < ids.nunique() < len(ids)]
     return min(recurring, key=pd.Index.nunique, default=None)
+
+
+def _is_named_as_id(level: pd.Index) -> bool:
+    return is_id(str(level.name)) or loose_role(str(level.name)) == "item"
 
 
 def _check_dates_run_one_way(dates: pd.Index) -> None:

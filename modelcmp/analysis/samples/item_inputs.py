@@ -51,6 +51,7 @@ def prepare_items(
     missing: str,
     statistic: Statistic | None,
     higher_is_better: Any,
+    ordered: bool | None,
 ) -> tuple[GivenTestSet, Mapping[str, Array]]:
     """The test set, and each item's value for every keyword in `about`."""
     check_choice("missing", missing, MISSING_CHOICES)
@@ -61,6 +62,10 @@ def prepare_items(
     paired = _settle_missing(paired, missing, directions[name], has_counts=statistic is not None)
     if isinstance(paired.items, pd.DatetimeIndex | pd.PeriodIndex):
         paired = paired.take(paired.items.argsort())
+    elif ordered and paired.items.dtype.kind in "iuf" and not paired.items.is_monotonic_increasing:
+        paired = paired.noting(
+            "The order of the rows was taken as that of time, though their ids do not increase."
+        )
     if len(paired.items) < 2:
         raise InputError(f"A comparison needs at least 2 items; got {len(paired.items)}.")
     if statistic is None:

@@ -21,6 +21,9 @@ _MARKS = dict.fromkeys(("true", "correct", "right", "pass", "passed"), 1.0)
 _MARKS |= dict.fromkeys(("false", "incorrect", "wrong", "fail", "failed"), 0.0)
 _MARKS |= dict.fromkeys(("", "na", "nan", "none", "null"), np.nan) | {"1": 1.0, "0": 0.0}
 _TRUTH = re.compile(r"y|(y )?(true|truth|actual|real|observed|gold|ground truth|target|label)\b.*")
+_TRAITS = re.compile(
+    r"(hour|day|weekday|week|month|year|horizon|turn|round|fold|level|difficulty|word|char|weight)s?"
+)
 _SOLVED = ("pass", "passed", "resolved", "solved", "success", "is correct")
 
 
@@ -58,6 +61,22 @@ def by_metric(table: Cells, columns: Sequence[int]) -> dict[str, dict[str, int]]
     return found
 
 
+def named_after(table: Cells, columns: Sequence[int], metric: str) -> dict[str, int]:
+    """By model, the columns whose names start or end with a metric that was asked for."""
+    affix = re.compile(rf"(?i)^{re.escape(metric)}[ _/.:-]+|[ _/.:-]+{re.escape(metric)}$")
+    header = {column: table.names[column] for column in columns}
+    return {affix.sub("", name): column for column, name in header.items() if affix.search(name)}
+
+
+def is_one_model(table: Cells, columns: Sequence[int]) -> bool:
+    """Whether the columns are a model's metrics, and not the models of a wide table."""
+    header = [table.names[column] for column in columns]
+    others = [name for name in header if not (is_metric_name(name) or _may_describe(name))]
+    has_metric = any(is_metric_name(name) and not _only_describes(name) for name in header)
+    is_split = by_metric(table, columns).keys() != {UNNAMED_METRIC}
+    return has_metric and len(others) < 2 and not is_split
+
+
 def choose_metric(offered: Sequence[str], wanted: str | None, source: str) -> str:
     """The metric that was asked for, or the likeliest. A sole unnamed one takes any name."""
     if len(offered) == 1 and (wanted is None or names.is_plain_value(offered[0])):
@@ -82,7 +101,7 @@ def without_strays(table: Cells, columns: Sequence[int]) -> list[int]:
     suspects = [column for column in columns if _may_describe(table.names[column])]
     sure = [column for column in columns if column not in suspects]
     if not sure:
-        return list(columns)
+        return [c for c in columns if not _only_describes(table.names[c])] or list(columns)
     scores = np.array([_rough(table, column) for column in sure])
     strays = [
         column
@@ -141,7 +160,8 @@ def _may_describe(name: str) -> bool:
 
 def _only_describes(name: str) -> bool:
     is_derived = names.is_summary(name) or names.is_contrast(name) or names.is_spread(name)
-    return is_derived or is_sample_name(name) or names.is_description(name, wholly=True)
+    is_trait = is_sample_name(name) or bool(_TRAITS.fullmatch(name.lower()))
+    return is_derived or is_trait or names.is_description(name, wholly=True)
 
 
 def _is_unlike(values: np.ndarray, scores: np.ndarray) -> bool:
@@ -160,13 +180,21 @@ def _is_binary(values: np.ndarray) -> bool:
 
 
 def _check_one_scale(table: Cells, scores: Mapping[int, np.ndarray]) -> None:
-    """A column of large numbers would beat every model that is scored from 0 to 1."""
-    shares = [c for c, values in scores.items() if not ((values < 0) | (values > 1)).any()]
-    for column, values in scores.items() if 2 * len(shares) >= len(scores) else ():
-        if column not in shares and np.nanmedian(values) > 1:
+    """A column of counts or grades would beat every model, whatever it is called."""
+    scores = {c: own[np.isfinite(own)] for c, own in scores.items() if np.isfinite(own).any()}
+    if len(scores) < 2:
+        return
+    usual = sorted(scores, key=lambda column: scores[column].max())[(len(scores) - 1) // 2]
+    top, is_binary = scores[usual].max(), _is_binary(scores[usual])
+    for column, values in scores.items():
+        if is_binary:
+            is_apart = values.max() > 1 and len(scores) > 2
+        else:
+            is_apart = np.median(values) > 10 * top > 0 and not (values % 1).any()
+        if is_apart or (top <= 1 < np.median(values) and not (values % 1).any()):
             raise InputError(
-                f"{table.source}, column {table.title(column)} runs from {np.nanmin(values):g} to "
-                f"{np.nanmax(values):g}, while {table.title(shares[0])} lies between 0 and 1. If "
+                f"{table.source}, column {table.title(column)} runs from {values.min():g} to "
+                f"{values.max():g}, while {table.title(usual)} goes no higher than {top:g}. If "
                 f'it is no model, pass `drop="{table.names[column]}"`; if it is one, on the same '
                 "scale, list the models in `models=`."
             )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from modelcmp.direction import words_of
 from modelcmp.readers.files.cells import Cells
+from modelcmp.readers.files.values import holds_text
 from modelcmp.readers.layouts.names import is_id, loose_role, role_of
 
 _SAMPLE = re.compile(
@@ -44,7 +45,7 @@ def column_with_role(table: Cells, role: str, among: Collection[int]) -> int | N
         name = table.names[column]
         found, preference = role_of(name) or (loose_role(name), np.inf)
         is_sure = preference < np.inf and _could_label(table, column)
-        if found == role and (is_sure or _holds_words(table, column)):
+        if found == role and (is_sure or holds_text(table, column)):
             ranked.append((preference, column))
     return min(ranked)[1] if ranked else None
 
@@ -75,10 +76,12 @@ def find_ids(table: Cells, among: Sequence[int], model: int | None) -> list[int]
     named = [c for c in labels if table.names[c]]
     keys = [c for c in named if is_key(table, c) and not _is_part(table.names[c])]
     # A question's wording may change from one model to the next, where its id does not.
-    keys = [c for c in keys if is_id(table.names[c]) or not _holds_words(table, c)] or keys
+    keys = [c for c in keys if is_id(table.names[c]) or not holds_text(table, c)] or keys
+    keys += [c for c in labels if table.n_index > 1 and c < table.n_index and c not in keys]
     ids = [c for c in keys if not is_sample_name(table.names[c])]
     # "sample_id" numbers the items if it tells more rows apart than the other ids do.
-    ids += [c for c in keys if c not in ids and _n_distinct(table, [c]) > _n_distinct(table, ids)]
+    unsure = [c for c in keys if c not in ids and table.names[c].lower().startswith("sample")]
+    ids += [c for c in unsure if _n_distinct(table, [c]) > _n_distinct(table, ids)]
     ids = ids or _unnamed_ids(table, labels, models)
     for column in named if ids else ():
         if column not in ids and (_is_part(table.names[column]) or _holds_dates(table, column)):
@@ -93,15 +96,39 @@ def tells_apart(table: Cells, column: int, keys: Sequence[int]) -> bool:
     return _n_distinct(table, [*keys, column]) > _n_distinct(table, keys)
 
 
+def is_recurring(table: Cells, *columns: int) -> bool:
+    """Whether some rows agree in all of these columns."""
+    return _n_distinct(table, columns) < len(table.rows)
+
+
+def row_numbers(table: Cells) -> list[int]:
+    """An index that just counts, unless a reader made it up, as it does from 1 for JSON."""
+    counting = [column for column in _own_index(table) if _counts_rows(table, column)]
+    return [c for c in counting if not table.n_index or table.numbers(c).values[0] == 0]
+
+
+def _own_index(table: Cells) -> list[int]:
+    """A frame's index, or the unnamed first column that it becomes in a file."""
+    return list(range(table.n_index or int(not table.names[0])))
+
+
 def _unnamed_ids(table: Cells, labels: Sequence[int], models: list[int]) -> list[int]:
-    """Dates, a frame's own index, or else the first column of text that is new in each row."""
+    """Dates, a frame's own index, or a column that is new in each row of a model and sample."""
     if dates := [column for column in labels if _holds_dates(table, column)]:
         return dates[:1]
-    index = [c for c in labels if c < table.n_index or (c == 0 and not table.names[c])]
-    if index and not all(_counts_rows(table, column) for column in index):
+    samples = [column for column in labels if is_sample_name(table.names[column])]
+    index = [column for column in _own_index(table) if column in labels and column not in samples]
+    is_plain = all(_counts_rows(table, column) for column in index)
+    if not is_plain and (not samples or is_recurring(table, *index)):
         return index
-    texts = (c for c in labels if _holds_words(table, c))
-    return [c for c in texts if _n_distinct(table, [*models, c]) == len(table.rows)][:1]
+    for column in labels:
+        # Numbers may be scores, unless the same ones come round again for each model.
+        recurs = bool(models) and 1.5 * _n_distinct(table, [column]) < len(table.rows)
+        is_label = holds_text(table, column) or recurs
+        is_new = _n_distinct(table, [*models, *samples, column]) == len(table.rows)
+        if is_label and is_new and column not in samples:
+            return [column]
+    return []
 
 
 def _is_part(name: str) -> bool:
@@ -114,11 +141,6 @@ def _n_distinct(table: Cells, columns: Sequence[int]) -> int:
     if not columns:
         return 1
     return len(pd.DataFrame({c: table.columns[c] for c in columns}).drop_duplicates())
-
-
-def _holds_words(table: Cells, column: int) -> bool:
-    numbers = table.numbers(column)
-    return numbers.n_words > numbers.n_numbers
 
 
 def _holds_dates(table: Cells, column: int) -> bool:

@@ -141,17 +141,37 @@ def _from_frame(frame: pd.DataFrame, request: Request, name: str, *, is_one_mode
     frame = frame.astype({c: float for c, dtype in frame.dtypes.items() if dtype.kind == "b"})
     about = dict(request.about)
     for keyword, values in request.about.items():
-        is_by_row = not isinstance(values, pd.Series) or values.index.equals(frame.index)
-        if is_by_row and np.ndim(values) == 1 and len(values) == len(frame):
+        if (column := _row_by_row(values, frame)) is not None:
             about[keyword] = f"{keyword}="
-            frame = frame.assign(**{about[keyword]: np.asarray(values)})
+            frame = frame.assign(**{about[keyword]: column})
     table = frame_cells(frame, f"The frame of {name!r}") if is_one_model else frame_cells(frame)
     return table_items(table, replace(request, about=about), name, is_one_model=is_one_model)
+
+
+def _row_by_row(values: Any, frame: pd.DataFrame) -> np.ndarray | None:
+    """The values in the order of the frame's rows; None if they go by the items' ids."""
+    if not isinstance(values, list | tuple | np.ndarray | pd.Index | pd.Series | pd.Categorical):
+        return None
+    if len(values) != len(frame) or getattr(values, "ndim", 1) != 1:
+        return None
+    if not isinstance(values, pd.Series):
+        return pd.Series(values).to_numpy()
+    index = values.index
+    if any(name in frame.columns and name not in frame.index.names for name in index.names):
+        return None
+    if index.equals(frame.index):
+        return values.to_numpy()
+    is_reordered = index.is_unique and frame.index.isin(index).all()
+    return values.reindex(frame.index).to_numpy() if is_reordered else None
 
 
 def _from_array(name: str, values: Any, request: Request) -> Found:
     if request.wants_counts:
         return _counts_from_mapping(name, values, request)
+    if isinstance(values, pd.Series) and values.index.nlevels > 1:
+        # One of the levels may number the samples.
+        frame = values.to_frame(UNNAMED_METRIC)
+        return _named(_from_frame(frame, request, name, is_one_model=True), name)
     for keyword in [*request.named_columns, *["item"] * bool(request.item)]:
         remedy = "each model as a Series indexed by item" if keyword == "item" else "the values"
         raise InputError(

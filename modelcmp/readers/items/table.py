@@ -9,6 +9,7 @@ import pandas as pd
 
 from modelcmp.errors import InputError
 from modelcmp.readers.files.cells import Cells
+from modelcmp.readers.files.values import holds_text
 from modelcmp.readers.items import columns, keys
 from modelcmp.readers.items.found import Found, ModelItems, Request, spelled_choice
 from modelcmp.readers.layouts.dropping import without_named
@@ -41,7 +42,7 @@ def table_items(table: Cells, request: Request, name: str, *, is_one_model: bool
             table = table.keeping(texts == metric, f"the rows of {listed(others, 4)}")
         table = table.without([metrics])
     layout = _Layout(table, request, is_one_model, metric)
-    return Found(list(layout.models(name)), tuple(layout.notes()))
+    return Found(list(layout.models(name)), tuple(layout.notes()), tuple(layout.cautions()))
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,11 @@ class _Layout:
                 ids = [column, *ids]
         return ids
 
+    @property
+    def numbering(self) -> list[int]:
+        """Stands in for ids: another model's table may have the same numbers in another order."""
+        return keys.row_numbers(self.table) if self.is_one_model and self.model is None else []
+
     @cached_property
     def numeric(self) -> list[int]:
         """The columns that may hold scores."""
@@ -119,15 +125,23 @@ class _Layout:
         is_wide = self.model is None and not self.is_one_model and request.metric not in header
         if is_wide and request.models:
             return self._wide([self.column("models", name) for name in request.models])
+        wanted = None if self.metric else request.metric
+        if is_wide and wanted and len(named := columns.named_after(table, numeric, wanted)) > 1:
+            return self._in_columns(wanted, named)
+        is_wide = is_wide and not columns.is_one_model(table, numeric)
         likely = columns.without_strays(table, numeric) if is_wide else numeric
         samples = [c for c in likely if columns.is_numbered_sample(table.names[c])]
         if len(samples) > 1 and request.metric not in header:
             name = request.metric or self.metric or UNNAMED_METRIC
             return _Scores(name, {"": samples}, f"one model's samples in {self.titles(samples, 3)}")
-        if is_wide and not all(columns.is_metric_name(table.names[c]) for c in likely):
+        if is_wide:
             columns.check_no_truth(table, numeric, likely)
             return self._wide(likely)
-        wanted = None if self.metric else request.metric
+        if self.model is not None and not keys.is_recurring(table, self.model):
+            raise InputError(
+                f"{table.source} has one row for each model. Give it a row for each item and a "
+                "column for each model; for a score per dataset, use rank."
+            )
         name = columns.choose_metric(header, wanted, table.source)
         column = numeric[header.index(name)]
         if wanted is None and (is_plain_value(name) or not columns.is_metric_name(name)):
@@ -142,8 +156,11 @@ class _Layout:
         chosen = offered[name]
         if self.request.models:
             chosen = {self.table.names[column]: column for column in chosen.values()}
+        return self._in_columns(self.metric or name, chosen)
+
+    def _in_columns(self, metric: str, chosen: Mapping[str, int]) -> _Scores:
         return _Scores(
-            columns.metric_title(self.metric or name, self.request.metric),
+            columns.metric_title(metric, self.request.metric),
             {model: [column] for model, column in chosen.items()},
             f"the models in {self.titles(list(chosen.values()), 4)}",
         )
@@ -152,17 +169,24 @@ class _Layout:
     def used(self) -> list[int]:
         return [column for own in self.scores.columns.values() for column in own]
 
+    @cached_property
+    def unused(self) -> list[int]:
+        taken = {*self.used, *self.ids, *self.about.values(), self.model}
+        return [c for c, name in enumerate(self.table.names) if name and c not in taken]
+
     def titles(self, chosen: Sequence[int], most: int = 8) -> str:
         def title(column: int) -> str:
-            is_index = column < self.table.n_index and not self.table.names[column]
-            return "the index" if is_index else self.table.title(column)
+            if self.table.names[column]:
+                return self.table.title(column)
+            return "the index" if column < self.table.n_index else f"column {column + 1}"
 
         return listed(dict.fromkeys(map(title, chosen)), most)
 
     def models(self, own_name: str) -> Iterator[ModelItems]:
         table, scores = self.table, self.scores
         values = columns.values_in(table, self.used)
-        levels = [keys.labels_in(table, column) for column in self.ids]
+        self._check_samples_have_ids()
+        levels = [keys.labels_in(table, column) for column in self.ids or self.numbering]
         ids = pd.MultiIndex.from_arrays(levels) if levels[1:] else next(iter(levels), None)
         about = {key: self._described(key, column) for key, column in self.about.items()}
         counts = tuple(table.names[c] for c in self.used) if self.request.wants_counts else ()
@@ -175,6 +199,21 @@ class _Layout:
                     metric=scores.metric,
                     counts=counts,
                     about={key: labels[rows] for key, labels in about.items()},
+                )
+
+    def _check_samples_have_ids(self) -> None:
+        table = self.table
+        for column in () if self.ids or "groups" in self.request.about else self.free:
+            is_sample = keys.is_sample_name(table.names[column])
+            if (
+                is_sample
+                and keys.is_recurring(table, column)
+                and keys.tells_apart(table, column, [])
+            ):
+                raise InputError(
+                    f"{table.source}, column {table.title(column)} numbers repeated samples, but "
+                    "no column was found to say of which item. Name it with `item=`; if each row "
+                    f'is another item, pass `drop="{table.names[column]}"`.'
                 )
 
     def _described(self, keyword: str, column: int) -> np.ndarray:
@@ -192,13 +231,16 @@ class _Layout:
 
     def notes(self) -> Iterator[str]:
         table, models = self.table, [] if self.model is None else [self.model]
+        pairing = ", paired by row number" if self.numbering else ", paired by their order"
+        by_order = pairing * bool(models or self.is_one_model)
         parts = [
-            f"the items in {self.titles(self.ids)}" if self.ids else "an item in each row",
+            f"the items in {self.titles(self.ids)}"
+            if self.ids
+            else f"an item in each row{by_order}",
             *(f"the models in {table.title(column)}" for column in models),
             self.scores.phrase,
         ]
-        taken = {*self.used, *self.ids, *self.about.values(), *models}
-        unused = [c for c, name in enumerate(table.names) if name and c not in taken]
+        unused = self.unused
         left_out = [f"column {self.titles(unused)}"] * bool(unused) + list(table.left_out)
         note = f"Read with {'; '.join(parts)}."
         if left_out:
@@ -210,16 +252,27 @@ class _Layout:
         yield from table.notes
         for column in models:
             yield from spelling_notes(pd.unique(table.texts(column)), "models")
-        yield from self._notes_on_clusters(unused)
 
-    def _notes_on_clusters(self, unused: Sequence[int]) -> Iterator[str]:
-        table = self.table
-        for column in unused if self.stated_ids and "groups" not in self.request.about else ():
+    def cautions(self) -> Iterator[str]:
+        """Ids that a stated `item=` passed over, or labels that recur where there are no ids."""
+        table, models = self.table, [] if self.model is None else [self.model]
+        for column in () if "groups" in self.request.about else self.unused:
             name = table.names[column]
-            is_shared = keys.tells_apart(table, self.ids[0], [column, *self.ids[1:]])
-            if is_id(name) and is_shared and not keys.tells_apart(table, column, self.ids):
-                n_values = counted(len(pd.unique(table.columns[column])), "value")
+            if self.ids:
+                is_label = bool(self.stated_ids) and is_id(name)
+                is_label = is_label and not keys.tells_apart(table, column, self.ids)
+                recurs = is_label and any(keys.tells_apart(table, c, [column]) for c in self.ids)
+            else:
+                is_label = holds_text(table, column) and not columns.holds_values(table, column)
+                recurs = is_label and keys.is_recurring(table, column, *models)
+            if recurs and (n_values := len(pd.unique(table.columns[column]))) > 1:
                 yield (
-                    f"Column {name!r} has only {n_values}. If items that share one are alike, "
-                    f'p-values are too small; pass `groups="{name}"`.'
+                    f"Column {name!r} has only {counted(n_values, 'value')}. If rows that share "
+                    f'one are alike, p-values are too small: pass `groups="{name}"`'
+                    + (
+                        "."
+                        if self.ids
+                        else f', or `item="{name}"` if they are samples of one item.'
+                    )
                 )
+                return
