@@ -112,9 +112,13 @@ def _metric_name(models: Sequence[ModelItems]) -> str:
 def _direction(name: str, models: Sequence[ModelItems]) -> bool | None:
     stated = {model.higher_is_better for model in models} - {None}
     way = stated.pop() if len(stated) == 1 else direction.higher_is_better(name)
-    # Below zero, an error has a sign or has been negated, and its name no longer tells.
-    is_signed = not models[0].counts and any((model.values < 0).any() for model in models)
-    return None if way is False and is_signed else way
+    if way is not False or models[0].counts:
+        return way
+    values = np.concatenate([model.values.ravel() for model in models])
+    # Below zero, an error has a sign or has been negated. Marks of 0 and 1 under focal_loss and
+    # dice_loss are likelier those of two models than losses.
+    are_marks = name.lower() == "loss" and np.isin(values[~np.isnan(values)], (0, 1)).all()
+    return None if are_marks or (values < 0).any() else False
 
 
 def _with_shared_counts(models: Sequence[ModelItems]) -> Sequence[ModelItems]:

@@ -49,16 +49,20 @@ def is_metric_name(name: str) -> bool:
 
 
 def by_metric(table: Cells, columns: Sequence[int]) -> dict[str, dict[str, int]]:
-    """The columns of a wide table by metric and model, as in "small_acc" and "large_acc"."""
-    parts = {column: split_metric(table.names[column]) for column in columns}
-    metrics = [part[1] for part in parts.values() if part]
+    """The columns by metric and model, if the header names both, as small_acc and large_acc do."""
     found: dict[str, dict[str, int]] = {}
-    for column, part in parts.items():
-        # Alone, "tuned_on_loss" is the name of a model.
-        is_split = part is not None and metrics.count(part[1]) > 1
-        model, metric = part if part and is_split else (table.names[column], UNNAMED_METRIC)
-        found.setdefault(metric, {})[model] = column
-    return found
+    plain = {}
+    for column in columns:
+        if part := split_metric(name := table.names[column]):
+            found.setdefault(part[1], {})[part[0]] = column
+        elif not _may_describe(name):
+            plain[name] = column
+    models = [model for own in found.values() for model in own]
+    if plain.keys() & models:
+        return found | {UNNAMED_METRIC: plain}
+    # Among many plain names, "focal_loss" is that of a model.
+    is_shared = any(len(own) > max(len(plain), 1) for own in found.values())
+    return found if is_shared or len(set(models)) < len(models) else {}
 
 
 def named_after(table: Cells, columns: Sequence[int], metric: str) -> dict[str, int]:
@@ -73,8 +77,7 @@ def is_one_model(table: Cells, columns: Sequence[int]) -> bool:
     header = [table.names[column] for column in columns]
     others = [name for name in header if not (is_metric_name(name) or _may_describe(name))]
     has_metric = any(is_metric_name(name) and not _only_describes(name) for name in header)
-    is_split = by_metric(table, columns).keys() != {UNNAMED_METRIC}
-    return has_metric and len(others) < 2 and not is_split
+    return has_metric and len(others) < 2
 
 
 def choose_metric(offered: Sequence[str], wanted: str | None, source: str) -> str:

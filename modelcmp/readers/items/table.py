@@ -122,21 +122,14 @@ class _Layout:
         if request.wants_counts:
             return _Scores(UNNAMED_METRIC, {"": numeric}, f"counts in {self.titles(numeric)}")
         header = [table.names[column] for column in numeric]
-        is_wide = self.model is None and not self.is_one_model and request.metric not in header
-        if is_wide and request.models:
-            return self._wide([self.column("models", name) for name in request.models])
         wanted = None if self.metric else request.metric
-        if is_wide and wanted and len(named := columns.named_after(table, numeric, wanted)) > 1:
-            return self._in_columns(wanted, named)
-        is_wide = is_wide and not columns.is_one_model(table, numeric)
-        likely = columns.without_strays(table, numeric) if is_wide else numeric
-        samples = [c for c in likely if columns.is_numbered_sample(table.names[c])]
-        if len(samples) > 1 and request.metric not in header:
+        may_be_wide = self.model is None and not self.is_one_model and wanted not in header
+        if may_be_wide and (wide := self._wide(wanted)):
+            return wide
+        if len(self.samples) > 1 and wanted not in header:
             name = request.metric or self.metric or UNNAMED_METRIC
-            return _Scores(name, {"": samples}, f"one model's samples in {self.titles(samples, 3)}")
-        if is_wide:
-            columns.check_no_truth(table, numeric, likely)
-            return self._wide(likely)
+            phrase = f"one model's samples in {self.titles(self.samples, 3)}"
+            return _Scores(name, {"": self.samples}, phrase)
         if self.model is not None and not keys.is_recurring(table, self.model):
             raise InputError(
                 f"{table.source} has one row for each model. Give it a row for each item and a "
@@ -149,14 +142,29 @@ class _Layout:
         metric = columns.metric_title(self.metric or name, request.metric)
         return _Scores(metric, {"": [column]}, f"the scores in {name!r}")
 
-    def _wide(self, models: Sequence[int]) -> _Scores:
-        offered = columns.by_metric(self.table, models)
-        wanted = None if self.metric else self.request.metric
-        name = columns.choose_metric(list(offered), wanted, self.table.source)
-        chosen = offered[name]
+    @cached_property
+    def samples(self) -> list[int]:
+        return [c for c in self.numeric if columns.is_numbered_sample(self.table.names[c])]
+
+    def _wide(self, wanted: str | None) -> _Scores | None:
+        """The models in the header, unless it names one model's metrics or samples."""
+        table, numeric, metric = self.table, self.numeric, self.metric or UNNAMED_METRIC
         if self.request.models:
-            chosen = {self.table.names[column]: column for column in chosen.values()}
-        return self._in_columns(self.metric or name, chosen)
+            chosen = [self.column("models", name) for name in self.request.models]
+        elif wanted and len(named := columns.named_after(table, numeric, wanted)) > 1:
+            return self._in_columns(wanted, named)
+        elif offered := columns.by_metric(table, numeric):
+            name = columns.choose_metric(list(offered), wanted, table.source)
+            if name != UNNAMED_METRIC:
+                return self._in_columns(name, offered[name])
+            chosen = columns.without_strays(table, list(offered[name].values()))
+        elif len(self.samples) > 1 or columns.is_one_model(table, numeric):
+            return None
+        else:
+            chosen = columns.without_strays(table, numeric)
+        if not self.request.models:
+            columns.check_no_truth(table, numeric, chosen)
+        return self._in_columns(metric, {table.names[column]: column for column in chosen})
 
     def _in_columns(self, metric: str, chosen: Mapping[str, int]) -> _Scores:
         return _Scores(

@@ -1,0 +1,178 @@
+"""The logs have the fields that lm-evaluation-harness 0.4.13 and Inspect 0.3.298 write."""
+
+import json
+import sys
+
+import pytest
+from pytest import approx
+
+import modelcmp as mc
+
+if sys.version_info >= (3, 14):
+    import zipfile
+else:
+    from backports.zstd import zipfile
+
+DATE = "2025-03-01T10-00-00.123456"
+
+
+def harness(folder, model, task, marks, *, date=DATE, reported=None, first_doc=0):
+    """A strict filter that finds no answer, and a loose one that gives the marks."""
+    folder = folder / model.replace("/", "__")
+    folder.mkdir(exist_ok=True)
+    lines = [
+        {
+            "doc_id": at,
+            "doc": {"topic": f"t{at % 2}", "choices": ["x", "y"]},
+            "filtered_resps": ["x"],
+            "filter": name,
+            "metrics": ["exact_match", "bleu", "perplexity"],
+            "doc_hash": f"{task}{first_doc + at}",
+            "exact_match": float(mark and name == "loose"),
+            "bleu": ["x", "y"],
+            "perplexity": -1.0 - at / (1 + mark),
+        }
+        for name in ("strict", "loose")
+        for at, mark in enumerate(marks)
+    ]
+    results = {
+        "results": {task: {"exact_match,loose": reported or sum(marks) / len(marks)}},
+        "configs": {},
+        "n-shot": {task: 0},
+        "higher_is_better": {task: {"exact_match": True, "perplexity": False}},
+        "model_name": model,
+    }
+    (folder / f"results_{date}.json").write_text(json.dumps(results))
+    path = folder / f"samples_{task}_{date}.jsonl"
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return path
+
+
+def inspect(path, model, grades, *, status="success", reported=None, packing=zipfile.ZIP_ZSTANDARD):
+    """A word of grades for each epoch; "-" is a sample that failed."""
+    samples = [
+        {
+            "id": at,
+            "epoch": epoch,
+            "target": str(at),
+            "metadata": {"topic": f"t{at % 2}"},
+            "scores": {"match": {"value": grade}, "style": {"value": {"length": at, "calm": "yes"}}}
+            if grade != "-"
+            else {},
+        }
+        for epoch, word in enumerate(grades.split(), 1)
+        for at, grade in enumerate(word, 1)
+    ]
+    total = {"name": "match", "scorer": "match", "metrics": {"accuracy": {"value": reported}}}
+    start = {"version": 2, "eval": {"task": "sums", "model": model}}
+    header = start | {"status": status, "results": {"scores": [total]}}
+    if path.suffix == ".json":
+        path.write_text(json.dumps(header | {"samples": samples}))
+        return path
+    parts = {"_journal/start.json": start, "_journal/summaries/1.json": samples}
+    if status != "started":
+        parts |= {"header.json": header, "summaries.json": samples}
+    with zipfile.ZipFile(path, "w", packing) as archive:
+        for name, part in parts.items():
+            archive.writestr(name, json.dumps(part))
+    return path
+
+
+@pytest.fixture
+def runs(tmp_path):
+    marks = {"org/big": [1, 1, 1, 0], "org/small": [0, 1, 0, 0]}
+    return [harness(tmp_path, model, "sums", own) for model, own in marks.items()]
+
+
+def test_filters_are_metrics_and_not_samples(runs):
+    first = mc.compare_items(runs)
+    assert first.metric == "exact_match,strict"
+    assert "`metric=` chooses" in str(first)
+    for metric in ("loose", "exact_match,loose"):
+        result = mc.compare_items(runs, metric=metric)
+        assert result.means.to_dict() == {"org/big": 0.75, "org/small": 0.25}
+        assert (result.test, result.direction_is_assumed) == ("mcnemar", False)
+
+
+def test_a_documents_perplexity_is_its_log_likelihood(runs):
+    result = mc.compare_items(runs, metric="log_likelihood")
+    assert (result.means.index[0], result.higher_is_better) == ("org/big", True)
+
+
+def test_a_models_tasks_are_put_end_to_end(runs, tmp_path):
+    more = [harness(tmp_path, model, "long_sums", [1, 0]) for model in ("org/small", "org/big")]
+    result = mc.compare_items([*runs, *more], metric="loose", groups="topic")
+    assert result.means.to_dict() == approx({"org/big": 4 / 6, "org/small": 2 / 6})
+    assert "6 items in groups" in str(result)
+
+
+def test_two_runs_of_a_model_are_apart_unless_named_as_one(runs, tmp_path):
+    again = harness(tmp_path, "org/big", "sums", [1, 0, 0, 0], date="2025-04-01T10-00-00.5")
+    assert mc.compare_items([runs[0], again], metric="loose").means.tolist() == [0.75, 0.25]
+    result = mc.compare_items({"small": runs[1], "big": [runs[0], again]}, metric="loose")
+    assert result.means.to_dict() == {"big": 0.5, "small": 0.25}
+    assert result.pairs["first"].item() == "small"
+
+
+def test_logs_are_checked_against_their_totals_and_questions(runs, tmp_path):
+    cut = harness(tmp_path, "cut", "sums", [1, 0, 0, 0], reported=0.4)
+    with pytest.warns(mc.ModelcmpWarning, match="reports 0.4 for cut .* is 0.25"):
+        mc.compare_items([runs[0], cut], metric="loose")
+    shifted = harness(tmp_path, "shifted", "sums", [1, 0, 0, 0], first_doc=1)
+    with pytest.warns(mc.ModelcmpWarning, match="4 of the 4 shared ids"):
+        mc.compare_items([runs[0], shifted])
+    with pytest.raises(mc.InputError, match="Name the logs of one task"):
+        mc.compare_items([runs[0], harness(tmp_path, "other", "poems", [1, 0, 0, 0])])
+
+
+def test_what_cannot_be_read_from_a_log_is_refused(runs):
+    for files, options, message in [
+        (runs, {"metric": "bleu"}, "not a number for each item"),
+        (runs, {"metric": "f1"}, "is not in the logs"),
+        (runs, {"groups": "choices"}, "Choose from: topic, task"),
+        (runs, {"item": "id"}, "is for tables"),
+        ([runs[0], runs[0]], {}, "are the same run"),
+        (list(runs[0].parent.glob("results*")), {}, "only the totals"),
+    ]:
+        with pytest.raises(mc.InputError, match=message):
+            mc.compare_items(files, **options)
+    runs[0].write_text(runs[0].read_text() + "{}")
+    with pytest.raises(mc.InputError, match="cut or edited"):
+        mc.compare_items(runs)
+
+
+@pytest.mark.parametrize(
+    ("name", "packing"),
+    [("a.json", None), ("a.eval", zipfile.ZIP_ZSTANDARD), ("a.eval", zipfile.ZIP_DEFLATED)],
+)
+def test_inspects_grades_are_averaged_over_epochs(tmp_path, name, packing):
+    log = inspect(tmp_path / name, "lab/a", "CIPN CC-I", reported=0.5, packing=packing)
+    result = mc.compare_items(log)
+    assert result.means.to_dict() == {"lab/a": (1 + 0.5 + 0.5 + 0) / 4}
+    assert "4 items has 1 to 2 samples" in str(result)
+    assert not result.direction_is_assumed
+    lengths = mc.compare_items(log, metric="length")
+    assert (lengths.means.item(), lengths.direction_is_assumed) == (2.5, True)
+
+
+def test_a_sample_that_failed_is_missing(tmp_path):
+    logs = [
+        inspect(tmp_path / f"{m}.eval", m, grades) for m, grades in (("a", "CC-"), ("b", "IC-"))
+    ]
+    with pytest.raises(mc.InputError, match="'a' lacks 1 and 'b' lacks 1"):
+        mc.compare_items(logs)
+
+
+def test_a_run_that_was_cut_off_is_read_from_its_journal(tmp_path):
+    with pytest.warns(mc.ModelcmpWarning, match="did not finish"):
+        result = mc.compare_items(inspect(tmp_path / "a.eval", "a", "CCIC", status="started"))
+    assert result.means.item() == 0.75
+
+
+def test_a_damaged_archive_is_named(tmp_path):
+    path = inspect(tmp_path / "a.eval", "a", "CCIC", packing=zipfile.ZIP_STORED)
+    whole = path.read_bytes()
+    for content in (whole.replace(b"success", b"suXcess"), whole[:200]):
+        path.write_bytes(content)
+        with pytest.raises(mc.InputError, match="damaged"):
+            mc.compare_items(path)

@@ -1,0 +1,162 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import modelcmp as mc
+from modelcmp.readers.items.found import Request
+from modelcmp.readers.items.sources import find_items
+
+
+def file(text, name="scores.csv"):
+    opened = io.StringIO(text.replace(" / ", "\n"))
+    opened.name = name
+    return opened
+
+
+def read(*texts, **options):
+    files = [file(text, f"{name}.csv") for name, text in zip("xy", texts, strict=False)]
+    return find_items(files, Request(**options))
+
+
+def scores(found):
+    """Each model's values by item."""
+    return {
+        model.name: pd.DataFrame(model.values, model.ids)
+        .stack()
+        .groupby(level=0)
+        .agg(list)
+        .to_dict()
+        for model in found.models
+    }
+
+
+PLAIN = {"a": {7: [1], 8: [0], 9: [1]}, "b": {7: [0], 8: [0], 9: [1]}}
+SAMPLED = {"a": {"u": [1, 0], "v": [1, 1]}, "b": {"u": [0, 0], "v": [0, 1]}}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "question_id,a,b / 7,1,0 / 8,0,0 / 9,1,1",
+        ",a,b / 7,True,fail / 8,False,fail / 9,TRUE,pass",
+        "id,n_tokens,difficulty,a,b,mean / 7,90,1,1,0,0.5 / 8,15,3,0,0,0 / 9,41,1,1,1,1",
+        "id,target,a,b / 7,120,1,0 / 8,18,0,0 / 9,5,1,1 / Average,,0.67,0.33",
+        "id,a_f1,a_time,b_f1,b_time / 7,1,0.2,0,0.3 / 8,0,0.4,0,0.1 / 9,1,0.5,1,0.9",
+        "model,nr,tokens,score / a,7,30,1 / a,8,2,0 / a,9,5,1 / b,9,6,1 / b,8,7,0 / b,7,9,0",
+        "id,llm,item,passed / 1,a,7,1 / 2,a,8,0 / 3,a,9,1 / 4,b,9,1 / 5,b,8,0 / 6,b,7,0",
+        "model,item,metric,value / a,7,time,3 / a,7,f1,1 / a,8,f1,0 / a,9,f1,1 / b,7,f1,0 / "
+        "b,8,f1,0 / b,9,f1,1",
+    ],
+)
+def test_the_models_are_found(text):
+    assert scores(read(text)) == PLAIN
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "question,a,b / u,1,0 / u,0,0 / v,1,0 / v,1,1",
+        "task,run,a,b / u,1,1,0 / v,1,1,0 / u,2,0,0 / v,2,1,1",
+        "task_id,seed,a,b / u,5,1,0 / v,5,1,0 / u,6,0,0 / v,6,1,1",
+        "doc_id,sample_id,a,b / u,2,1,0 / u,3,0,0 / v,2,1,0 / v,3,1,1",
+    ],
+)
+def test_samples_share_their_items_id(text):
+    assert scores(read(text)) == SAMPLED
+
+
+def test_ids_start_again_in_each_task():
+    found = read("task,id,a,b / x,2,1,0 / x,3,0,0 / y,2,1,0 / y,3,1,1")
+    assert found.models[0].ids.tolist() == [("x", 2), ("x", 3), ("y", 2), ("y", 3)]
+
+
+def test_ids_that_are_equal_as_numbers_stay_apart():
+    assert read("id,a / 1.1,1 / 1.10,0 / q3,1").models[0].ids.is_unique
+    assert read("id,a / 7,1 / 07,0 / 8,1").models[0].ids.is_unique
+    assert read("id,a / 1.1,1 / 1.10,0", item=["id"]).models[0].ids.is_unique
+
+
+def test_a_name_alone_does_not_rule_out_a_model():
+    found = read("id,llama_index,step_100,base / 7,1,0,1 / 8,0,0,1 / 9,1,1,0")
+    assert list(scores(found)) == ["llama_index", "step_100", "base"]
+
+
+@pytest.mark.parametrize(
+    ("header", "models", "metric"),
+    [
+        ("big_acc,big_f1,big_time,tokens", ["big"], "acc"),
+        ("big,small,big_time,small_time", ["big", "small"], "score"),
+        ("big,small,big_acc,small_acc", ["big", "small"], "acc"),
+        ("stufe,big_acc,small_acc,tokens", ["big", "small"], "acc"),
+        ("base,lora,dice_loss,focal_loss", ["base", "lora", "dice_loss", "focal_loss"], "score"),
+        ("answer,correct,tokens,latency", ["x"], "correct"),
+    ],
+)
+def test_metrics_in_the_header_are_not_compared_with_each_other(header, models, metric):
+    found = read(f"id,{header} / 7,1,0,1,0 / 8,0,0,1,1 / 9,1,1,0,1").models
+    assert ([model.name for model in found], found[0].metric) == (models, metric)
+
+
+def test_one_line_says_how_a_table_was_read():
+    assert read("id,tokens,a,b / 7,90,1,0 / 8,15,0,0").notes == (
+        "Read with the items in 'id'; the models in 'a' and 'b'. Left out: column 'tokens'; "
+        "`models=` chooses others.",
+    )
+    assert "paired by their order" in read("model,f1 / a,1 / a,0 / b,0 / b,0").notes[0]
+
+
+def test_keywords_override_the_guesses():
+    text = "id,a_f1,b_f1,a_tokens,b_tokens / 7,1,0,30,40 / 8,0,0,50,60"
+    assert scores(read(text, metric="tokens"))["b"] == {7: [40], 8: [60]}
+    assert list(scores(read(text, models=["b_tokens", "a_f1"]))) == ["b_tokens", "a_f1"]
+    assert scores(read("id,f1,time / 7,1,3 / 8,0,4", metric="time")) == {"x": {7: [3], 8: [4]}}
+
+
+def test_a_file_per_model_is_paired_by_its_index():
+    found = read(",acc / 0,1 / 1,0 / 2,0", ",acc / 2,1 / 1,0 / 0,0")
+    assert scores(found) == {"x": {0: [1], 1: [0], 2: [0]}, "y": {0: [0], 1: [0], 2: [1]}}
+
+
+def test_files_of_one_name_are_called_after_their_folders():
+    files = [file("id,acc / 7,1 / 8,0", f"{folder}/scores.csv") for folder in ("old", "new")]
+    assert list(scores(find_items(files, Request()))) == ["old", "new"]
+
+
+def test_files_with_different_metrics_are_refused():
+    with pytest.raises(mc.InputError, match=r"different metrics: 'acc' \(x\) and 'loss' \(y\)"):
+        mc.compare_items([file("id,acc / 7,1 / 8,0", "x"), file("id,loss / 7,1 / 8,3", "y")])
+
+
+def test_labels_that_recur_are_warned_of():
+    text = "frage,a,b / u,1,0 / u,0,0 / v,1,0 / v,1,1"
+    assert 'item="frage"' in read(text).cautions[0]
+    assert scores(read(text, item=["frage"])) == SAMPLED
+    text = "id,passage_id,a / 2,7,1 / 3,7,0 / 4,8,1"
+    assert 'groups="passage_id"' in read(text, item=["id"]).cautions[0]
+
+
+def test_dates_in_a_file_are_dates():
+    ids = read("time,a / 2024-01-02 10:00,1.5 / 2024-01-02 11:00,2").models[0].ids
+    assert np.diff(ids) == np.timedelta64(1, "h")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,label,a,b / 7,1,1,0 / 8,0,0,0", "looks like the truth"),
+        ("hour,Real price,a,b / 2,20.5,21.5,19.2 / 3,22.1,22.4,23.0", "looks like the truth"),
+        ("id,stufe,a,b / 7,1,1,0 / 8,1,0,0 / 9,3,1,1", 'drop="stufe"'),
+        ("id,zeichen,a,b / 7,300,7,5 / 8,450,9,2 / 9,280,4,4", 'drop="zeichen"'),
+        ("seed,a,b / 2,1,0 / 2,0,0 / 3,1,1 / 3,1,0", "numbers repeated samples"),
+        ("model,q1,q2 / a,1,0 / b,0,0", "one row for each model"),
+        ("model,id,u,v / a,7,1,0 / a,8,0,0", "Choose one with `metric=`"),
+        ("id,answer / 7,cat / 8,dog", "no column of scores"),
+        ("id,a,b / 7,1,0 / 8,timeout,0 / 9,1,1", "row 3, column 'a': 'timeout' is text"),
+        ("id,a,b / q7,1,0 / ,0,0 / q9,1,1", "row 3, column 'id': the cell is empty"),
+    ],
+)
+def test_a_table_in_doubt_is_refused(text, message):
+    with pytest.raises(mc.InputError, match=message):
+        read(text)
