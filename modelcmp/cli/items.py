@@ -83,7 +83,7 @@ def _statistic(text: str) -> Callable[[dict[str, float]], Any]:
             raise InputError(f"`statistic=`: {file}.py failed: {error}. Fix that.") from error
         if not callable(function := defined.get(name)):
             raise InputError(f"`statistic=`: {file}.py has no function {name!r}. Check the name.")
-        return function  # type: ignore[no-any-return]
+        return function
     columns = [column.strip() for column in text.split("/")]
     if len(columns) != 2:
         raise InputError(

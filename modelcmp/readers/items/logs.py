@@ -91,14 +91,12 @@ def _choose_metric(logs: Sequence[EvaluationLog], wanted: str | None) -> tuple[s
     labels = list(map(_labels, logs))
     shared = [label for label in labels[0] if all(own.get(label) for own in labels)]
     if not shared:
-        each = {
-            listed(filter(own.get, own)) or "none": log
-            for log, own in zip(logs, labels, strict=True)
-        }
+        offers = [listed(label for label in own if own[label]) or "none" for own in labels]
+        sources = dict(zip(offers, (log.source for log in logs), strict=True))
+        each = "; ".join([f"{source} has {offer}" for offer, source in sources.items()][:3])
         raise InputError(
-            "The logs have no score per item in common: "
-            f"{listed((f'{log.source} has {text}' for text, log in each.items()), 3)}. Name the "
-            "logs of tasks that are scored alike."
+            f"The logs have no score per item in common: {each}. Name the logs of tasks that are "
+            "scored alike."
         )
     fitting = [label for label in shared if label == wanted]
     fitting = fitting or [label for label in shared if wanted in (None, *re.split("[,/]", label))]
@@ -146,7 +144,7 @@ def _field(
 
 def _cautions_on_totals(logs: Sequence[EvaluationLog], metric: str) -> Iterator[str]:
     for log in logs:
-        scores = pd.Series([(sample.scores.get(metric)) for sample in log.samples], dtype=float)
+        scores = pd.Series([sample.scores.get(metric) for sample in log.samples], dtype=float)
         mean = scores.groupby(np.array([sample.item for sample in log.samples])).mean().mean()
         reported = log.reported.get(metric)
         if isinstance(reported, int | float) and not math.isclose(reported, mean, abs_tol=1e-6):
