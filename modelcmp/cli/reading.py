@@ -57,7 +57,7 @@ def add_drop_flag(parser: Any) -> None:
     )
 
 
-def read_results(paths: str | Sequence[str], args: argparse.Namespace) -> "Scores":
+def read_results(paths: Sequence[str], args: argparse.Namespace) -> "Scores":
     from modelcmp.scores.several import read_several
 
     options = keywords(args, "sheet", "encoding", "higher-is-better", "rows", "drop", "models")
@@ -70,14 +70,19 @@ def read_results(paths: str | Sequence[str], args: argparse.Namespace) -> "Score
         options |= keywords(args, "design")
     else:
         options["design"] = named_design(args.design, args)
-    scores = read_several([paths] if isinstance(paths, str) else paths, **options)
-    n_scores = len(scores.datasets) * scores.design.n_repeats * scores.design.n_folds
-    # The likely cause is in how the table was read.
-    if args.command == "rank" and n_scores == 1 and not scores.design.is_stated:
-        raise InputError(
-            "At least 2 datasets are needed, and these scores are of one. " + " ".join(scores.notes)
-        )
+    scores = read_several(paths, **options)
+    _check_fit(scores, args)
     return scores
+
+
+def _check_fit(scores: "Scores", args: argparse.Namespace) -> None:
+    """Refuse scores that do not fit the command, if how they were read is the likely cause."""
+    n_scores = len(scores.datasets) * scores.design.n_repeats * scores.design.n_folds
+    notes = " ".join(scores.notes)
+    if args.command == "rank" and n_scores == 1 and not scores.design.is_stated:
+        raise InputError(f"At least 2 datasets are needed, and these scores are of one. {notes}")
+    if args.command == "compare" and args.dataset is None and '`rows="folds"`' in notes:
+        raise InputError(f"{notes} If they are datasets, use 'modelcmp rank'.")
 
 
 def _column_names(entries: list[str]) -> dict[str, list[str]]:

@@ -17,6 +17,9 @@ from modelcmp.scores.read import is_saved, read_scores
 from modelcmp.scores.scores import Scores, record_of
 from modelcmp.wording import listed
 
+# Merging takes about 2 kB of memory for each score.
+MAX_MERGED = 10**6
+
 
 def read_several(
     paths: Sequence[str],
@@ -135,6 +138,11 @@ def _differ_in_data(parts: dict[str, Scores]) -> bool:
 
 def _merged_in_turn(parts: dict[str, Scores]) -> Scores:
     (first, scores), *others = parts.items()
+    if others and sum(len(record_of(part).frame) for part in parts.values()) > MAX_MERGED:
+        raise InputError(
+            f"These files hold more than the limit of {MAX_MERGED:,} scores for merging. Keep "
+            "fewer with `models=`, or put the rows of the tables into one file."
+        )
     before = [first]
     for path, part in others:
         try:

@@ -101,3 +101,18 @@ def test_saved_files(run):
     pair = run("compare --scores iris.jsonl --drop no")["pairs"][0]
     assert pair["pvalue"] == pytest.approx(wanted.pvalue)
     assert "--rows does not apply" in run("rank iris.jsonl --rows models")
+
+
+def test_too_many_scores_to_merge(run, monkeypatch):
+    monkeypatch.setattr("modelcmp.scores.several.MAX_MERGED", 100)
+    assert "limit of 100 scores" in run(f"rank {files_by('model')}")
+    assert run("rank a.csv b.csv c.csv --models a b") == run("rank all.csv --drop c")
+
+
+def test_rows_without_names_may_be_folds(run):
+    folds = ALL[(ALL["dataset"] == "u") & (ALL["run"] == 1)]
+    folds.pivot(index="fold", columns="model", values="error").to_csv("bare.csv", index=False)
+    folds.to_csv("named.csv", index=False)
+    assert "--rows folds" in run("compare --scores bare.csv")
+    result = run("compare --scores bare.csv --rows folds --lower-is-better")
+    assert result["pairs"] == run("compare --scores named.csv")["pairs"]
