@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> str:
     if args.format != "latex":
         refuse_flags(args, _LATEX_FLAGS, 'without `format="latex"`')
     files, metrics = _files_and_metrics(args)
-    options = keywords(args, *_TABLE_FLAGS) | {"metric": metrics or None}
+    options: dict[str, Any] = keywords(args, *_TABLE_FLAGS) | {"metric": metrics or None}
     reading: dict[str, Any] = {"metric": metrics[0] if metrics else None}
     if len(metrics) > 1:  # The table knows which of them a direction is for.
         options["higher_is_better"], reading["higher_is_better"] = args.higher_is_better, None
