@@ -10,7 +10,12 @@ from scipy import sparse
 from sklearn.datasets import load_diabetes
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import StratifiedKFold, TimeSeriesSplit, cross_val_predict
+from sklearn.model_selection import (
+    PredefinedSplit,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    cross_val_predict,
+)
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -146,7 +151,8 @@ def test_a_question_about_a_pair_is_refused_for_one_model(cancer):
         (120, {"cv": 3, "test": "paired-t"}, "overstates"),
         (120, {"cv": RandomMx2(6)}, "more than five repetitions"),
         (120, {"cv": BalancedMx2(7), "test": "5x2cv-f"}, "more than five repetitions"),
-        (120, {"cv": TimeSeriesSplit(2)}, "TimeSeriesSplit is unknown"),
+        (120, {"cv": TimeSeriesSplit(2)}, "misses many real differences"),
+        (120, {"cv": PredefinedSplit([0, 1] * 60)}, "PredefinedSplit is unknown"),
         (30, {"cv": 2}, "intervals are unreliable"),
         (30, {"cv": Holdout()}, "Tests and intervals are unreliable"),
     ],

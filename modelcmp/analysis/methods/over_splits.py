@@ -187,8 +187,13 @@ def _over_five_repetitions(sample: SplitScores) -> Iterator[str]:
         )
 
 
-def _splitter_unstudied(sample: SplitScores) -> Iterator[str]:
-    if sample.design.splitter:
+def _made_for_random_splits(sample: SplitScores) -> Iterator[str]:
+    if sample.design.keeps_time_order:
+        yield (
+            "On splits in time order the corrected t-test misses many real differences. "
+            '`test="cosine-t"` finds more, but compares these fitted models, not their learners.'
+        )
+    elif sample.design.splitter:
         yield f"How often the test errs on splits from {sample.design.splitter} is unknown."
 
 
@@ -208,7 +213,7 @@ TESTS = (
         title="corrected t-test",
         run=_corrected_t,
         default_for=("kfold", "holdout", "bootstrap", "other"),
-        cautions=_splitter_unstudied,
+        cautions=_made_for_random_splits,
         references=("Nadeau and Bengio 2003", "Bouckaert and Frank 2004"),
     ),
     HALF_SAMPLE_T,
