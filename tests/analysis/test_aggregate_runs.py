@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from modelcmp import InputError, ModelcmpWarning, Scores, aggregate
+from modelcmp import InputError, ModelcmpWarning, Scores, aggregate, splits
 
 DEFINITIONS = {
     "mean": np.mean,
@@ -109,8 +109,13 @@ def test_folds_are_not_runs():
     frame = long(draw()).rename(columns={"run": "fold"})
     with pytest.raises(InputError, match='independent runs.*`design="runs"`'):
         board(frame)
-    stated = board(Scores.from_frame(frame, design="runs"))
-    assert stated.pairs.equals(board(long(draw())).pairs)
+    for stated in board(frame, design="runs"), board(Scores.from_frame(frame, design="runs")):
+        assert stated.pairs.equals(board(long(draw())).pairs)
+
+
+def test_runs_that_are_stated_to_share_their_data_are_refused():
+    with pytest.raises(InputError, match="independent runs"):
+        board(long(draw()), design=splits.Holdout(0.2, n_repeats=5))
 
 
 def test_every_cell_needs_two_runs():

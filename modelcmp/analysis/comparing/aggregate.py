@@ -129,7 +129,7 @@ def aggregate(
         n_resamples=Rules.n_resamples if n_resamples is None else n_resamples,
         random_state=fixed_seed(random_state),
     )
-    selection = select(as_scores(scores), metric, higher_is_better=higher_is_better)
+    selection = select(as_scores(scores, design=design), metric, higher_is_better=higher_is_better)
     rules.check_models(selection.scores.models)
     if over == "runs":
         _check_runs(selection.scores.design)
