@@ -358,3 +358,15 @@ def test_two_datasets_and_twins_give_a_result(statistic):
 def test_bad_input(table, options, message):
     with pytest.raises(InputError, match=message):
         aggregate(table, **options)
+
+
+@pytest.mark.parametrize("missing", ["drop-datasets", "worst"])
+def test_the_tradeoff_times_all_models_on_the_same_datasets(missing):
+    sizes, paces = {"a": 1, "b": 2, "c": 3, "big": 100}, {"fast": 1, "slow": 3}
+    frame = Scores.from_frame(pd.DataFrame(0.7, [*sizes], [*paces]) + np.eye(4, 2) / 10).to_frame()
+    frame["fit_time"] = frame["dataset"].map(sizes) * frame["model"].map(paces)
+    frame = frame.query("model != 'slow' or dataset != 'big'")
+    texts = aggregate(frame, missing=missing).plot("tradeoff").texts
+    assert {t.get_text(): t.xy[0] for t in texts if t.get_text() in paces} == {"fast": 2, "slow": 6}
+    captions = " ".join(" ".join(text.get_text() for text in texts).split())
+    assert ("Times are on the 3 datasets" in captions) == (missing == "worst")

@@ -31,7 +31,7 @@ from modelcmp.tables.grid import Grid
 if TYPE_CHECKING:
     from modelcmp.plots.style import Axes
 
-PLOT_KINDS = (*figures.FIGURES, "profile", "posterior")
+PLOT_KINDS = (*figures.FIGURES, "tradeoff", "profile", "posterior")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -323,6 +323,8 @@ class Comparison(Typesettable):
         if kind == "posterior":
             result, names = self.bayes(rope=rope, pair=pair), self._chosen(pair)
             return plot_posterior(result, names, self.metric, self.higher_is_better, ax)
+        if kind == "tradeoff":
+            return figures.tradeoff(self, self._sample.datasets or [self.dataset], ax)
         if kind == "profile":
             return figures.profile(self, self._sample.profile(self.higher_is_better), ax)
         return figures.FIGURES[kind](self, ax)

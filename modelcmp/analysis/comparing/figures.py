@@ -1,5 +1,6 @@
 """The plots of a `Comparison`, drawn from its public fields."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +11,7 @@ from modelcmp.analysis.samples.sample import Profile
 from modelcmp.analysis.samples.selection import TIME_COLUMNS
 from modelcmp.analysis.verdicts.sentences import capitalized
 from modelcmp.errors import InputError
+from modelcmp.wording import counted
 
 if TYPE_CHECKING:
     from modelcmp.analysis.comparing.comparison import Comparison
@@ -81,22 +83,28 @@ def subgroups(result: "Comparison", ax: "Axes | None") -> "Axes":
     )
 
 
-def tradeoff(result: "Comparison", ax: "Axes | None") -> "Axes":
+def tradeoff(result: "Comparison", datasets: Sequence[str], ax: "Axes | None") -> "Axes":
     from modelcmp.plots.tradeoff import draw_tradeoff
 
     frame = result.scores.to_frame(predict_time=True)
-    if result.dataset in result.scores.datasets:
-        frame = frame[frame["dataset"] == result.dataset]
+    frame = frame[frame["dataset"].isin(datasets) & frame["model"].isin(result.means.index)]
     columns = [name for name in TIME_COLUMNS if frame[name].notna().any()]
     if not columns:
         raise InputError("These scores hold no times. Evaluate the models, which records them.")
-    seconds = frame.groupby(["model", "dataset"])[columns].mean().sum(axis=1, skipna=False)
+    cells = frame.groupby(["dataset", "model"])[columns].mean().sum(axis=1, skipna=False)
+    # A model that lacks a slow dataset must not look fast.
+    seconds = cells.unstack().dropna(axis=1, how="all").dropna()
+    if seconds.empty:
+        raise InputError("No dataset has a time for every model. Choose fewer models.")
+    caption = text.caption(result)
+    if len(seconds) < len(datasets):
+        caption += f" Times are on the {counted(len(seconds), 'dataset')} where none is missing."
     return draw_tradeoff(
-        _scores(result, "score").assign(time=seconds.groupby("model").mean()),
+        _scores(result, "score").assign(time=seconds.mean()),
         xlabel=f"Mean seconds to {' and '.join(name.removesuffix('_time') for name in columns)}",
         ylabel=result.metric,
         higher_is_better=result.higher_is_better,
-        caption=text.caption(result),
+        caption=caption,
         ax=ax,
     )
 
@@ -119,4 +127,4 @@ def _scores(result: "Comparison", name: str) -> pd.DataFrame:
     return table if result.intervals is None else table.assign(**result.intervals)
 
 
-FIGURES = {draw.__name__: draw for draw in (differences, leaderboard, subgroups, tradeoff)}
+FIGURES = {draw.__name__: draw for draw in (differences, leaderboard, subgroups)}

@@ -43,6 +43,10 @@ class Datasets(Sample):
     def design(self) -> Design:  # type: ignore[override]
         return self.selection.scores.design
 
+    @property
+    def datasets(self) -> list[str]:
+        return list(self.table.index)
+
     @cached_property
     def means(self) -> Mapping[str, float]:
         return dict(zip(self.table.columns, self._estimates.tolist(), strict=True))

@@ -52,6 +52,11 @@ class Sample(ABC):
         return list(self.means)
 
     @property
+    def datasets(self) -> list[str]:
+        """Those that it spans, if it spans several."""
+        return []
+
+    @property
     def description(self) -> str:
         """The data and the design, as a verdict states them."""
         return str(self.design)
