@@ -1,9 +1,10 @@
 """Whether a user's own code still does what it did: a few saved fits are repeated, to see."""
 
-import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+
+import numpy as np
 
 from modelcmp.evaluation.dataset import Dataset
 from modelcmp.evaluation.fitting import Job, score
@@ -16,6 +17,9 @@ MOST_FITS = 3
 _MOST_RESCORED = 20
 # No further fit is repeated once those before it took this many seconds in all.
 _ENOUGH_SECONDS = 10
+# A score can magnify what the sample misses, as log loss does a probability of 1e-7 for 1e-15.
+# It magnifies the last bits too, so beside a sample it is compared less exactly.
+_ROUGHLY = 1e-3
 
 Differs = Callable[[Fit, Fit], bool]
 
@@ -45,18 +49,31 @@ class Verifier:
         return answer
 
     def metric(self, name: str, n_fits: int) -> str:
+        """Judged on every model: a dummy, which is the quickest, scores the same by many rules."""
+        fits = [fit for fit in (*self._saved, *self._pooled_with_outputs()) if name in fit.values]
+        by_model: dict[str, list[Fit]] = {}
+        for fit in fits:
+            by_model.setdefault(fit.key.model, []).append(fit)
+        answers = set()
+        for own in by_model.values():
+            answers.add(self._metric_on(own, name, max(1, n_fits // len(by_model))))
+            if "changed" in answers:
+                return "changed"
+        return "random" if "random" in answers or answers == {None} else "same"
+
+    def _metric_on(self, fits: Sequence[Fit], name: str, n_fits: int) -> str | None:
         """Kept predictions serve if there are any, and then the fits that are repeated anyway."""
         differs = partial(_scores_differ, [name])
         (metric,) = (metric for metric in self._work.data.metrics if metric.name == name)
-        fits = [fit for fit in (*self._saved, *self._pooled_with_outputs()) if name in fit.values]
         if kept := [fit for fit in fits if metric.response in fit.outputs]:
             return self._judge(
                 kept[:_MOST_RESCORED], differs, lambda fits, _: self._rescored(fits, name)
             )
+        if fits[0].key.model in self.random:
+            return None
         fits = [fit for fit in fits if fit.key in self._jobs]
-        fits = [fit for fit in fits if fit.key.model not in self.random] or fits
-        fits.sort(key=lambda fit: fit.key not in self._repeats[0])
-        return self._judge(_first(fits, n_fits), differs)
+        repeated = [fit for fit in fits if fit.key in self._repeats[0]]
+        return self._judge(repeated or _first(fits, n_fits), differs)
 
     def evidence(self, noun: str, name: str) -> str:
         """How a change showed, as the end of a sentence."""
@@ -126,22 +143,23 @@ class Verifier:
                 yield replace(fit, rows=rows, outputs=outputs)
 
     def _outputs_differ(self, first: Fit, second: Fit) -> bool:
-        """By the outputs if some were saved; otherwise by the scores, best those of known code."""
+        """By the outputs and the scores of known code, or failing both by any scores."""
         target = self._work.data.target
         a, b = (sample_of(fit.outputs, target) | dict(fit.sample) for fit in (first, second))
-        if a.keys() - {EXTRA}:
-            return not same_sample(a, b)
+        if not same_sample(a, b):
+            return True
         names = first.values.keys() & second.values.keys()
         known = names - set(self._own_metrics)
-        return _scores_differ(known or names, first, second) or bool(a and not same_sample(a, b))
+        if a.keys() - {EXTRA}:
+            return _scores_differ(known, first, second, _ROUGHLY)
+        return _scores_differ(known or names, first, second)
 
 
-def _scores_differ(names: Collection[str], first: Fit, second: Fit) -> bool:
-    pairs = [(first.values[name], second.values[name]) for name in names]
-    return not all(
-        math.isclose(a, b, rel_tol=TOLERANCE, abs_tol=1e-12) or (math.isnan(a) and math.isnan(b))
-        for a, b in pairs
-    )
+def _scores_differ(
+    names: Collection[str], first: Fit, second: Fit, tolerance: float = TOLERANCE
+) -> bool:
+    a, b = ([fit.values[name] for name in names] for fit in (first, second))
+    return not np.allclose(a, b, rtol=tolerance, atol=tolerance**2, equal_nan=True)
 
 
 def _seconds(fit: Fit) -> float:

@@ -8,6 +8,7 @@ import sklearn
 from pandas.testing import assert_frame_equal
 from probes import Probe, calls, values
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
@@ -85,6 +86,9 @@ EDITS = {
     "threshold": "Mine.predict = lambda self, X: 1 * (self.predict_proba(X)[:, 1] > my_config.K)\n"
     + READS
     + "0.1",
+    "least probability": "from sklearn.tree import DecisionTreeClassifier as T\nclass Tree(T):\n"
+    " def predict_proba(self, X): return super().predict_proba(X).clip(1e-9 * my_config.K)\n"
+    "model, scoring = Tree(), 'log_loss'",
     "metric": OWN_METRIC + "scoring = Metric('cost', cost, higher_is_better=False)",
     "scorer": OWN_METRIC + "scoring = metrics.make_scorer(cost, greater_is_better=False)",
     "scorer of a model": OWN_METRIC + "scoring = lambda m, X, y: cost(y, m.predict(X))",
@@ -205,6 +209,30 @@ def test_last_bits_pass_and_more_does_not(monkeypatch):
     monkeypatch.setitem(globals(), "BLUR", lambda: 1 + 1e-5)
     with pytest.raises(mc.InputError, match="other outputs"):
         mc.evaluate([Shrunk()], X, X.sum(1), cv=3, reuse=first)
+
+
+def test_a_change_that_is_small_only_beside_the_targets_is_refused(monkeypatch):
+    class Offset(Ridge):
+        def predict(self, X):
+            return super().predict(X) + BLUR()
+
+    first = mc.evaluate([Offset()], X, X.sum(1) + 1e9, cv=3)
+    monkeypatch.setitem(globals(), "BLUR", lambda: 100)
+    with pytest.raises(mc.InputError, match="'Offset' has changed"):
+        mc.evaluate([Offset()], X, X.sum(1) + 1e9, cv=3, reuse=first)
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_a_metric_is_not_checked_on_a_dummy_alone(cancer, monkeypatch, keep):
+    # The dummy raises no false alarm, so their price leaves its scores alone.
+    cost = Metric("cost", lambda y, p: np.mean(BLUR() * (p > y) + (p < y)), higher_is_better=False)
+    models = [DummyClassifier(strategy="constant", constant=0), RandomForestClassifier(3)]
+    options = {"cv": KFold(2, n_repeats=10), "scoring": cost, "keep_predictions": keep}
+    X = np.random.default_rng(0).random((len(cancer[1]), 2))
+    first = mc.evaluate(models, X, cancer[1], **options)
+    monkeypatch.setitem(globals(), "BLUR", lambda: 5)
+    with pytest.raises(mc.InputError, match="metric 'cost' has changed"):
+        mc.evaluate(models, X, cancer[1], reuse=first, **options)
 
 
 def test_a_random_model_is_reused_with_one_warning(monkeypatch):
