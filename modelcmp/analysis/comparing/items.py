@@ -6,7 +6,7 @@ from typing import Any
 from pandas.api.types import is_list_like
 
 from modelcmp.analysis.comparing.comparison import Comparison
-from modelcmp.analysis.comparing.predictions import compare_on_test_set
+from modelcmp.analysis.comparing.predictions import compare_on_test_set, stated_order
 from modelcmp.analysis.methods.rules import Rules
 from modelcmp.analysis.samples.item_inputs import prepare_items
 from modelcmp.readers.items.found import Request
@@ -121,6 +121,7 @@ def compare_items(
         random_state=random_state,
         horizon=horizon,
     )
+    ordered = stated_order(ordered, rules)
     about = {"groups": groups, "sample_weight": sample_weight, "by": by}
     request = Request(
         item=_names(item),
@@ -128,6 +129,7 @@ def compare_items(
         models=_names(models),
         about={keyword: values for keyword, values in about.items() if values is not None},
         wants_counts=statistic is not None,
+        is_series=bool(ordered),
         drop=drop,
         sheet=sheet,
         encoding=encoding,

@@ -12,7 +12,12 @@ from modelcmp.analysis.comparing.subgroups import with_subgroups
 from modelcmp.analysis.comparing.verdict import judge, with_warnings
 from modelcmp.analysis.methods.catalogue import PAIR_TESTS
 from modelcmp.analysis.methods.rules import Rules
-from modelcmp.analysis.samples.dependence import cautions_on_neighbours, describe_rows, row_labels
+from modelcmp.analysis.samples.dependence import (
+    cautions_on_neighbours,
+    dates_in,
+    describe_rows,
+    row_labels,
+)
 from modelcmp.analysis.samples.prediction_inputs import GivenTestSet, prepare_predictions
 from modelcmp.analysis.samples.predictions import Predictions
 from modelcmp.design import Design
@@ -126,8 +131,7 @@ def compare_on_test_set(
 ) -> Comparison:
     """Work out how the rows depend on each other, test the models on them, and warn."""
     named = [test for test in PAIR_TESTS if test.name == rules.test]
-    if ordered is None and any(test.needs_order for test in named):
-        ordered = True
+    ordered = stated_order(ordered, rules)
     rows, notes = describe_rows(
         given.y,
         given.index,
@@ -145,8 +149,14 @@ def compare_on_test_set(
         labels = pd.Series(row_labels("by", by, len(rows), given.index))
         if isinstance(dtype := getattr(by, "dtype", None), pd.CategoricalDtype):
             labels = labels.astype(dtype)  # for the order of its categories
-        result = with_subgroups(result, sample, labels, rules)
+        result = with_subgroups(result, sample, labels, rules, dates_in(given.index))
     return with_warnings(result)
+
+
+def stated_order(ordered: bool | None, rules: Rules) -> bool | None:
+    """Asking for a test of time series says that the rows are one."""
+    is_implied = any(test.needs_order for test in PAIR_TESTS if test.name == rules.test)
+    return True if ordered is None and is_implied else ordered
 
 
 def _doubts_on_independence(sample: Predictions, ordered: bool | None) -> Iterator[str]:

@@ -23,6 +23,9 @@ from modelcmp.wording import counted, listed
 # On fewer rows, a resampled p-value can be tiny by chance alone.
 _FEWEST_ROWS = 10
 MOST_SUBGROUPS = 1000
+_EACH_A_SERIES = "Each subgroup is one series, and is tested in time order."
+# With one class, these are constant or turn into another metric.
+_NEED_BOTH_CLASSES = ("balanced_accuracy", "f1", "f1_macro", "mcc")
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class _Subgroup:
 
 
 def with_subgroups(
-    result: Comparison, sample: Predictions, labels: pd.Series, rules: Rules
+    result: Comparison, sample: Predictions, labels: pd.Series, rules: Rules, dates: pd.Index | None
 ) -> Comparison:
     codes, distinct = pd.factorize(labels, sort=True)
     if not 2 <= len(distinct) <= MOST_SUBGROUPS:
@@ -48,10 +51,15 @@ def with_subgroups(
         )
     if len(sample.models) < 2:
         raise InputError("`by=` compares models within each subgroup. Add a second model.")
-    parts = [
-        _examine(label, sample.take(np.flatnonzero(codes == code)), rules)
-        for code, label in enumerate(distinct.tolist())
-    ]
+    rows = [np.flatnonzero(codes == code) for code in range(len(distinct))]
+    groups = sample.rows.groups
+    are_series = groups is not None and all(len(pd.unique(groups[at])) == 1 for at in rows)
+    if are_series and dates is not None:
+        samples = [_as_series(sample.take(at[dates[at].argsort()])) for at in rows]
+        result = replace(result, notes=(*result.notes, _EACH_A_SERIES))
+    else:
+        samples = list(map(sample.take, rows))
+    parts = [_examine(*each, rules) for each in zip(distinct.tolist(), samples, strict=True)]
     cautions = tuple(_cautions(parts))
     return replace(
         result,
@@ -62,11 +70,17 @@ def with_subgroups(
     )
 
 
+def _as_series(part: Predictions) -> Predictions:
+    return replace(part, rows=replace(part.rows, groups=None, ordered=True))
+
+
 def _examine(label: object, part: Predictions, rules: Rules) -> _Subgroup:
     n, means = len(part.rows), dict.fromkeys(part.outputs, math.nan)
     try:
         if part.n_units == 0:
             raise InputError("all of its weights are zero")
+        if part.computes(*_NEED_BOTH_CLASSES) and len(pd.unique(part.rows.y.ravel())) == 1:
+            raise InputError("it has only one class")
         means = dict(part.means)
         if n >= _FEWEST_ROWS:
             return _Subgroup(label, n, gather_evidence(part, rules))

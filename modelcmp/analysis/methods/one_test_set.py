@@ -1,8 +1,9 @@
 """The tests of predictions on one test set. Their settings are those of `Predictions.setting`."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,7 +20,7 @@ from modelcmp.stats.one_test_set.proportions import binomial_ci
 from modelcmp.stats.one_test_set.serial import cosine_t, diebold_mariano, time_blocks
 from modelcmp.stats.over_splits.t_tests import paired_t, paired_t_pairs
 from modelcmp.stats.result import EstimateResult
-from modelcmp.wording import counted
+from modelcmp.wording import counted, listed
 
 if TYPE_CHECKING:  # it brings scikit-learn, which scores made elsewhere never need
     from modelcmp.analysis.samples.predictions import Predictions
@@ -67,7 +68,7 @@ def _paired_t(sample: "Predictions", rules: Rules) -> Evidence:
     return Evidence(
         results=paired_t_pairs(sample.row_scores, *pairs, alternative=rules.alternative),
         interval_of=partial(_against_zero, paired_t, sample),
-        notes=tuple(sample.notes_on_agreement(rules.pairs_of(sample.models))),
+        notes=(*sample.notes_on_agreement(rules.pairs_of(sample.models)), *_constant(sample)),
     )
 
 
@@ -81,7 +82,12 @@ def _in_time_order(
             rules.pairs_of(sample.models),
         ),
         interval_of=partial(_against_zero, function, sample),
+        notes=tuple(_constant(sample)),
     )
+
+
+def _constant(sample: "Predictions") -> Iterator[str]:
+    return _without_width(compress(sample.models, np.ptp(sample.row_scores, axis=0) == 0))
 
 
 def _diebold_mariano(sample: "Predictions", rules: Rules) -> Evidence:
@@ -136,8 +142,20 @@ def _from_replicates(
         results=each_pair(partial(replicates.test, alternative=rules.alternative), pairs),
         interval_of=replicates.interval,
         title=title,
-        notes=(*notes, *sample.notes_on_agreement(pairs)),
+        notes=(
+            *notes,
+            *sample.notes_on_agreement(pairs),
+            *_without_width(m for m in sample.models if np.ptp(replicates.interval(m, 0.95)) == 0),
+        ),
     )
+
+
+def _without_width(models: Iterable[str]) -> Iterator[str]:
+    if names := listed(models, 4):
+        yield (
+            f"The score of {names} does not vary in these data, so its interval has no width, "
+            "which understates the uncertainty."
+        )
 
 
 def _permutation(sample: "Predictions", rules: Rules) -> Evidence:

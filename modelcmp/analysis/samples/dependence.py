@@ -11,6 +11,7 @@ from modelcmp.analysis.samples.predictions import Predictions
 from modelcmp.errors import InputError
 from modelcmp.metrics.formula import Array
 from modelcmp.metrics.target import as_weights, is_fractional, is_numeric
+from modelcmp.readers.dependence import is_time, runs_one_way
 from modelcmp.readers.layouts.names import is_id, loose_role
 from modelcmp.rows import Rows
 from modelcmp.splits.rows import number_groups
@@ -71,9 +72,14 @@ def describe_rows(
             "`groups=` makes each group independent of the others, and `ordered=True` makes all "
             "rows one series. Give only one: for several series, name each as a group."
         )
-    notes, is_dated = [], isinstance(index, _DATES)
-    if groups is None and ordered is None and index is not None:
-        if is_dated and may_infer_order and index.is_monotonic_increasing:
+    notes = []
+    if ordered and index is not None and _holds_times(index) and not _is_sorted(index):
+        raise InputError(
+            "The rows are said to be in time order, but the dates of their index are not sorted. "
+            "Sort them by date; if the index is of datetimes, .sort_index() does."
+        )
+    if groups is None and not ordered and index is not None:
+        if ordered is None and may_infer_order and _holds_times(index) and _is_sorted(index):
             ordered = True
             notes.append(
                 "The index is sorted dates, so the rows are taken to be in time order; "
@@ -85,8 +91,6 @@ def describe_rows(
                 f"The values of {place} recur, so its {counted(groups.nunique(), 'value')} "
                 "are taken as groups; `groups=` overrides that."
             )
-    if ordered and index is not None and is_dated:
-        _check_dates_run_one_way(index)
     weights = None
     if sample_weight is not None:
         weights = as_weights(row_labels("sample_weight", sample_weight, len(y), index), len(y))
@@ -108,12 +112,20 @@ def _is_named_as_id(level: pd.Index) -> bool:
     return is_id(str(level.name)) or loose_role(str(level.name)) == "item"
 
 
-def _check_dates_run_one_way(dates: pd.Index) -> None:
-    if not (dates.is_monotonic_increasing or dates.is_monotonic_decreasing):
-        raise InputError(
-            "The rows are said to be in time order, but the dates of their index are not sorted. "
-            "Sort them with .sort_index()."
-        )
+def _holds_times(index: pd.Index) -> bool:
+    return isinstance(index, _DATES) or (index.nlevels == 1 and is_time(pd.Series(index)))
+
+
+def _is_sorted(times: pd.Index) -> bool:
+    if isinstance(times, (*_DATES, pd.TimedeltaIndex)):
+        return bool(times.is_monotonic_increasing or times.is_monotonic_decreasing)
+    return runs_one_way(pd.Series(times))
+
+
+def dates_in(index: pd.Index | None) -> pd.Index | None:
+    """The index, or the level of it, that holds dates."""
+    levels = () if index is None else map(index.get_level_values, range(index.nlevels))
+    return next((level for level in levels if isinstance(level, _DATES)), None)
 
 
 def _sortable(labels: Array) -> Array:

@@ -16,6 +16,7 @@ from modelcmp.metrics.formula import Array
 from modelcmp.metrics.items import NO_TRUTH, Statistic, corpus_metric, item_mean
 from modelcmp.readers.items.columns import is_metric_name
 from modelcmp.readers.items.found import Found, ModelItems
+from modelcmp.readers.items.keys import as_dates
 from modelcmp.readers.layouts.directions import settle_directions
 from modelcmp.readers.layouts.names import is_plain_value
 from modelcmp.readers.tidy import UNNAMED_METRIC
@@ -33,11 +34,14 @@ class _Paired:
     values: Mapping[str, Array]
     about: Mapping[str, Array]
     notes: tuple[str, ...]
+    # By model, the place of each item among its rows, NaN if it has none; empty if all agree.
+    places: Mapping[str, Array]
 
     def take(self, kept: Array) -> "_Paired":
         values = {name: rows[kept] for name, rows in self.values.items()}
         about = {keyword: labels[kept] for keyword, labels in self.about.items()}
-        return replace(self, items=self.items[kept], values=values, about=about)
+        places = {name: own[kept] for name, own in self.places.items()}
+        return replace(self, items=self.items[kept], values=values, about=about, places=places)
 
     def noting(self, note: str) -> "_Paired":
         return replace(self, notes=(*self.notes, note))
@@ -60,12 +64,7 @@ def prepare_items(
     directions, _ = settle_directions({name: _direction(name, models)}, higher_is_better)
     paired = _pair(models, about)
     paired = _settle_missing(paired, missing, directions[name], has_counts=statistic is not None)
-    if isinstance(paired.items, pd.DatetimeIndex | pd.PeriodIndex):
-        paired = paired.take(paired.items.argsort())
-    elif ordered and paired.items.dtype.kind in "iuf" and not paired.items.is_monotonic_increasing:
-        paired = paired.noting(
-            "The order of the rows was taken as that of time, though their ids do not increase."
-        )
+    paired = _in_order(paired, is_series=bool(ordered))
     if len(paired.items) < 2:
         raise InputError(f"A comparison needs at least 2 items; got {len(paired.items)}.")
     if statistic is None:
@@ -87,6 +86,28 @@ def prepare_items(
         cautions=found.cautions,
     )
     return given, paired.about
+
+
+def _in_order(paired: _Paired, *, is_series: bool) -> _Paired:
+    """By date, or else as a model that has every item lists them."""
+    if isinstance(dates := as_dates(paired.items), pd.DatetimeIndex | pd.PeriodIndex):
+        return replace(paired, items=dates).take(dates.argsort())
+    if paired.places:
+        paired = paired.take(min(paired.places.values(), key=lambda p: np.isnan(p).sum()).argsort())
+    if not is_series:
+        return paired
+    listings = [places[~np.isnan(places)] for places in paired.places.values()]
+    is_whole = not listings or max(map(len, listings)) == len(paired.items)
+    if not is_whole or any((np.diff(places) < 0).any() for places in listings):
+        raise InputError(
+            "The items are said to be in time order, but the models do not list the same ones in "
+            "the same order. Give each a row for every item, sorted by time, or use dates as ids."
+        )
+    if paired.items.dtype.kind in "iuf" and not paired.items.is_monotonic_increasing:
+        return paired.noting(
+            "The order of the rows was taken as that of time, though their ids do not increase."
+        )
+    return paired
 
 
 def _function_name(statistic: Statistic) -> str:
@@ -149,7 +170,12 @@ def _pair(models: Sequence[ModelItems], about: Mapping[str, Any]) -> _Paired:
         for keyword, given in about.items()
     }
     notes = (*_note_on_order(models), *_note_on_samples(np.concatenate(n_samples), len(items)))
-    return _Paired(items, values, described, notes)
+    places = {}
+    if not all(np.array_equal(at, positions[0]) for at in positions[1:]):
+        for model, at in zip(models, positions, strict=True):
+            places[model.name], listing = np.full(len(items), np.nan), pd.unique(at)
+            places[model.name][listing] = np.arange(len(listing))
+    return _Paired(items, values, described, notes, places)
 
 
 def _line_up(models: Sequence[ModelItems]) -> tuple[pd.Index, list[Array]]:
@@ -242,7 +268,8 @@ def _given_labels(
     """Values that came apart from the scores: by id if they have ids, or else in order."""
     given = pd.Series(given) if isinstance(given, Mapping) else given
     if isinstance(given, pd.Series) and has_ids:
-        at = items.get_indexer(given.index)
+        is_dated = isinstance(items, pd.DatetimeIndex)
+        at = items.get_indexer(as_dates(given.index) if is_dated else given.index)
         return at[at >= 0], given.to_numpy()[at >= 0]
     rows = positions[0]
     if not all(np.array_equal(rows, other) for other in positions[1:]):
@@ -291,7 +318,9 @@ def _settle_missing(
         )
     if missing == "drop-models":
         kept = {name: rows for name, rows in paired.values.items() if name not in gaps}
-        return replace(paired, values=kept).noting(f"Left out for missing items: {who}.")
+        places = {name: own for name, own in paired.places.items() if name in kept}
+        paired = replace(paired, values=kept, places=places)
+        return paired.noting(f"Left out for missing items: {who}.")
     worst = _worst_score(np.hstack(list(paired.values.values())), higher_is_better)
     filled = {name: np.nan_to_num(rows, nan=worst) for name, rows in paired.values.items()}
     return replace(paired, values=filled).noting(f"Missing items were scored {worst:g}: {who}.")

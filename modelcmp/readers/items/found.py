@@ -19,6 +19,7 @@ class Request:
     Attributes:
         about: For "groups", "by" and "sample_weight", a column's name or the values.
         wants_counts: Whether every column of numbers is wanted, for a corpus metric.
+        is_series: Whether the items are said to be in time order.
     """
 
     item: Sequence[str] = ()
@@ -26,6 +27,7 @@ class Request:
     models: Sequence[str] = ()
     about: Mapping[str, Any] = field(default_factory=dict)
     wants_counts: bool = False
+    is_series: bool = False
     drop: Any = None
     sheet: str | int | None = None
     encoding: str = "utf-8"

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from modelcmp.direction import words_of
+from modelcmp.readers.dependence import is_time
 from modelcmp.readers.files.cells import Cells
 from modelcmp.readers.files.values import holds_text
 from modelcmp.readers.layouts.names import is_id, loose_role, role_of
@@ -32,10 +33,23 @@ def labels_in(table: Cells, column: int) -> pd.Index:
     labels = pd.Index(distinct)
     if cells.dtype == object and all(map(_INTEGER.fullmatch, distinct)):
         labels = pd.Index(distinct.astype(np.int64))
-    elif _holds_dates(table, column):
-        dates = pd.to_datetime(labels, format="ISO8601", utc=True, errors="coerce")
-        labels = labels if dates.hasnans else dates.tz_localize(None)
-    return labels.take(codes).rename(name)
+    return as_dates(labels).take(codes).rename(name)
+
+
+def as_dates(labels: pd.Index) -> pd.Index:
+    """The labels as times in UTC, if all of them print as ISO dates; otherwise as they are."""
+    if labels.dtype.kind != "O" or not all(_DATE.fullmatch(str(label)) for label in labels):
+        return labels
+    dates = pd.to_datetime(labels.astype(str), format="ISO8601", utc=True, errors="coerce")
+    return labels if dates.hasnans else dates.tz_localize(None)
+
+
+def times_in(table: Cells, column: int) -> pd.Series | None:
+    """A column's dates in any notation, or its whole numbers under a name such as "year"."""
+    numbers = table.numbers(column)
+    values = table.columns[column] if numbers.n_words else numbers.values
+    times = pd.Series(values, name=table.names[column])
+    return times if is_time(times) else None
 
 
 def column_with_role(table: Cells, role: str, among: Collection[int]) -> int | None:
@@ -102,9 +116,8 @@ def is_recurring(table: Cells, *columns: int) -> bool:
 
 
 def row_numbers(table: Cells) -> list[int]:
-    """An index that just counts, unless a reader made it up, as it does from 1 for JSON."""
-    counting = [column for column in _own_index(table) if _counts_rows(table, column)]
-    return [c for c in counting if not table.n_index or table.numbers(c).values[0] == 0]
+    """An index that just counts."""
+    return [column for column in _own_index(table) if _counts_rows(table, column)]
 
 
 def _own_index(table: Cells) -> list[int]:

@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from modelcmp.readers.files.read import read_cells
 from modelcmp.readers.files.records import is_json, json_values
 from modelcmp.readers.files.source import read_content, source_name
 from modelcmp.readers.items.found import Found, ModelItems, Request, spelled_choice
+from modelcmp.readers.items.keys import row_numbers
 from modelcmp.readers.items.logs import as_log, log_items
 from modelcmp.readers.items.table import table_items
 from modelcmp.readers.programs import inspect_ai
@@ -124,7 +126,10 @@ def _read(file: Any, request: Request, name: str) -> Cells | EvaluationLog:
             return log
     copy: Any = io.StringIO(content) if isinstance(content, str) else io.BytesIO(content)
     copy.name = source
-    return read_cells(copy, sheet=request.sheet, encoding=request.encoding)
+    table = read_cells(copy, sheet=request.sheet, encoding=request.encoding)
+    # JSON records are numbered from 1 in reading, which says nothing of the items.
+    is_made_up = table.n_index and row_numbers(table) and table.numbers(0).values[0] == 1
+    return table.without([0]) if is_made_up and not table.names[0] else table
 
 
 def _model_names(paths: Sequence[str]) -> list[str]:
@@ -138,14 +143,47 @@ def _model_names(paths: Sequence[str]) -> list[str]:
 
 def _from_frame(frame: pd.DataFrame, request: Request, name: str, *, is_one_model: bool) -> Found:
     """Values that were given for a keyword join the frame, if they follow its rows."""
-    frame = frame.astype({c: float for c, dtype in frame.dtypes.items() if dtype.kind == "b"})
-    about = dict(request.about)
+    about, indexed = dict(request.about), {}
     for keyword, values in request.about.items():
-        if (column := _row_by_row(values, frame)) is not None:
-            about[keyword] = f"{keyword}="
-            frame = frame.assign(**{about[keyword]: column})
+        if (column := _row_by_row(values, frame)) is None:
+            continue
+        # A column that is passed by its values is no model.
+        own = [c for c, cells in frame.items() if isinstance(c, str) and _is_same(cells, column)]
+        if own and not (is_one_model or request.wants_counts or own[0] in request.models):
+            about[keyword] = own[0].strip()
+            continue
+        if isinstance(values, pd.Series) and values.name not in list(frame.columns):
+            indexed[keyword] = values.index
+        about[keyword] = f"{keyword}="
+        frame = frame.assign(**{about[keyword]: column})
+    labels = [name for name in about.values() if isinstance(name, str)]
+    marks = [c for c, dtype in frame.dtypes.items() if dtype.kind == "b" and c not in labels]
+    frame = frame.astype(dict.fromkeys(marks, float))
+    if isinstance(frame.index, pd.PeriodIndex):
+        frame = frame.to_timestamp()
     table = frame_cells(frame, f"The frame of {name!r}") if is_one_model else frame_cells(frame)
-    return table_items(table, replace(request, about=about), name, is_one_model=is_one_model)
+    found = table_items(table, replace(request, about=about), name, is_one_model=is_one_model)
+    for keyword, index in indexed.items():
+        _check_follows_rows(keyword, index, frame.index, found.models[0].ids)
+    return found
+
+
+def _is_same(cells: pd.Series, values: np.ndarray) -> bool:
+    return bool(pd.Series(cells.to_numpy()).equals(pd.Series(values)))
+
+
+def _check_follows_rows(
+    keyword: str, index: pd.Index, rows: pd.Index, ids: pd.Index | None
+) -> None:
+    """Shuffled ids from 0 and a frame's row numbers are the same labels for other rows."""
+    if ids is None or ids.name in rows.names or ids.tolist() == rows.tolist():
+        return
+    if len(ids) == len(rows) and set(ids) == set(index):
+        raise InputError(
+            f"The index of `{keyword}=` fits both the frame's index and its column {ids.name!r}, "
+            f"which differ. Pass .rename_axis({ids.name!r}) if it holds the items' ids, or "
+            ".to_numpy() if it follows the rows."
+        )
 
 
 def _row_by_row(values: Any, frame: pd.DataFrame) -> np.ndarray | None:
@@ -180,11 +218,11 @@ def _from_array(name: str, values: Any, request: Request) -> Found:
     if isinstance(values, Mapping):
         values = pd.Series(values)
     try:
-        if isinstance(values, pd.Series):
-            is_nested = values.dtype == object and len(values) and np.ndim(values.iloc[0]) == 1
-            scores = (pd.DataFrame(values.tolist()) if is_nested else values).to_numpy(
-                float, na_value=np.nan
-            )
+        if isinstance(values, pd.Series | list) and np.ndim(next(iter(values), 0)) == 1:
+            # Items may differ in their number of samples.
+            scores = np.array(list(zip_longest(*values, fillvalue=np.nan)), dtype=float).T
+        elif isinstance(values, pd.Series):
+            scores = values.to_numpy(float, na_value=np.nan)
         else:
             scores = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:

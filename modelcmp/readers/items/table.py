@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from modelcmp.errors import InputError
+from modelcmp.readers.dependence import runs_one_way
 from modelcmp.readers.files.cells import Cells
 from modelcmp.readers.files.values import holds_text
 from modelcmp.readers.items import columns, keys
@@ -86,6 +87,11 @@ class _Layout:
         )
         if not ids and (models or self.is_one_model):
             ids = [column for column in labels if keys.is_key(table, column)][:1]
+        elif not ids:
+            times = {column: keys.times_in(table, column) for column in self.free}
+            ids = [
+                c for c, t in times.items() if t is not None and t.is_unique and runs_one_way(t)
+            ][:1]
         for column in labels if ids else ():
             if keys.tells_apart(table, column, [*models, *ids]):
                 ids = [column, *ids]
@@ -194,6 +200,8 @@ class _Layout:
         table, scores = self.table, self.scores
         values = columns.values_in(table, self.used)
         self._check_samples_have_ids()
+        if self.request.is_series:
+            self._check_time_order()
         levels = [keys.labels_in(table, column) for column in self.ids or self.numbering]
         ids = pd.MultiIndex.from_arrays(levels) if levels[1:] else next(iter(levels), None)
         about = {key: self._described(key, column) for key, column in self.about.items()}
@@ -223,6 +231,21 @@ class _Layout:
                     "no column was found to say of which item. Name it with `item=`; if each row "
                     f'is another item, pass `drop="{table.names[column]}"`.'
                 )
+
+    def _check_time_order(self) -> None:
+        """Unless the ids are times, the rows' order counts, so it must agree with their dates."""
+        table = self.table
+        if any(keys.times_in(table, column) is not None for column in self.ids):
+            return
+        times = {table.names[column]: keys.times_in(table, column) for column in self.unused}
+        dates = {name: t for name, t in times.items() if t is not None and t.dtype.kind == "O"}
+        parts = [rows for _, rows in self._rows_by_model()]
+        if dates and not any(all(runs_one_way(t[at]) for at in parts) for t in dates.values()):
+            name = next(iter(dates))
+            raise InputError(
+                f"{table.source}: the rows are said to be in time order, but column {name!r} is "
+                f'not sorted. Sort by it, or keep the order with `drop="{name}"`.'
+            )
 
     def _described(self, keyword: str, column: int) -> np.ndarray:
         labels = keys.labels_in(self.table, column).to_numpy()
