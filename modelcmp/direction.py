@@ -49,7 +49,7 @@ _VOCABULARY = {
         sd std stdev stddev se sem stderr standarderror var variance deviation diff difference delta
         δ gap drop change gain reduction reduced improvement increase decrease decay saved saving
         savings ratio weight inverse inv reciprocal not non minus over per to vs excess interval
-        intervals rank1 rank5 rank10 featuremap
+        intervals rank1 rank5 rank10 featuremap lost missed avoided forgetting degradation attack
     """,
     # These say on which rows, how averaged or in which unit, and leave the direction alone.
     "neutral": """

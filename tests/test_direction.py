@@ -15,7 +15,7 @@ LOWER = """error valLoss RMSE logloss fit_time Duration rank Percent_incorrect f
 UNKNOWN = """score value terror glossary timeout frank accuracy_std accuracy_drop error_reduction
     accuracy_per_time loss_weight neg_recall 1/loss -loss interval_coverage rank1 accuracy_loss
     1-NN-accuracy coverage coverage@10 jaccard_distance auc_shortfall effective_rank lead_time
-    time_to_failure mse_avoided"""
+    time_to_failure mse_avoided avoided_loss lost_accuracy missed_hits attack_success_rate"""
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,8 @@ def _check_fit(scores: "Scores", args: argparse.Namespace) -> None:
     notes = " ".join(scores.notes)
     if args.command == "rank" and n_scores == 1 and not scores.design.is_stated:
         raise InputError(f"At least 2 datasets are needed, and these scores are of one. {notes}")
-    if args.command == "compare" and args.dataset is None and '`rows="folds"`' in notes:
+    is_in_doubt = '`rows="folds"`' in notes or "'modelcmp items'" in notes
+    if args.command == "compare" and args.dataset is None and is_in_doubt:
         raise InputError(f"{notes} If they are datasets, use 'modelcmp rank'.")
 
 

@@ -225,3 +225,9 @@ def test_markdown_with_old_line_ends(rank):
 @pytest.mark.parametrize("start", ["// by hand\n", "```json\n"])
 def test_json_after_other_text_is_named_as_json(rank, start):
     assert "not valid JSON" in rank(start + LONG.to_json(orient="records", lines=True))
+
+
+def test_compare_sends_scores_per_question_to_items(tmp_path, capsys):
+    (tmp_path / "marks.csv").write_text("question_id,A,B\n1,1,0\n2,1,1\n3,0,0\n")
+    assert main(["compare", "--scores", str(tmp_path / "marks.csv")]) == 2
+    assert "'modelcmp items'" in capsys.readouterr().err

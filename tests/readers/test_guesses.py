@@ -156,3 +156,60 @@ def test_dropping_rows_and_columns(read, refusal):
     assert "'wine'" in refusal(read, table().to_csv(), drop="wien")
     assert "leaves nothing" in refusal(read, long, drop=[31, 37])
     assert "`rows=`" in refusal(read, long, rows="seeds")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        r"model & A & B \\ dataset & & \\ iris & 0.9 & 0.8 \\ wine & 0.7 & 0.6",
+        r"dataset & iris & wine \\ model & & \\ A & 0.9 & 0.7 \\ B & 0.8 & 0.6",
+        r" & iris & wine \\ Classifier & & \\ A & 0.9 & 0.7 \\ B & 0.8 & 0.6",
+        r" & & acc \\ dataset & model & \\ \multirow[t]{2}{*}{iris} & A & 0.9 \\ & B & 0.8 \\"
+        r"\multirow[t]{2}{*}{wine} & A & 0.7 \\ & B & 0.6",
+    ],
+)
+def test_pandas_latex_names_the_rows_below_the_header(read, cells, header):
+    record = read(r"\begin{tabular}{lrr}" + header + r"\\ \end{tabular}")
+    expected = {("iris", "A"): 0.9, ("iris", "B"): 0.8, ("wine", "A"): 0.7, ("wine", "B"): 0.6}
+    assert cells(record) == expected
+
+
+def test_columns_that_differ_as_datasets_do_stop_the_reading(read, refusal):
+    text = table().T.rename_axis("Config").to_csv()
+    assert '`rows="models"`; otherwise, `rows="datasets"`' in refusal(read, text)
+    assert set(read(text, rows="models").frame["model"]) == {*"ABC"}
+    assert set(read(text, rows="datasets").frame["dataset"]) == {*"ABC"}
+
+
+def test_one_bad_model_does_not_turn_a_table(read):
+    text = ",A,B,C,D,E / iris,.91,.9,.92,.89,.33 / wine,.86,.85,.88,.87,.3 / car,.8,.82,.81,.8,.25"
+    assert set(read(text).frame["model"]) == {*"ABCDE"}
+
+
+def test_a_first_column_on_another_scale_is_no_dataset(read, refusal):
+    turned = table().T.rename_axis("model")
+    turned.insert(0, "Price", [1.5, 4.2, 22.1])
+    assert '`drop=["Price"]`' in refusal(read, turned.to_csv())
+    assert set(read(turned.to_csv(), drop=["Price"]).frame["dataset"]) == {*DATASETS}
+
+
+@pytest.mark.parametrize("unit", [" MB", "%"])
+def test_a_column_in_a_unit_of_its_own_can_be_dropped(read, refusal, unit):
+    text = (100 * table()).assign(Extra=[f"{value}{unit}" for value in OTHER]).to_csv()
+    assert '`drop=["Extra"]`' in refusal(read, text)
+    assert set(read(text, drop=["Extra"]).frame["model"]) == {*"ABC"}
+
+
+def test_a_share_of_another_score_is_no_model(read):
+    text = "env,A,B,% of A / hop,47.4,46.2,97.5% / walk,44.2,44.4,100.5% / run,86.7,54,62.3%"
+    assert set(read(text).frame["model"]) == {*"AB"}
+
+
+def test_a_last_dataset_on_which_all_tie_is_no_mean(read):
+    notes = read("dataset,A,B / a,0.91,0.9 / b,0.8,0.79 / c,0.85,0.85 / d,0.85,0.85").notes
+    assert len(notes) == 1
+
+
+def test_a_duration_in_a_name_is_no_unit(read):
+    text = "model,clean,noisy,clips under 9 s / A,1.7,3.2,1.9 / B,3.1,6.2,3.3"
+    assert read(text, rows="models").frame["dataset"].nunique() == 3

@@ -7,6 +7,7 @@ from itertools import pairwise, zip_longest
 
 from modelcmp.errors import InputError
 from modelcmp.readers.files.notation import Kind, Notation, parse_cell
+from modelcmp.readers.layouts.names import role_of
 
 _MOST_LEVELS = 4
 _INDEX_NAME = re.compile("data|task|model|method|algo|fold|seed|run")
@@ -24,12 +25,19 @@ def find_header(sample: Sequence[tuple[int, Sequence[str]]]) -> tuple[int, int]:
     is_set_off = below > start and sample[below][0] > sample[below - 1][0] + 1
     if is_set_off and len(rows[below]) > 1 and all(rows[below]):
         start = below
+    if start and _names_index(keys := rows[start]) and not any(rows[start - 1][: keys.index("")]):
+        return start - 1, start + 1
     end = start + 1
     while end < min(len(rows) - 1, start + _MOST_LEVELS) and _goes_on(rows, start, end):
         end += 1
     while 0 < start > end - _MOST_LEVELS and any(rows[start - 1][1:]) and _repeats(rows[start:end]):
         start -= 1
-    return start, end
+    return start, end + (end == start + 1 < len(rows) - 1 and _names_index(rows[end]))
+
+
+def _names_index(row: Sequence[str]) -> bool:
+    """Whether a row names the rows below it. pandas' LaTeX has the columns' name in the corner."""
+    return _is_leading(row) and all(map(role_of, filter(None, row)))
 
 
 def _header_of_pandas(rows: Sequence[Sequence[str]]) -> tuple[int, int] | None:
@@ -117,7 +125,8 @@ def header_names(header: list[list[str]], source: str) -> tuple[list[str], tuple
     """The `column_names` of a file's header, in which a merged cell leaves gaps to its right."""
     width = max(map(len, header))
     rows = [row + [""] * (width - len(row)) for row in header]
-    keys = list(filter(None, rows.pop())) if len(rows) > 2 and _is_leading(rows[-1]) else []
+    has_keys = _is_leading(rows[-1]) if len(rows) > 2 else len(rows) == 2 and _names_index(rows[1])
+    keys = list(filter(None, rows.pop())) if has_keys else []
     for row, lower in reversed(list(pairwise(rows))):
         for at in range(1, width):
             is_merged = not row[at] and lower[at] and lower[at - 1] not in ("", row[at - 1])

@@ -162,7 +162,7 @@ def is_count(name: str) -> bool:
 
 def is_id(name: str) -> bool:
     """Whether the name says that the column only tells rows apart, as PassengerId does."""
-    return _words(name)[-1:] in (("id",), ("index",), ("idx",), ("row",))
+    return _words(name)[-1:] in (("id",), ("index",), ("idx",), ("row",), ("uid",), ("uuid",))
 
 
 def is_tuned(name: str) -> bool:
@@ -191,11 +191,11 @@ def is_description(name: str, *, wholly: bool = False) -> bool:
     fits += [True] * len({"rank", "ranks"} & {*words})
     if name.startswith("#") or (len(words) == 1 and _words(name)[0] in ("n", "num", "number")):
         return True
-    if re.search(r"\w (\(?(m?s|sec)\)?|\([KMG]i?B\))$", name):
+    if re.search(r"(\w \((m?s|sec|[KMG]i?B)\)|[^\W\d] (m?s|sec))$", name):
         return True
     if wholly:
         return bool(fits) and (all(fits) or (is_cost(name) and is_metric(name)))
-    is_size = name in ("N", "n", "d", "p", "k", "m")
+    is_size = name in ("N", "n", "d", "p", "k", "m") or name.startswith("%")
     return is_size or is_metric(name) or any(fits[-1:]) or (any(fits[:1]) and "vs" in _words(name))
 
 

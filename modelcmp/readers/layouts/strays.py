@@ -63,7 +63,7 @@ def scale_notes(frame: pd.DataFrame, directions: Mapping[str, bool | None]) -> l
 def _with_columns_checked(layout: Layout, role: str, direction: bool | None) -> Layout:
     table, columns = layout.table, list(layout.scores)
     labels = [table.names[column] for column in columns]
-    confirmed, strays, notes = _judged(_grid(layout).T, labels, role, direction)
+    confirmed, strays, notes = _judged(_grid(layout).T, labels, role, direction, across=True)
     if strays:
         kept = [label for at, label in enumerate(labels) if at not in confirmed]
         keeping = f"`columns={json.dumps({'value': kept}, ensure_ascii=False)}`"
@@ -96,7 +96,7 @@ def _grid(layout: Layout) -> np.ndarray:
 
 
 def _judged(
-    lines: np.ndarray, labels: list[str], role: str, direction: bool | None
+    lines: np.ndarray, labels: list[str], role: str, direction: bool | None, *, across: bool = False
 ) -> tuple[list[int], dict[str, str], list[str]]:
     """Among lines of scores: the strays that their names confirm, other strays, and notes."""
     filled = [at for at, line in enumerate(lines) if not np.isnan(line).all()]
@@ -127,7 +127,9 @@ def _judged(
     if role == "model":
         strays = dict(_off_scale_models(rest, kept_labels, direction, notes))
     else:
-        strays = dict(_off_scale_ends(rest, kept_labels, direction))
+        # What describes the models stands before the datasets as often as after them.
+        strays = dict(_off_scale_ends(rest[::-1], kept_labels[::-1], direction)) if across else {}
+        strays |= _off_scale_ends(rest, kept_labels, direction)
     if len(kept) > 2 and (how := _derivation(rest[-1], rest[:-1])):
         strays[kept_labels[-1]] = f"is {how} of the others"
     elif role == "dataset" and len(kept) > 3 and _is_mean(rest[-1], rest[:-1]):
@@ -170,7 +172,7 @@ def _off_scale_ends(
 ) -> Iterator[tuple[str, str]]:
     """Closing lines that break a bound which all others keep. Losses have no such bound."""
     plain = [label.casefold() for label in labels]
-    if len(labels) > 2 * _FEWEST_CASES and plain == sorted(plain):
+    if len(labels) > 2 * _FEWEST_CASES and sorted(plain) in (plain, plain[::-1]):
         return
     bands = list(map(_band, lines))
     n_before = next((at for at, band in enumerate(bands) if band > bands[0]), len(bands))
@@ -214,7 +216,11 @@ def _derivation(line: np.ndarray, others: np.ndarray) -> str | None:
 def _is_mean(line: np.ndarray, others: np.ndarray) -> bool:
     """Whether a line is the others' mean, if only by chance."""
     slack = min(rounding(line) + rounding(others), 0.01 * _size(line))
-    return bool((others != line).any() and np.allclose(line, others.mean(axis=0), 0, slack))
+    return bool(
+        np.ptp(line) > 0
+        and (others != line).any()
+        and np.allclose(line, others.mean(axis=0), 0, slack)
+    )
 
 
 def _is_apart(line: np.ndarray, others: np.ndarray) -> bool:

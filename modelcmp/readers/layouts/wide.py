@@ -21,6 +21,8 @@ _ITEMS_NOTE = (
 )
 _FEWEST_ITEMS = 20
 _MOST_SUBJECTS = 500
+_FEWEST_TURNED = 4
+_TURNED_RATIO = 1.5
 _TURNING_NOTE = 'Each row was taken as a dataset; if the rows are the models, give `rows="models"`.'
 
 
@@ -42,6 +44,8 @@ def wide_layout(table: Cells, roles: Roles, named: Roles, options: Options) -> L
         table, roles = numbered_within(table, roles, "fold")
     if role == "dataset" and options.rows is None and "dataset" not in named:
         notes += _row_notes(table, roles, columns)
+        if _TURNING_NOTE in notes and not named.get("value"):
+            _check_turn(table, columns)
     scores = {column: {"model": table.names[column]} for column in columns}
     if not (named.get("value") or roles.get("metric")):
         scores = keys_by_metric(table, columns, "model") or scores
@@ -122,6 +126,24 @@ def _row_notes(table: Cells, roles: Roles, columns: list[int]) -> tuple[str, ...
     if label < table.n_index and not name and table.source == FRAME:
         return ()
     return (_TURNING_NOTE,)
+
+
+def _check_turn(table: Cells, columns: list[int]) -> None:
+    """Stop if the columns behave as datasets do: they are more than the rows, and differ more."""
+    header = [table.names[column] for column in columns]
+    if not 1 < len(table.rows) < len(columns) or any(map(names.is_model_name, header)):
+        return
+    grid = pd.DataFrame({column: table.numbers(column).values for column in columns})
+    grid = grid.where(np.isfinite(grid)).dropna(axis=1, thresh=2)
+    levels = grid.median()
+    # A standard deviation that a few bad models do not move.
+    between = 1.48 * (levels - levels.median()).abs().median()
+    if len(levels) >= _FEWEST_TURNED and between > _TURNED_RATIO * grid.std().median():
+        raise InputError(
+            f"{table.source} does not say what its rows are. Its columns, "
+            f"{listed(map(repr, header), most=3)}, differ more than its rows, as datasets do. If "
+            'the rows are the models, give `rows="models"`; otherwise, `rows="datasets"`.'
+        )
 
 
 def _label_column(table: Cells, roles: Roles) -> int | None:
