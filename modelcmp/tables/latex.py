@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Collection, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 
 from modelcmp.errors import InputError, check_count, warn
 from modelcmp.tables.grid import SIGNS, Cell, Grid, Row, one_line, split_code
@@ -15,27 +15,27 @@ _NORMAL_WIDTH, _NORMAL_ROWS = 68, 35
 _SMALL_WIDTH, _SMALL_ROWS = 108, 54
 # LaTeX holds only so many floats that wait for a page.
 _FLOATS_AT_ONCE = 12
+_END = r"\endgroup"
 
 Spell = Callable[[str], str]
 
 
 def to_latex(
-    grid: Grid,
-    *,
+    *grids: Grid,
     caption: str | None = None,
     label: str | None = None,
     sd: bool = True,
     split: bool | int = True,
     escape: bool = True,
 ) -> str:
-    """The grid as a `tabular` and a footnote. A large grid is set in small type.
+    """Each grid as a `tabular` and a footnote. A large grid is set in small type.
 
     Text in a script that pdflatex lacks gives a warning.
 
     Parameters
     ----------
-    grid
-        The table.
+    *grids
+        The table, and any that continue it.
     caption
         With a caption or a label, the result is a `table` float. Each further part of a cut table
         is a float of its own, marked as continued. With neither, there is no float.
@@ -51,7 +51,22 @@ def to_latex(
         All other text is escaped.
     """
     _check_options(caption, label, split)
-    grid = grid if sd else grid.without_spreads()
+    typeset = [
+        _parts(grid if sd else grid.without_spreads(), caption, split, escape) for grid in grids
+    ]
+    if caption is None and label is None:
+        lines = [line for opening, parts in typeset for line in chain(opening, *parts, [_END])]
+    else:
+        title = latex_text(caption or "") if escape else caption or ""
+        groups = [[*opening, *part, _END] for opening, parts in typeset for part in parts]
+        lines = _floats(groups, title, label)
+    return "\n".join([r"% Needs \usepackage{booktabs}.", *lines, ""])
+
+
+def _parts(
+    grid: Grid, caption: str | None, split: bool | int, escape: bool
+) -> tuple[list[str], list[list[str]]]:
+    """The lines that open the grid's group, and those of each tabular. The last has the notes."""
     raw = set() if escape else {one_line(name) for name in grid.users_names} - {""}
     _warn_of_scripts(grid, raw, caption if caption and escape else "")
     spell = _sparing(raw)
@@ -68,12 +83,7 @@ def to_latex(
     opening = [r"\par\begingroup\centering"]
     if sum(widths) > _NORMAL_WIDTH or len(grid.rows) > _NORMAL_ROWS:
         opening.append(r"\footnotesize\setlength{\tabcolsep}{0.8em}")
-    if caption is None and label is None:
-        lines = [*opening, *(line for part in parts for line in part), r"\endgroup"]
-    else:
-        title = latex_text(caption or "") if escape else caption or ""
-        lines = _floats([[*opening, *part, r"\endgroup"] for part in parts], title, label)
-    return "\n".join([r"% Needs \usepackage{booktabs}.", *lines, ""])
+    return opening, parts
 
 
 def _check_options(caption: object, label: object, split: object) -> None:

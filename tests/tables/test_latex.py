@@ -154,3 +154,10 @@ def test_without_escaping_only_the_users_text_is_latex(pdflatex, leaderboard):
     assert r"95\% interval" in table
     assert "$-$0.20 to $-$0.05" in table
     pdflatex(table)
+
+
+def test_a_further_table_floats_after_the_first(grid, leaderboard, pdflatex):
+    text = to_latex(grid, leaderboard, caption="Both")
+    first, second, rest = text.split(r"\end{table}")
+    assert "iris" in first and "(continued)" in second and "eager" in second and not rest.strip()
+    pdflatex(text + to_latex(grid, leaderboard))

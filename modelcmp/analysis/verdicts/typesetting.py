@@ -43,11 +43,9 @@ class Typesettable(Printable, ABC):
         -------
         str
         """
-        main, *others = self._grids()
-        parts = [
-            latex.to_latex(main, caption=caption, label=label, sd=sd, split=split, escape=escape)
-        ]
-        return "\n".join([*parts, *(latex.to_latex(g, split=split, escape=escape) for g in others)])
+        return latex.to_latex(
+            *self._grids(), caption=caption, label=label, sd=sd, split=split, escape=escape
+        )
 
     def to_markdown(self) -> str:
         """A pipe table and its footnote."""
