@@ -370,3 +370,11 @@ def test_the_tradeoff_times_all_models_on_the_same_datasets(missing):
     assert {t.get_text(): t.xy[0] for t in texts if t.get_text() in paces} == {"fast": 2, "slow": 6}
     captions = " ".join(" ".join(text.get_text() for text in texts).split())
     assert ("Times are on the 3 datasets" in captions) == (missing == "worst")
+
+
+def test_the_interval_of_a_time_stops_at_zero():
+    frame = Scores.from_frame(accuracies(3)).to_frame()
+    frame["fit_time"] = frame["dataset"].map({"set 0": 1, "set 1": 2, "set 2": 30})
+    result = aggregate(frame, statistic="mean", metric="fit_time")
+    high = stats.ttest_1samp([1, 2, 30], 0).confidence_interval().high
+    assert result.intervals.loc["a"].tolist() == approx([0, high])

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from modelcmp.analysis.samples.sample import Profile, Sample
-from modelcmp.analysis.samples.selection import Selection
+from modelcmp.analysis.samples.selection import TIME_COLUMNS, Selection
 from modelcmp.design import Design
 from modelcmp.errors import InputError
 from modelcmp.stats.aggregates import runs, skill
@@ -251,6 +251,8 @@ class Averages(Datasets):
         """Those that the metric's name suggests, as shares or as percentages, if all scores fit."""
         from modelcmp.metrics.catalogue import find_formula
 
+        if self.selection.metric_name in TIME_COLUMNS:
+            return 0.0, np.inf
         formula = find_formula(self.selection.metric_name.lower())
         scores = self.selection.rows["value"]
         for low, high in np.outer([1, 100], formula.bounds).tolist() if formula else ():
