@@ -73,6 +73,15 @@ def test_a_time_order_that_the_data_contradict_is_refused(options):
     assert mc.compare_items(frame, ordered=True).pvalue == approx(COSINE_P)
 
 
+def test_a_stated_order_stands_beside_labels_that_are_no_dates():
+    months = pd.Index(np.arange(16) % 12 + 1, name="month")
+    truth, forecasts = pd.Series(0.0, months), {"a": A, "b": B}
+    frame = pd.DataFrame({"id": IDS, "day": DAYS.day_name(), **forecasts})
+    assert mc.compare_items(frame, ordered=True).pvalue == approx(COSINE_P)
+    result = mc.compare_predictions(truth, forecasts, scoring="mae", ordered=True)
+    assert result.pvalue == approx(COSINE_P)
+
+
 def test_frames_numbered_from_one_are_paired_by_their_index():
     a, b = (pd.DataFrame({"score": scores}, range(1, 17)) for scores in (A, B))
     assert mc.compare_items({"a": a, "b": b.iloc[SHUFFLE]}).pvalue == approx(PAIRED_P)

@@ -73,7 +73,9 @@ def describe_rows(
             "rows one series. Give only one: for several series, name each as a group."
         )
     notes = []
-    if ordered and index is not None and _holds_times(index) and not _is_sorted(index):
+    # Without the name, since a "month" that comes round again is no fault.
+    is_dated = index is not None and index.nlevels == 1 and _holds_times(index.rename(None))
+    if ordered and is_dated and not _is_sorted(index):
         raise InputError(
             "The rows are said to be in time order, but the dates of their index are not sorted. "
             "Sort them by date; if the index is of datetimes, .sort_index() does."

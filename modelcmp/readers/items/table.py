@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from modelcmp.errors import InputError
-from modelcmp.readers.dependence import runs_one_way
+from modelcmp.readers.dependence import is_time, runs_one_way
 from modelcmp.readers.files.cells import Cells
 from modelcmp.readers.files.values import holds_text
 from modelcmp.readers.items import columns, keys
@@ -237,8 +237,8 @@ class _Layout:
         table = self.table
         if any(keys.times_in(table, column) is not None for column in self.ids):
             return
-        times = {table.names[column]: keys.times_in(table, column) for column in self.unused}
-        dates = {name: t for name, t in times.items() if t is not None and t.dtype.kind == "O"}
+        unused = {table.names[column]: pd.Series(table.columns[column]) for column in self.unused}
+        dates = {name: cells for name, cells in unused.items() if is_time(cells)}
         parts = [rows for _, rows in self._rows_by_model()]
         if dates and not any(all(runs_one_way(t[at]) for at in parts) for t in dates.values()):
             name = next(iter(dates))
