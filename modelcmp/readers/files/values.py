@@ -34,10 +34,8 @@ def read_values(
         if flawed.any():
             row, at = np.argwhere(flawed.T)[0]
             text = table.texts(columns[at])[row][:60]
-            is_unlike = (flawed[at] | (kinds[at] == Kind.MISSING)).all() and not all(
-                flawed.any(axis=1)
-            )
-            if is_unlike:
+            is_throughout = (flawed[at] | (kinds[at] == Kind.MISSING)).all()
+            if is_throughout and not flawed.any(axis=1).all():
                 name = table.names[columns[at]]
                 problem += f' If the column holds no scores, leave it out with `drop=["{name}"]`.'
             raise table.error(row, columns[at], f"{text!r} {problem}")
