@@ -111,6 +111,11 @@ def test_it_can_be_the_only_test(doubted):
         mc.compare_scores(guessing(bias=1, luck=0, confirm=False).scores, test="half-sample-t")
 
 
+def test_it_is_no_test_of_times(doubted):
+    with pytest.raises(mc.InputError, match="not of times"):
+        mc.compare_scores(doubted.scores, metric="fit_time", test="half-sample-t")
+
+
 def test_a_winner_of_many_with_a_doubted_pair_may_be_the_best():
     with pytest.warns(mc.ModelcmpWarning, match="may be better"):
         result = guessing(bias=0.5, luck=20, more={"c": Guess(30)})

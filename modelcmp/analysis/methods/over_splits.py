@@ -10,6 +10,7 @@ import numpy as np
 from modelcmp.analysis.methods.evidence import Evidence, each_pair
 from modelcmp.analysis.methods.records import PairTest
 from modelcmp.analysis.methods.rules import Rules, pair_positions
+from modelcmp.analysis.samples.selection import TIME_COLUMNS
 from modelcmp.analysis.samples.split_scores import SplitScores
 from modelcmp.interval import Interval
 from modelcmp.stats.over_splits.half_sample import half_sample_t
@@ -126,6 +127,8 @@ def _z_on_folds(ends: Any, a: Floats, b: Floats, **options: Any) -> EstimateResu
 
 
 def _lacks_halves(sample: SplitScores) -> str | None:
+    if sample.metric in TIME_COLUMNS:
+        return "it is a test of scores, not of times"
     if len(sample.halves) == len(sample.models):
         return None
     return next(iter(sample.unhalvable.values()), None) or (

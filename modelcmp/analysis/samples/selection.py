@@ -156,7 +156,7 @@ def select(
         rows, datasets = rows[rows["dataset"] == dataset], (dataset,)
     if metric is not None:
         metric = _metric_named(metric, metrics)
-    notes = list(scores.notes)
+    notes = [note for note in scores.notes if metric is None or "as the default metric" not in note]
     if len(metrics) == 1:
         metric_of = dict.fromkeys(datasets, metrics[0])
     else:
