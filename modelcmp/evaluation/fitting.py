@@ -27,7 +27,7 @@ from modelcmp.splits.split import Split
 # The most output values that the score of shuffled predictions is computed from.
 _CHANCE_BUDGET = 1_000_000
 _EXTRA_ROWS = 24
-_WRAPPED = ("estimator_", "regressor_")
+_WRAPPED = ("estimator_", "regressor_", "final_estimator_")
 
 
 @dataclass(frozen=True)
@@ -167,12 +167,15 @@ def _extra_output(data: Dataset, job: Job, fitted: Any) -> dict[str, NDArray[Any
 
 
 def _best_params(fitted: Any, prefix: str = "") -> dict[str, Any]:
-    """What a search chose, be it the model, a step of it, or the one estimator that it wraps."""
+    """What a search chose, be it the model, a named part of it, or an estimator that it wraps."""
     state = getattr(fitted, "__dict__", {})
     if "best_params_" in state:
         return {prefix + name: _plain(value) for name, value in state["best_params_"].items()}
-    parts = fitted.steps if isinstance(fitted, Pipeline) else []
-    parts = parts or [(name[:-1], state[name]) for name in _WRAPPED if name in state]
+    parts = [
+        *(fitted.steps if isinstance(fitted, Pipeline) else ()),
+        *state.get("named_estimators_", {}).items(),
+        *((name[:-1], state[name]) for name in _WRAPPED if name in state),
+    ]
     return {
         name: value
         for step, part in parts

@@ -293,8 +293,9 @@ class Scores(Printable):
     def best_params(self) -> pd.DataFrame:
         """List what each nested search chose on each split.
 
-        A search is anything with `best_params_`: the model itself, a step of a pipeline, or the
-        one estimator that a model wraps.
+        A search is anything with `best_params_`: the model itself, a step of a pipeline, a member
+        of a vote or a stack, or the one estimator that a model wraps. A search that is fitted
+        several times on a split, as in bagging, has no one choice and is left out.
 
         Returns
         -------

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from probes import Probe, calls, values
+from sklearn.ensemble import StackingClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -138,3 +139,11 @@ def test_best_params_are_each_searchs_own_and_are_saved(cancer, tmp_path):
     scores.save(tmp_path / "run.jsonl")
     assert_frame_equal(mc.read_scores(tmp_path / "run.jsonl").best_params(), scores.best_params())
     assert scores.select(models="plain").best_params().empty
+
+
+def test_best_params_reach_into_a_stack(cancer):
+    member, final = (GridSearchCV(GaussianNB(), {"var_smoothing": [v]}, cv=2) for v in (0.1, 0.2))
+    stack = StackingClassifier([("bayes", member)], final, cv=2)
+    chosen = mc.evaluate([stack], *cancer, cv=2).best_params()
+    assert chosen["bayes__var_smoothing"].tolist() == [0.1, 0.1]
+    assert chosen["final_estimator__var_smoothing"].tolist() == [0.2, 0.2]
