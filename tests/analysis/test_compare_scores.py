@@ -199,5 +199,6 @@ def test_plots_and_the_posterior(scores_from):
 def test_a_guess_at_the_metric_is_told_only_if_it_is_used():
     runs = {"model": [*"aaabbb"], "seed": [0, 1, 2] * 2, "raw": [5.1, 7.2, 6.3, 1.4, 2.5, 4.6]}
     frame = pd.DataFrame(runs).assign(dataset="pong", scaled=[0.5, 0.7, 0.6, 0.2, 0.3, 0.1])
-    assert "'raw' was taken as the default" in str(mc.compare_scores(frame))
-    assert "default" not in str(mc.compare_scores(frame, metric="scaled"))
+    scores = mc.Scores.from_frame(frame, design="runs")
+    assert "'raw' was taken as the default" in str(mc.compare_scores(scores))
+    assert "default" not in str(mc.compare_scores(scores, metric="scaled"))
