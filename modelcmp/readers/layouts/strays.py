@@ -25,6 +25,8 @@ from modelcmp.wording import listed
 _BOUNDS = (1, 100)
 # Scores of one metric seldom lie further apart, unless they are losses or times.
 _SUSPECT_RATIO = 30
+# The quantile that stands for the size of some scores.
+_SIZE = 0.75
 _FEWEST_CASES = 5
 _MOST_CASES = 2000
 
@@ -151,8 +153,9 @@ def _off_scale_models(
     core = _typical(lines[bands == usual])
     if np.nanmin(core) < 0:  # Among scores of either sign, one near zero is on no other scale.
         return
-    for line, label, band in zip(lines, labels, bands, strict=True):
-        ratio = _size(line) / (_size(core) or np.nan)
+    quantile = np.nanquantile if np.isnan(lines).any() else np.quantile  # the latter is far quicker
+    ratios = quantile(np.abs(lines), _SIZE, axis=1) / (_size(core) or np.nan)
+    for line, label, band, ratio in zip(lines, labels, bands, ratios, strict=True):
         is_larger = ratio > (2.5 if band > usual else 100 if usual == len(_BOUNDS) else np.inf)
         if not (is_larger or (band < usual and ratio < 0.1 and np.nanmin(line) >= 0)):
             continue
@@ -240,7 +243,7 @@ def _band(values: np.ndarray) -> int:
 
 
 def _size(values: np.ndarray) -> float:
-    return float(np.nanquantile(np.abs(values), 0.75))
+    return float(np.nanquantile(np.abs(values), _SIZE))
 
 
 def _moves_with(line: np.ndarray, core: np.ndarray) -> bool:

@@ -125,7 +125,8 @@ def _sums_up(name: str, values: np.ndarray, parts: np.ndarray) -> bool:
 def rounding(values: np.ndarray) -> float:
     """Half a unit of the last decimal place in use."""
     present = values[np.isfinite(values)]
-    places = next((n for n in range(15) if np.allclose(present.round(n), present, 1e-13, 0)), 15)
+    slack = 1e-13 * np.abs(present)
+    places = next((n for n in range(15) if (abs(present.round(n) - present) <= slack).all()), 15)
     return 0.5 * 10.0**-places
 
 
