@@ -202,3 +202,9 @@ def test_a_guess_at_the_metric_is_told_only_if_it_is_used():
     scores = mc.Scores.from_frame(frame, design="runs")
     assert "'raw' was taken as the default" in str(mc.compare_scores(scores))
     assert "default" not in str(mc.compare_scores(scores, metric="scaled"))
+
+
+def test_a_missing_score_is_told_with_the_spelling_that_caused_it():
+    frame = pd.DataFrame({"model": [*"aaAbbb"], "fold": [0, 1, 2] * 2, "accuracy": RNG.random(6)})
+    with pytest.raises(mc.InputError, match="is missing.*'a' and 'A'"):
+        mc.compare_scores(frame)

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -210,6 +211,9 @@ def test_an_unfinished_cell_is_missing_and_the_footnote_says_how_to_resume(cance
     assert "unfinished: it holds 17 of 20 fits. To resume it" in footnote(table)
     with pytest.raises(mc.InputError, match="unfinished.*`checkpoint=`"):
         mc.report(path, tmp_path / "report.html")
+    for use in (mc.rank, mc.aggregate, partial(mc.aggregate, statistic="mean")):
+        with pytest.raises(mc.InputError, match="unfinished.*`checkpoint=`"):
+            use(path)
     mc.evaluate(models, *cancer, cv=5, checkpoint=(path := tmp_path / "one.jsonl"))
     path.write_text("".join(path.read_text().splitlines(keepends=True)[:-8]))
     for write in (mc.significance_table, lambda run: mc.report(run, tmp_path / "report.html")):

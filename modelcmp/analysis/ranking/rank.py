@@ -91,7 +91,7 @@ def rank(
     )
     selection = select(as_scores(scores, design=design), metric, higher_is_better=higher_is_better)
     check_model_count(selection.scores.models, all_pairs=control is None)
-    means, notes = settle_missing(selection.cells()[0], missing, selection.unfinished)
+    means, notes = settle_missing(selection, missing)
     _check_table(means, procedure, selection, notes)
     if means.shape[1] == 2 and posthoc is None and correction is None and missing != "keep":
         procedure = replace(procedure, posthoc=SIGN, correction=None)

@@ -3,21 +3,21 @@
 import numpy as np
 import pandas as pd
 
+from modelcmp.analysis.samples.selection import Selection
 from modelcmp.errors import InputError
 from modelcmp.wording import counted, listed
 
 MISSING_CHOICES = ("raise", "drop-datasets", "drop-models", "worst", "keep")
 
 
-def settle_missing(
-    table: pd.DataFrame, missing: str, unfinished: str = ""
-) -> tuple[pd.DataFrame, list[str]]:
+def settle_missing(selection: Selection, missing: str) -> tuple[pd.DataFrame, list[str]]:
     """The table to rank and the notes to print. Gaps remain under "worst" and "keep"."""
+    table = selection.cells()[0]
     gaps = np.isnan(table.to_numpy())
     if not gaps.any():
         return table, []
     if missing == "raise":
-        raise InputError(_refusal(table, gaps, unfinished))
+        raise selection.gap_error(_refusal(table, gaps))
     if missing == "drop-models":
         lacking = gaps.any(axis=0)
         return table.loc[:, ~lacking], [_left_out(table.columns[lacking], "model")]
@@ -41,7 +41,7 @@ def _left_out(names: pd.Index, noun: str) -> str:
     return f"Left out for missing scores: {counted(len(names), noun)} ({listed(names)})."
 
 
-def _refusal(table: pd.DataFrame, gaps: np.ndarray, unfinished: str) -> str:
+def _refusal(table: pd.DataFrame, gaps: np.ndarray) -> str:
     cells = [
         f"model {table.columns[column]!r} on dataset {table.index[row]!r}"
         for row, column in np.argwhere(gaps)[:3]
@@ -49,8 +49,7 @@ def _refusal(table: pd.DataFrame, gaps: np.ndarray, unfinished: str) -> str:
     more = int(gaps.sum()) - len(cells)
     return (
         f"Missing score (NaN, absent or with a failed fold): {'; '.join(cells)}"
-        f"{f'; and {more:,} more' if more else ''}. "
-        f"{f'{unfinished} Or choose' if unfinished else 'Choose'} "
+        f"{f'; and {more:,} more' if more else ''}. Choose "
         '`missing="drop-datasets"`, `missing="drop-models"`, `missing="worst"` (a failed '
         'run ranks last) or `missing="keep"` (each pair on the datasets that both have).'
     )

@@ -66,6 +66,10 @@ class Selection:
         notes = [note for note in self.notes if "is unfinished" in note]
         return f"{notes[-1]} To resume it, repeat its call with `checkpoint=`." if notes else ""
 
+    def gap_error(self, message: str) -> InputError:
+        """The error on a missing score, with what may explain it: a stopped run, or the reading."""
+        return InputError(" ".join(filter(None, [message, self.unfinished, *self.record.notes])))
+
     def sign(self, dataset: str) -> int:
         """+1 or -1: the factor that makes higher better on this dataset."""
         return -1 if self.directions[self.metric_of[dataset]] is False else 1

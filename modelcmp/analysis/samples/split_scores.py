@@ -338,7 +338,8 @@ def make_sample(
             gaps.loc[(repeat, fold), model] = True
     if gaps.to_numpy().any():
         split, model = np.argwhere(gaps.to_numpy())[0]
-        _refuse_gap(record, FitKey(dataset, models[model], *values.index[split]), gaps.sum().sum())
+        key = FitKey(dataset, models[model], *values.index[split])
+        raise selection.gap_error(_gap_text(record, key, gaps.sum().sum()))
     sizes = [rows[name].mean() if name in rows else math.nan for name in ("n_train", "n_test")]
     design = _design_on(record.design, record.datasets[dataset], values)
     return SplitScores(record, dataset, selection.metric_of[dataset], design, values, *sizes)
@@ -358,10 +359,10 @@ def _design_on(design: Design, info: DatasetInfo, values: pd.DataFrame) -> Desig
     return replace(design, n_repeats=len(folds), n_folds=int(folds.max()))
 
 
-def _refuse_gap(record: Record, key: FitKey, count: int) -> None:
+def _gap_text(record: Record, key: FitKey, count: int) -> str:
     fit = record.fits.get(key)
     cause = f" The fit failed: {fit.error.rstrip('.')}." if fit and fit.error else ""
-    raise InputError(
+    return (
         f"The score of {key} is missing (NaN or absent; {count} in all).{cause} A test on the "
         "remaining splits could be biased: supply or finish the run, or leave the model out."
     )
