@@ -12,8 +12,7 @@ from scipy.special import expit
 import modelcmp as mc
 
 from .designs import ALPHA
-from .study import rates
-from .time_order import warns_of_neighbours
+from .study import claims_and_warnings, rates
 
 TRIALS = 1000
 ONE_LARGE_GROUP = (231, 75, 44, 34, 32, 22, 22, 19, 10, 8, 2, 1)
@@ -28,8 +27,8 @@ def _marks(rng, units, *, n_models=2, skill=1.0, luck=0.0):
     return dict(zip("abcdefghij", marks.astype(float), strict=False))
 
 
-def _found(way, result, **more):
-    return {"way": way, "false positives": result.pairs["significant"].any(), **more}
+def _found(way, result):
+    return {"way": way, **claims_and_warnings(result.pairs["significant"].any(), result)}
 
 
 _compare = partial(mc.compare_items, higher_is_better=True)
@@ -37,15 +36,14 @@ _compare = partial(mc.compare_items, higher_is_better=True)
 
 def independent(n, n_models, skill, rng):
     result = _compare(_marks(rng, np.arange(n), n_models=n_models, skill=skill))
-    yield _found("default", result, warned=warns_of_neighbours(result))
+    yield _found("default", result)
 
 
 def repeated_samples(n, rng):
     items = np.arange(n).repeat(N_SAMPLES)
     marks = _marks(rng, items, luck=1.5)
     yield _found("default", _compare(pd.DataFrame(marks).assign(item=items), item="item"))
-    as_rows = _compare(marks)
-    yield _found("ids left out", as_rows, warned=warns_of_neighbours(as_rows))
+    yield _found("ids left out", _compare(marks))
 
 
 def in_groups(sizes, rng):
@@ -62,7 +60,9 @@ def weighted(n, spread, rng):
 def _in_subgroups(result, equal=True):
     varies = result.heterogeneity["pvalue"].iloc[0] < ALPHA
     found = {"way": "default", "false positives, difference varies": varies}
-    return found | ({"false positives": result.subgroups["significant"].any()} if equal else {})
+    return found | (
+        claims_and_warnings(result.subgroups["significant"].any(), result) if equal else {}
+    )
 
 
 def subgroups_of_marks(sizes, gap, rng):

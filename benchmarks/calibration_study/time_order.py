@@ -12,7 +12,7 @@ import pandas as pd
 import modelcmp as mc
 
 from .series import autoregressive, overlapping, volatile
-from .study import rates
+from .study import claims_and_warnings, rates
 
 TRIALS = 1000
 PRICES = Path("items", "nordpool_hourly.csv")
@@ -41,12 +41,7 @@ class Errors:
         for test, options in ways.items():
             options = {"scoring": "mae"} | options
             result = mc.compare_predictions(np.zeros(self.n), forecasts, **options)
-            found = {"test": test, "false positives": bool(result.winner)}
-            yield found | ({"warned": warns_of_neighbours(result)} if test == "paired-t" else {})
-
-
-def warns_of_neighbours(result):
-    return any(caution.startswith("Neighbouring") for caution in result.cautions)
+            yield {"test": test, **claims_and_warnings(result.winner is not None, result)}
 
 
 def _swapped_by_week(errors, rng, shape):

@@ -187,3 +187,15 @@ def test_asah_gives_the_answers_of_proc(reference_data):
     result = compare_predictions(table["outcome"], markers, scoring="roc_auc", pos_label="Poor")
     assert result.means.tolist() == pytest.approx([0.823678861788618, 0.731368563685637])
     assert (result.statistic, result.pvalue) == pytest.approx((2.20898359144, 0.0271757822))
+
+
+def test_a_difference_that_varies_among_small_subgroups_is_doubted():
+    def compared(n):
+        site = np.arange(2 * n) % 2
+        noise = np.random.default_rng(0).normal(size=(2, 2 * n))
+        scores = {"a": noise[0] + 3 * site, "b": noise[1]}
+        return mc.compare_items(scores, by=site, higher_is_better=True)
+
+    with pytest.warns(mc.ModelcmpWarning, match="heterogeneity overstates"):
+        compared(20)
+    assert compared(50).heterogeneity["pvalue"].item() < 0.001 and not compared(50).cautions

@@ -51,6 +51,18 @@ def test_neighbours_that_are_alike_are_a_warning():
     assert not compare_predictions(Y[rows], pd.DataFrame(FORECASTS).iloc[rows]).cautions
 
 
+@pytest.mark.parametrize("metric", ["mae", "rmse"])
+def test_a_season_that_the_test_cannot_see_past_is_a_warning(metric):
+    shocks = np.random.default_rng(1).normal(size=(2, 960))
+    daily = dict(zip("ab", 10 + signal.lfilter([1], [1, *[0] * 23, -0.5], shocks), strict=True))
+    with pytest.warns(mc.ModelcmpWarning, match="Rows 24 apart are still alike"):
+        compare_predictions(np.zeros(960), daily, scoring=metric, ordered=True)
+    by_day = {name: errors.reshape(-1, 24).mean(axis=1) for name, errors in daily.items()}
+    assert not mc.compare_items(by_day, metric="mae", ordered=True).cautions
+    brief = dict(zip("ab", 10 + signal.lfilter([1], [1, -0.5], shocks), strict=True))
+    assert not compare_predictions(np.zeros(960), brief, scoring=metric, ordered=True).cautions
+
+
 def test_an_id_that_recurs_names_the_groups():
     patients = pd.Index(np.arange(N) // 10, name="patient_id")
     stated = compare_predictions(Y, FORECASTS, scoring="mae", groups=patients.to_numpy())

@@ -112,12 +112,9 @@ def test_rank_without_a_file_fits_a_benchmark(run):
 def test_table_formats(run, name):
     scores = mc.read_scores("folds.csv", higher_is_better=True, design=mc.splits.KFold(4))
     expected = getattr(mc.significance_table(scores, control="b"), f"to_{name}")()
-    assert (
-        run(
-            f"table folds.csv --higher-is-better --design kfold --control b --format {name}"
-        ).strip()
-        == expected.strip()
-    )
+    expected = expected.replace("confirm=True", "-{}-confirm" if name == "latex" else "--confirm")
+    found = run(f"table folds.csv --higher-is-better --design kfold --control b --format {name}")
+    assert found.strip() == expected.strip()
 
 
 def test_a_files_holdout_share_reaches_the_test(run):

@@ -104,7 +104,7 @@ def compare_items(
 
     Examples
     --------
-    >>> marks = {"tuned": [1] * 42 + [0] * 8, "base": [1] * 32 + [0] * 18}
+    >>> marks = {"tuned": [1, 1, 1, 1, 0] * 10, "base": [1, 0, 1, 1, 0] * 10}
     >>> result = compare_items(marks, metric="accuracy")
     >>> result.winner, round(result.pvalue, 5)
     ('tuned', 0.00195)

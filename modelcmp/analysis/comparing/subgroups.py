@@ -22,6 +22,8 @@ from modelcmp.wording import counted, listed
 
 # On fewer rows, a resampled p-value can be tiny by chance alone.
 _FEWEST_ROWS = 10
+# Cochran's test takes the standard errors as known, which those of fewer rows are not.
+_ENOUGH_FOR_HETEROGENEITY = 50
 MOST_SUBGROUPS = 1000
 _EACH_A_SERIES = "Each subgroup is one series, and is tested in time order."
 # With one class, these are constant or turn into another metric.
@@ -60,11 +62,12 @@ def with_subgroups(
     else:
         samples = list(map(sample.take, rows))
     parts = [_examine(*each, rules) for each in zip(distinct.tolist(), samples, strict=True)]
-    cautions = tuple(_cautions(parts))
+    variation = _heterogeneity(parts, result.pairs)
+    cautions = tuple(_cautions(parts, varies=bool((variation["pvalue"] < rules.alpha).any())))
     return replace(
         result,
         subgroups=_table(parts, sample, rules, result.higher_is_better),
-        heterogeneity=_heterogeneity(parts, result.pairs),
+        heterogeneity=variation,
         notes=(*result.notes, *cautions, *_notes(parts, sample, codes)),
         cautions=(*result.cautions, *cautions),
     )
@@ -125,7 +128,13 @@ def _heterogeneity(parts: list[_Subgroup], pairs: pd.DataFrame) -> pd.DataFrame:
     return table.assign(adjusted_pvalue=HOLM.adjust(table["pvalue"]))
 
 
-def _cautions(parts: list[_Subgroup]) -> Iterator[str]:
+def _cautions(parts: list[_Subgroup], *, varies: bool) -> Iterator[str]:
+    small = [part for part in parts if not part.obstacle and part.n < _ENOUGH_FOR_HETEROGENEITY]
+    if varies and small:
+        yield (
+            f"With under {_ENOUGH_FOR_HETEROGENEITY} rows in {listed(map(str, small), 4)}, the "
+            "test of heterogeneity overstates significance. Join the small subgroups."
+        )
     if doubtful := [part for part in parts if part.evidence.cautions]:
         others = listed(map(str, doubtful[1:]), 4)
         yield f"In subgroup {doubtful[0]}: {doubtful[0].evidence.cautions[0]}" + (

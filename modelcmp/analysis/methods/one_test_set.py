@@ -236,6 +236,13 @@ def _left_out_rows_are_dependent(sample: "Predictions") -> Iterator[str]:
         yield "Leave-one-out predictions are not independent, so McNemar's test overstates."
 
 
+def _memory_is_too_long(sample: "Predictions") -> Iterator[str]:
+    if sample.rows.ordered:
+        from modelcmp.analysis.samples.dependence import cautions_on_long_memory
+
+        yield from cautions_on_long_memory(sample)
+
+
 def _too_few_to_draw(sample: "Predictions") -> Iterator[str]:
     grouped = sample.rows.groups is not None
     units = "groups" if grouped else f"{sample.unit}s"
@@ -283,6 +290,7 @@ TESTS = (
         run=partial(_in_time_order, cosine_t),
         default_for=("series",),
         obstacle=_not_a_plain_mean,
+        cautions=_memory_is_too_long,
         gives_way=True,
         needs_predictions=True,
         needs_order=True,
@@ -308,6 +316,7 @@ TESTS = (
         default_for=("few groups", "heavy rows", "series"),
         also_for=("groups", "rows", "items"),
         obstacle=_too_many_units,
+        cautions=_memory_is_too_long,
         needs_predictions=True,
         references=_RESAMPLING,
     ),

@@ -16,7 +16,11 @@ from modelcmp.readers.layouts.names import is_id, loose_role
 from modelcmp.rows import Rows
 from modelcmp.splits.rows import number_groups
 from modelcmp.stats.columns import check_indexes
-from modelcmp.stats.one_test_set.serial import lag_one_autocorrelation, looks_serial
+from modelcmp.stats.one_test_set.serial import (
+    lag_one_autocorrelation,
+    lasting_correlation,
+    looks_serial,
+)
 from modelcmp.wording import counted
 
 # Each further pair that is looked at adds to the chance of a false alarm.
@@ -138,10 +142,7 @@ def _sortable(labels: Array) -> Array:
 
 def cautions_on_neighbours(sample: Predictions) -> Iterator[str]:
     """Rows that were taken to be independent, and yet resemble their neighbours."""
-    names = sorted(sample.means, key=lambda name: (sample.means[name], name))
-    losses = [_row_losses(sample, name) for name in names[: _MOST_PAIRS_CHECKED + 1]]
-    known = [loss for loss in losses if loss is not None]
-    for gaps in [known[0] - other for other in known[1:]] or known:
+    for gaps in _some_gaps(sample):
         if looks_serial(gaps):
             yield (
                 f"Neighbouring {sample.unit}s are alike (autocorrelation "
@@ -150,6 +151,26 @@ def cautions_on_neighbours(sample: Predictions) -> Iterator[str]:
                 "`groups=` for clusters, or `ordered=False` if they are merely sorted."
             )
             return
+
+
+def cautions_on_long_memory(sample: Predictions) -> Iterator[str]:
+    """Rows in time order that stay alike for longer than the tests of a series allow."""
+    for lag, correlation in filter(None, map(lasting_correlation, _some_gaps(sample))):
+        yield (
+            f"{sample.unit.capitalize()}s {lag:,} apart are still alike (autocorrelation "
+            f"{correlation:.2f}). For a series of this length that is far, and the test may "
+            "overstate significance. Use a longer series or, if that is a season, each "
+            "season's mean score."
+        )
+        return
+
+
+def _some_gaps(sample: Predictions) -> list[Array]:
+    """Each row's difference for a few pairs of models, or the losses of a lone one."""
+    names = sorted(sample.means, key=lambda name: (sample.means[name], name))
+    losses = [_row_losses(sample, name) for name in names[: _MOST_PAIRS_CHECKED + 1]]
+    known = [loss for loss in losses if loss is not None]
+    return [known[0] - other for other in known[1:]] or known
 
 
 def _row_losses(sample: Predictions, model: str) -> Array | None:

@@ -1,6 +1,7 @@
 """Tests on rows in time order, where a difference resembles those just before it."""
 
 import math
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,10 +20,11 @@ _FEWEST_ROWS = 3
 def cosine_t(
     a: ArrayLike, b: ArrayLike | None = None, *, alternative: Alternative = "two-sided"
 ) -> StudentResult:
-    """Test the mean of `a - b` over rows in time order, whatever their autocorrelation.
+    """Test the mean of `a - b` over rows in time order, allowing for autocorrelation.
 
     The variance of the mean of n differences is the mean square of their ν slowest cosine
-    terms, over n. The test has ν = max(⌊0.4 n^(2/3)⌋, 2) degrees of freedom.
+    terms, over n. The test has ν = max(⌊0.4 n^(2/3)⌋, 2) degrees of freedom. It rejects too
+    often if differences about n/ν rows apart are still alike.
 
     Parameters
     ----------
@@ -164,6 +166,21 @@ def lag_one_autocorrelation(differences: ArrayLike) -> float:
 def looks_serial(differences: ArrayLike) -> bool:
     """Whether neighbours are alike enough to matter (0.1), and more than by chance (3/√n)."""
     return lag_one_autocorrelation(differences) > max(0.1, 3 / math.sqrt(np.size(differences)))
+
+
+def lasting_correlation(differences: ArrayLike) -> tuple[int, float] | None:
+    """A lag and its autocorrelation, if that lasts too long for `cosine_t` and `time_blocks`.
+
+    Both take stretches of n/ν rows to be independent. The lags that are searched run from a
+    quarter of a stretch to two, which also finds a season of about that length.
+    """
+    values = as_flat(differences, "differences", minimum=1)
+    n = len(values)
+    stretch = n / _count_cosines(n)
+    correlations = _autocorrelations(gaps_between(values, 0.0), min(int(2 * stretch), n - 1))
+    far = [*enumerate(correlations.tolist(), 1)][math.ceil(stretch / 4) - 1 :]
+    lag, largest = max(far, key=itemgetter(1), default=(0, 0.0))
+    return (lag, largest) if largest > max(0.25, 3 / math.sqrt(n)) else None
 
 
 def _count_cosines(n: int) -> int:
