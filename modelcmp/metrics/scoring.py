@@ -83,12 +83,11 @@ def is_named(metric: Metric) -> bool:
 def _may_expect_last_class(metric: Metric) -> bool:
     """Whether the function was written for scikit-learn, and cannot be told the positive class."""
     formula = formula_of(metric)
-    if metric.response in ("predict", "estimator"):
+    if metric.response == "predict" or not isinstance(formula, scorers.ScorerFormula):
         return False
-    if isinstance(formula, scorers.ScorerFormula):
-        function = formula.function
-        return not (scorers.is_standard(function) or scorers.takes(function, "pos_label"))
-    return scorers.is_standard(metric.function)
+    return not (
+        scorers.is_standard(formula.function) or scorers.takes(formula.function, "pos_label")
+    )
 
 
 def positive_class(metrics: Sequence[Metric], target: Target) -> str | None:
@@ -288,7 +287,14 @@ def _from_formula(name: str, formula: Formula, target: Target) -> Metric:
 def _rebound(metric: Metric, target: Target, name: str | None = None) -> Metric:
     """The metric for this target, and under this name if one is given."""
     function = metric.function
-    if isinstance(function, BoundFormula):
+    if target.pos_label is not None and scorers.is_standard(function):
+        # As a scorer's function, one of scikit-learn's can be told the positive class.
+        parts = scorers.Parts(
+            function, 1 if metric.higher_is_better else -1, {}, (metric.response,)
+        )
+        if formula := scorers.scorer_formula(parts, target):
+            function = BoundFormula(formula, target)
+    elif isinstance(function, BoundFormula):
         pinned = function.pinned
         if isinstance(pinned, scorers.ScorerFormula) and target.pos_label not in (
             None,

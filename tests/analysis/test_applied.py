@@ -199,3 +199,21 @@ def test_a_difference_that_varies_among_small_subgroups_is_doubted():
     with pytest.warns(mc.ModelcmpWarning, match="heterogeneity overstates"):
         compared(20)
     assert compared(50).heterogeneity["pvalue"].item() < 0.001 and not compared(50).cautions
+
+
+@pytest.mark.parametrize("labels", [("event", "healthy"), (0, 1)])
+def test_a_function_of_scikit_learn_s_in_a_metric_follows_the_positive_class(labels):
+    rng = np.random.default_rng(0)
+    ill = rng.random(200) < 0.3
+    y, risk = np.where(ill, *labels), (ill + 2 * rng.random(200)) / 3
+    for function, response, output, own in [
+        (metrics.roc_auc_score, "predict_proba", risk, risk),
+        (metrics.average_precision_score, "decision_function", risk, risk),
+        (metrics.brier_score_loss, "predict_proba", risk, risk),
+        (metrics.log_loss, "predict_proba", risk, risk),
+        (metrics.f1_score, "predict", np.where(risk > 0.5, *labels), risk > 0.5),
+    ]:
+        metric = mc.metrics.Metric("mine", function, higher_is_better=True, response=response)
+        options = {"scoring": metric, "pos_label": labels[0], "n_resamples": 50}
+        result = mc.compare_predictions(y, {"a": output}, **options)
+        assert result.means["a"] == pytest.approx(function(ill, own))

@@ -86,9 +86,8 @@ def test_an_own_metric_gets_the_stated_class_s_column():
 
 def test_a_function_written_for_the_last_class_is_warned_of():
     wrapped = sk.make_scorer(lambda y, p: sk.roc_auc_score(y, p), response_method="predict_proba")
-    for scoring in (wrapped, Metric("auc", sk.roc_auc_score, response="predict_proba")):
-        with pytest.warns(ModelcmpWarning, match="scores of 'event'"):
-            score(scoring, TEXT, "event")
+    with pytest.warns(ModelcmpWarning, match="scores of 'event'"):
+        score(wrapped, TEXT, "event")
 
 
 def test_scorers_get_the_truth_as_it_was_given():
