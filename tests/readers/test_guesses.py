@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import modelcmp as mc
+from modelcmp import ModelcmpWarning
 from modelcmp.scores.importing import import_frame
 
 DATASETS = ["iris", "wine", "car", "spam", "vote", "glass", "yeast", "heart"]
@@ -174,9 +175,10 @@ def test_pandas_latex_names_the_rows_below_the_header(read, cells, header):
     assert cells(record) == expected
 
 
-def test_columns_that_differ_as_datasets_do_stop_the_reading(read, refusal):
+def test_columns_that_differ_as_datasets_do_are_a_warning(read):
     text = table().T.rename_axis("Config").to_csv()
-    assert '`rows="models"`; otherwise, `rows="datasets"`' in refusal(read, text)
+    with pytest.warns(ModelcmpWarning, match='`rows="models"`; otherwise, `rows="datasets"`'):
+        assert set(read(text).frame["dataset"]) == {*"ABC"}
     assert set(read(text, rows="models").frame["model"]) == {*"ABC"}
     assert set(read(text, rows="datasets").frame["dataset"]) == {*"ABC"}
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from modelcmp.direction import is_metric, split_metric
-from modelcmp.errors import InputError
+from modelcmp.errors import InputError, warn
 from modelcmp.readers.files.cells import FRAME, Cells
 from modelcmp.readers.files.values import holds_scores, holds_text
 from modelcmp.readers.layouts import names
@@ -45,7 +45,7 @@ def wide_layout(table: Cells, roles: Roles, named: Roles, options: Options) -> L
     if role == "dataset" and options.rows is None and "dataset" not in named:
         notes += _row_notes(table, roles, columns)
         if _TURNING_NOTE in notes and not named.get("value"):
-            _check_turn(table, columns)
+            _warn_if_turned(table, columns)
     scores = {column: {"model": table.names[column]} for column in columns}
     if not (named.get("value") or roles.get("metric")):
         scores = keys_by_metric(table, columns, "model") or scores
@@ -128,8 +128,8 @@ def _row_notes(table: Cells, roles: Roles, columns: list[int]) -> tuple[str, ...
     return (_TURNING_NOTE,)
 
 
-def _check_turn(table: Cells, columns: list[int]) -> None:
-    """Stop if the columns behave as datasets do: they are more than the rows, and differ more."""
+def _warn_if_turned(table: Cells, columns: list[int]) -> None:
+    """Datasets tend to outnumber models and to differ more, but too loosely to stop for."""
     header = [table.names[column] for column in columns]
     if not 1 < len(table.rows) < len(columns) or any(map(names.is_model_name, header)):
         return
@@ -139,8 +139,8 @@ def _check_turn(table: Cells, columns: list[int]) -> None:
     # A standard deviation that a few bad models do not move.
     between = 1.48 * (levels - levels.median()).abs().median()
     if len(levels) >= _FEWEST_TURNED and between > _TURNED_RATIO * grid.std().median():
-        raise InputError(
-            f"{table.source} does not say what its rows are. Its columns, "
+        warn(
+            f"{table.source} was read with a row per dataset. But its columns, "
             f"{listed(map(repr, header), most=3)}, differ more than its rows, as datasets do. If "
             'the rows are the models, give `rows="models"`; otherwise, `rows="datasets"`.'
         )
