@@ -67,6 +67,19 @@ def test_permutations_equal_full_enumeration(groups, step):
     assert result.pvalue_against(0.1, "less") == basis.pvalue_against(0.1, "less")
 
 
+@pytest.mark.parametrize(
+    ("alternative", "pvalue"), [("greater", 0.01), ("two-sided", 0.02), ("less", 1)]
+)
+def test_the_observed_order_counts_as_a_permutation(alternative, pvalue):
+    # scipy.stats.permutation_test(
+    #     [gaps], np.mean, permutation_type="samples", n_resamples=99, alternative=alternative
+    # )
+    gaps = np.arange(1.0, 41)
+    cells = collapse(Rows(np.zeros(40)), {"a": gaps, "b": np.zeros(40)})
+    basis = bootstrap(mean_output, cells).test("a", "b", alternative)
+    assert permutation(mean_output, cells, basis, n_resamples=99).pvalue == pytest.approx(pvalue)
+
+
 def test_memory_does_not_grow_with_the_resamples():
     cells = collapse(Rows(np.zeros(10_000)), {"a": np.arange(10_000.0)})
     peaks = []
