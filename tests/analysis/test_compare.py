@@ -141,7 +141,7 @@ def test_bad_options_are_refused_before_any_fit(cancer, log, options, message):
 
 
 def test_a_question_about_a_pair_is_refused_for_one_model(cancer):
-    with pytest.raises(mc.InputError, match="At least 2 models"):
+    with pytest.raises(mc.InputError, match="about pairs, and there is one model"):
         mc.compare([GaussianNB()], *cancer, margin=0.1)
 
 

@@ -50,6 +50,11 @@ def folds(result, model):
     return frame["value"][frame["model"] == model].to_numpy()
 
 
+def words_of(ax):
+    texts = ax.figure.findobj(lambda artist: hasattr(artist, "get_text"))
+    return " ".join(" ".join(each.get_text().split()) for each in texts)
+
+
 def half_sample_by_hand(values, in_halves, n_rows, ratio):
     corrected = (1 / len(values) + ratio) * values.var(ddof=1)
     in_halves = in_halves.reshape(20, 2, -1).mean(axis=2)
@@ -82,11 +87,7 @@ def test_a_claim_that_fails_is_never_worded_as_is_better(doubted):
     assert doubted.winner == "a" and str(doubted).startswith("a may be better than b")
     for text in (str(doubted), doubted.to_markdown(), doubted.to_latex()):
         assert "is better than" not in text and "does not confirm" in text
-    figure = doubted.plot().figure
-    assert "does not confirm" in " ".join(
-        " ".join(each.get_text().split())
-        for each in figure.findobj(lambda a: hasattr(a, "get_text"))
-    )
+    assert "does not confirm" in words_of(doubted.plot())
 
 
 def test_the_check_changes_no_other_number(doubted):
@@ -122,6 +123,21 @@ def test_a_winner_of_many_with_a_doubted_pair_may_be_the_best():
     assert result.winner == "a" and str(result).startswith("a may be the best")
     assert result.pairs["confirmed"].tolist() == [False, True, True]
     assert halves(result, "c") is None
+    assert "confidence): a. It is not confirmed that this rules out b.\n" in str(result)
+    assert "not the best (not confirmed for b)" in words_of(result.plot("leaderboard"))
+
+
+def test_a_leader_is_not_clearly_better_than_a_rival_whose_loss_is_doubted():
+    with pytest.warns(mc.ModelcmpWarning, match="may be better"):
+        result = guessing(bias=0.5, luck=20, more={"twin": Guess(), "c": Guess(30)})
+    assert result.best_set == ("a", "twin")
+    assert str(result).splitlines()[0].endswith("is not clearly better than twin or b.")
+
+
+def test_a_later_claim_without_halves_is_told_where_to_get_them():
+    earlier = guessing(bias=0.5, luck=0, alpha=1e-9).scores
+    for later in (mc.compare_scores(earlier), mc.significance_table(earlier)):
+        assert "`confirm=True` in evaluate or benchmark" in " ".join(str(later).split())
 
 
 def test_no_half_is_fitted_for_a_tie_or_beyond_doubt(cancer, log):

@@ -123,3 +123,25 @@ def test_a_time_can_be_the_metric(cancer, two_models, column):
     assert result.metric == column and not result.higher_is_better
     assert result.means.is_monotonic_increasing and result.means.iloc[0] > 0
     assert "fit and predict" in mc.compare_scores(scores).plot("tradeoff").get_xlabel()
+
+
+def test_the_selected_score_s_interval_stays_in_the_metric_s_range(scores_from):
+    scores = scores_from({"a": [1, 1, 1, 1, 0.9], "b": [0.5, 0.6, 0.5, 0.7, 0.6]}, design="kfold")
+    low = corrected_t([1, 1, 1, 1, 0.9], 1 / 4).ppf(0.025)
+    interval = mc.compare_scores(scores).selected_score().confidence_interval()
+    assert interval == pytest.approx((low, 1))
+
+
+def test_a_search_of_one_candidate_picked_nothing(cancer):
+    search = GridSearchCV(DecisionTreeClassifier(random_state=0), {"max_depth": [1]})
+    assert "Picked" not in str(mc.compare_scores(mc.Scores.from_search(search.fit(*cancer))))
+
+
+@pytest.mark.parametrize("options", [{"alternative": "greater"}, {"correction": "none"}])
+def test_a_winner_beside_a_larger_best_set_is_explained(options):
+    result = next(
+        result
+        for result in (judged(folds(seed, 5), **options) for seed in range(200))
+        if result.winner is not None and len(result.best_set) > 1
+    )
+    assert "can disagree with these tests of pairs" in str(result)

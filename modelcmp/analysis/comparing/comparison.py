@@ -330,7 +330,12 @@ class Comparison(Typesettable):
         return figures.FIGURES[kind](self, ax)
 
     def to_dict(self) -> dict[str, Any]:
-        """The attributes as plain values, fit for strict JSON: NaN and infinity become None."""
+        """The attributes as plain values, fit for strict JSON: NaN and infinity become None.
+
+        Returns
+        -------
+        dict
+        """
         result = attributes(self, "dataset", "metric", "higher_is_better", "design", "test")
         result |= attributes(self, "winner", "means", "pairs", "omnibus", "notes", "alpha")
         result |= attributes(self, "alternative", "margin", "margin_test", "control", "correction")

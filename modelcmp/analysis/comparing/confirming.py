@@ -18,6 +18,13 @@ from modelcmp.stats.ties import Floats
 from modelcmp.wording import counted, listed, p_equals
 
 
+def how_to_check(*, is_kfold: bool, asked: bool) -> str:
+    """If a check was `asked` for, `compare` made only the halves that its own claims needed."""
+    if not is_kfold:
+        return "k-fold and `confirm=True`"
+    return "`confirm=True`" + " in evaluate or benchmark, which always make its fits" * asked
+
+
 @dataclass(frozen=True)
 class Confirmation:
     """What became of the claims, which are the significant ones among the `pairs`."""
@@ -86,7 +93,7 @@ class Confirmation:
         for name, reason in self.sample.unhalvable.items():
             if name in involved:
                 return f"{claim} could not be checked by the half-sample t-test: {reason}."
-        how = "`confirm=True`" if self.sample.design.is_kfold else "k-fold and `confirm=True`"
+        how = how_to_check(is_kfold=self.sample.design.is_kfold, asked=self.sample.info.confirms)
         return (
             f"{claim} was not checked, and may be too sure with an unstable learner or a rare "
             f"class. To check it, fit the models with {how}."

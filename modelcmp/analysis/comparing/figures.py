@@ -9,7 +9,7 @@ import pandas as pd
 from modelcmp.analysis.comparing import listings, text
 from modelcmp.analysis.samples.sample import Profile
 from modelcmp.analysis.samples.selection import TIME_COLUMNS
-from modelcmp.analysis.verdicts.sentences import capitalized
+from modelcmp.analysis.verdicts.sentences import capitalized, named
 from modelcmp.errors import InputError
 from modelcmp.wording import counted
 
@@ -42,13 +42,16 @@ def leaderboard(result: "Comparison", ax: "Axes | None") -> "Axes":
     from modelcmp.plots.intervals import draw_intervals
 
     ranks = result.rank_intervals
+    rest = "not the best"
+    if unsure := text.out_but_not_confirmed(result):
+        rest += f" (not confirmed for {named(unsure, 2)})"
     return draw_intervals(
         _scores(result, "estimate"),
         xlabel=result.metric,
         caption=text.caption(result),
         highlight=result.best_set or (),
         annotations=None if ranks is None else [f"rank {r}" for r in listings.rank_spans(ranks)],
-        meanings=("may be the best", "not the best") if result.best_set else None,
+        meanings=("may be the best", rest) if result.best_set else None,
         ax=ax,
     )
 

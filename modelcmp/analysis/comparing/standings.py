@@ -1,14 +1,27 @@
 """How sure each model's place is, and what the best one's score is worth."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from modelcmp.analysis.methods.evidence import Evidence
 from modelcmp.analysis.samples.split_scores import SplitScores
 from modelcmp.errors import InputError, ZeroVarianceError
+from modelcmp.interval import Interval
 from modelcmp.stats.over_splits.t_tests import corrected_t
 from modelcmp.stats.selection import picked_scores, rank_intervals
 from modelcmp.stats.student import StudentResult, student_test
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreResult(StudentResult):
+    """A score, whose interval stays within its metric's range."""
+
+    bounds: tuple[float, float]
+
+    def _interval(self, confidence_level: float) -> Interval:
+        return Interval(*np.clip(super()._interval(confidence_level), *self.bounds).tolist())
 
 
 def rank_ranges(
@@ -47,7 +60,8 @@ def selected_score(sample: object, *, higher_is_better: bool) -> StudentResult:
     sign, repeats = 1 if higher_is_better else -1, sample.values.index.get_level_values("repeat")
     picked = sign * picked_scores(sign * sample.values.to_numpy(), repeats)
     try:
-        return corrected_t(picked, 0 * picked, test_train_ratio=sample.test_train_ratio)
+        found = corrected_t(picked, 0 * picked, test_train_ratio=sample.test_train_ratio)
     except ZeroVarianceError:
         score = float(picked.mean())
-        return student_test(score, 0.0, df=len(picked) - 1, alternative="two-sided", null=score)
+        found = student_test(score, 0.0, df=len(picked) - 1, alternative="two-sided", null=score)
+    return ScoreResult(**vars(found), bounds=sample.bounds)

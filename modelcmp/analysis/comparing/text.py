@@ -9,7 +9,7 @@ import pandas as pd
 
 from modelcmp.analysis.comparing import listings
 from modelcmp.analysis.methods.corrections import CORRECTIONS
-from modelcmp.analysis.verdicts.pairs import has_no_noise
+from modelcmp.analysis.verdicts.pairs import beaten_by, has_no_noise
 from modelcmp.analysis.verdicts.sentences import (
     MOST_PRINTED_ROWS,
     against_control,
@@ -92,15 +92,9 @@ def method(result: "Comparison") -> str:
 
 
 def remarks(result: "Comparison") -> Iterator[str]:
-    if (best := result.best_set) and len(result.means) > 2:
-        confidence = level_text(result.alpha)
-        yield f"May be the best ({confidence} confidence): {named(best, last='or')}."
-        if _ranks_say_more_than_pairs(result):
-            yield (
-                "A rank interval is corrected for its own model's pairs alone, so it can show a "
-                "lead that is not significant over all pairs."
-            )
-    if result.design.searched:
+    if len(result.means) > 2:
+        yield from _standings(result)
+    if result.design.searched and len(result.means) > 1:
         yield from _selected_score(result)
     if (omnibus := result.omnibus) is not None:
         yield (
@@ -145,11 +139,37 @@ def _varying_pairs(result: "Comparison") -> list[str]:
     return list((tests["first"] + " − " + tests["second"])[tests["adjusted_pvalue"] < result.alpha])
 
 
-def _ranks_say_more_than_pairs(result: "Comparison") -> bool:
-    assert result.rank_intervals is not None
-    low, high = result.rank_intervals.to_numpy().T
-    n_told_apart = (low - 1 + len(low) - high).sum()
-    return bool(n_told_apart > 2 * result.pairs["significant"].sum())
+def _standings(result: "Comparison") -> Iterator[str]:
+    """Which models may be the best, and where the tests of pairs say otherwise."""
+    if (ranks := result.rank_intervals) is None or result.best_set is None:
+        return
+    best, unsure = named(result.best_set, last="or"), out_but_not_confirmed(result)
+    doubt = f" It is not confirmed that this rules out {named(unsure, 5, last='or')}."
+    yield f"May be the best ({level_text(result.alpha)} confidence): {best}.{doubt * bool(unsure)}"
+    told_apart = ranks["low"] - 1 + len(ranks) - ranks["high"]
+    sides = result.pairs.loc[result.pairs["significant"], ["first", "second"]]
+    significant = pd.Series(sides.to_numpy().ravel()).value_counts()
+    extra = told_apart.sub(significant, fill_value=0)
+    if (extra < 0).any() or (extra.any() and result.alternative != "two-sided"):
+        yield (
+            "A rank interval is always two-sided, with Holm's correction over its own model's "
+            "pairs, so it can disagree with these tests of pairs."
+        )
+    elif extra.any():
+        yield (
+            "A rank interval is corrected for its own model's pairs alone, so it can show a "
+            "lead that is not significant over all pairs."
+        )
+
+
+def out_but_not_confirmed(result: "Comparison") -> list[str]:
+    """Where claims were checked, the models outside the best set with no loss that stands."""
+    if result.best_set is None or result.pairs["confirmed"].isna().all():
+        return []
+    pairs = result.pairs.drop(_doubted(result).index)
+    losers = beaten_by(pairs, (pairs["difference"] > 0) == result.higher_is_better).values()
+    settled = set(result.best_set).union(*losers)
+    return [name for name in result.means.index if name not in settled]
 
 
 def _doubted(result: "Comparison") -> pd.DataFrame:
@@ -169,7 +189,8 @@ def _verdict_on_one(result: "Comparison") -> str:
     low, high = result.confidence_interval(1 - result.alpha)
     decimals = max(decimals_for([score], 3), decimals_for([high - low], 1) if high > low else 0)
     interval = f"{level_text(result.alpha)} CI {span(low, high, decimals)}"
-    facts = "there is no interval" if math.isnan(low) else interval
+    why = "" if result.intervals is None else ", as the score never varies"
+    facts = f"there is no interval{why}" if math.isnan(low) else interval
     return f"{model} scores {number(score, decimals)} {result.metric} ({facts})."
 
 
@@ -235,7 +256,8 @@ def _verdict_on_many(result: "Comparison") -> str:
             f"{result.best_set[0]} may be the best in {metric}: no other model is left in the "
             f"running, but over all pairs its lead on {named(close, 5)} is not significant."
         )
-    return among_all(order, [name for name in close if name in result.best_set] or close, standing)
+    running = {*close} & {*result.best_set} | {*out_but_not_confirmed(result)}
+    return among_all(order, [name for name in order if name in running] or close, standing)
 
 
 def _selected_score(result: "Comparison") -> Iterator[str]:
@@ -244,8 +266,8 @@ def _selected_score(result: "Comparison") -> Iterator[str]:
         decimals = decimals_for([score.estimate], 3)
         interval = span(*score.confidence_interval(1 - result.alpha), decimals)
         yield (
-            f"The best of {counted(len(result.means), 'candidate')} looks better than it is. "
-            f"Picked on the other folds, it scores {number(score.estimate, decimals)} "
+            f"The best of {counted(len(result.means), 'candidate')} tends to look better than it "
+            f"is. Picked on the other folds, it scores {number(score.estimate, decimals)} "
             f"({level_text(result.alpha)} CI {interval}). Some optimism remains, which nested "
             "cross-validation removes."
         )

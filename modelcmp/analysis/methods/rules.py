@@ -58,7 +58,11 @@ class Rules:
     def check_models(self, models: Sequence[str], *, fewest: int = 2) -> None:
         """With `fewest=1`, a lone model is allowed, unless the rules ask about a pair."""
         is_about_pairs = self.control or self.margin or self.alternative != "two-sided"
-        fewest = 2 if is_about_pairs else fewest
+        if is_about_pairs and len(models) == fewest == 1:
+            raise InputError(
+                "`control=`, `margin=` and `alternative=` are about pairs, and there is one model "
+                f"({models[0]}). Leave them out, or add another."
+            )
         check_model_count(models, all_pairs=self.control is None, fewest=fewest)
         if self.control is not None:
             check_choice("control", self.control, models)

@@ -234,7 +234,12 @@ class Ranking(Typesettable):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The attributes as plain values, fit for strict JSON: NaN and infinity become None."""
+        """The attributes as plain values, fit for strict JSON: NaN and infinity become None.
+
+        Returns
+        -------
+        dict
+        """
         result = attributes(self, "winner", "mean_ranks", "omnibus", "critical_difference", "pairs")
         result |= attributes(
             self, "groups", "loose_pairs", "notes", "n_datasets", "higher_is_better"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from math import hypot, isnan, sqrt
 
+from modelcmp.analysis.comparing.confirming import how_to_check
 from modelcmp.analysis.methods.rules import Rules
 from modelcmp.analysis.reporting.marking import Entry, MarkedRow
 from modelcmp.analysis.samples.selection import Selection
@@ -115,15 +116,17 @@ def _checks(rows: Sequence[MarkedRow]) -> Iterator[str]:
         if cell.confirmed is None:
             reason = row.unhalvable.get(cell.model) or row.unhalvable.get(cell.reference, "")
             by_reason.setdefault(reason, []).append(cell)
-    is_kfold = all(row.design and row.design.is_kfold for row, _ in marks)
+    how = how_to_check(
+        is_kfold=all(row.design and row.design.is_kfold for row, _ in marks),
+        asked=any(row.asks_check for row, cell in marks if cell.confirmed is None),
+    )
     for reason, cells in by_reason.items():
         which = "" if len(cells) == len(marks) else f" for {listed(map(_place, cells), 4)}"
         yield (
             f"The marks{which} could not be checked by the half-sample t-test: {reason}."
             if reason
             else f"The marks{which} were not checked, and may be too sure with an unstable learner "
-            f"or a rare class. To check them, fit the models with "
-            f"{'' if is_kfold else 'k-fold and '}`confirm=True`."
+            f"or a rare class. To check them, fit the models with {how}."
         )
 
 

@@ -55,8 +55,10 @@ class MarkedRow:
     test: PairTest | None = None
     notes: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
-    # Whether a mark needs the half-sample t-test, and why that could not be run, by model.
+    # Whether a mark needs the half-sample t-test, whether the run asked for it, and why it could
+    # not be run, by model.
     needs_check: bool = False
+    asks_check: bool = False
     unhalvable: dict[str, str] = field(default_factory=dict)
 
 
@@ -131,7 +133,7 @@ def _mark(row: MarkedRow, reference: str, sample: SplitScores, rules: Rules, sig
         check = Confirmation(sample, rules, pairs, sign > 0)
         pairs = pairs.assign(confirmed=check.confirmed, confirming_pvalue=check.pvalues)
         row.cautions += check.cautions()
-        row.unhalvable = sample.unhalvable
+        row.asks_check, row.unhalvable = True, sample.unhalvable
     entries = {entry.model: entry for entry in row.entries}
     entries[reference].test = row.test.name
     against = pairs[(pairs["first"] == reference) | (pairs["second"] == reference)]

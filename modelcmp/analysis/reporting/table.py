@@ -54,17 +54,31 @@ class Table(Typesettable):
         return self.grid.notes
 
     def to_html(self) -> str:
-        """An HTML fragment."""
+        """An HTML fragment.
+
+        Returns
+        -------
+        str
+        """
         return markup.to_html(self.grid)
 
     def to_csv(self) -> str:
-        """The table as shown, for a spreadsheet. For the plain numbers, see `cells`."""
+        """The table as shown, for a spreadsheet. For the plain numbers, see `cells`.
+
+        Returns
+        -------
+        str
+        """
         return formats.to_csv(self.grid)
 
     def to_frame(self) -> pd.DataFrame:
         """The cells as text, a row per dataset and then the summary rows.
 
         There is a column per model or, with several metrics, per metric and model.
+
+        Returns
+        -------
+        pandas.DataFrame
         """
         rows, columns = self.grid.rows, pd.Index(self.grid.header[1:])
         if metrics := [title for title, count in self.grid.spans for _ in range(count)]:
@@ -76,7 +90,12 @@ class Table(Typesettable):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The cells and the notes as plain values, fit for strict JSON."""
+        """The cells and the notes as plain values, fit for strict JSON.
+
+        Returns
+        -------
+        dict
+        """
         return attributes(self, "cells", "notes")
 
     def __str__(self) -> str:

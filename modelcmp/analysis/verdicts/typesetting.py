@@ -48,5 +48,10 @@ class Typesettable(Printable, ABC):
         )
 
     def to_markdown(self) -> str:
-        """A pipe table and its footnote."""
+        """A pipe table and its footnote.
+
+        Returns
+        -------
+        str
+        """
         return "\n".join(map(formats.to_markdown, self._grids()))
