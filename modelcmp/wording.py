@@ -39,6 +39,12 @@ def listed(items: Iterable[object], most: int = 8, *, last: str = "and") -> str:
     )
 
 
+def named_list(noun: str, items: Iterable[object]) -> str:
+    """The phrase "column a" or "columns a and b"."""
+    names = list(items)
+    return f"{noun}{'s' * (len(names) > 1)} {listed(names)}"
+
+
 def direction_text(higher_is_better: bool | None) -> str:
     if higher_is_better is None:
         return "higher is assumed to be better"

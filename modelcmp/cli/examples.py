@@ -20,7 +20,7 @@ from modelcmp.readers.files.read import read_cells
 from modelcmp.readers.layouts.dropping import bears_name
 from modelcmp.readers.layouts.names import is_id
 from modelcmp.readers.layouts.spellings import as_spelled
-from modelcmp.wording import counted, listed
+from modelcmp.wording import counted, listed, named_list
 
 # A target of whole numbers with more distinct values than this is taken to be an amount.
 _MOST_CLASSES = 20
@@ -84,11 +84,13 @@ def read_examples(path: str, args: argparse.Namespace, task: str | None) -> Exam
     weights = None if args.sample_weight is None else _take_weights(table, args.sample_weight)
     if dates := [name for text in dates if (name := as_spelled(text, columns)) in table]:
         table = table.drop(columns=dates)
-        notes.append(f"Left out: column {listed(map(repr, dates))} (as asked).")
+        notes.append(f"Left out: {named_list('column', map(repr, dates))} (as asked).")
     # Where rows are sorted by the target, their numbers give it away.
     if ids := [name for name, column in table.items() if _names_rows(str(name), column)]:
         table = table.drop(columns=ids)
-        notes.append(f"Left out as an id: column {listed(map(repr, ids))}; rename it to keep it.")
+        notes.append(
+            f"Left out as an id: {named_list('column', map(repr, ids))}; rename it to keep it."
+        )
     if table.empty:
         raise InputError(f"{path} has no column to predict {args.target!r} from.")
     if y.nunique() == 1:
@@ -137,7 +139,7 @@ def _preparation_notes(table: pd.DataFrame, text: list[Any], models: list[str] |
     if not models or n_own < len(models):
         if text:
             notes.append(
-                f"Taken as categories, for holding text: column {listed(map(repr, text))}."
+                f"Taken as categories, for holding text: {named_list('column', map(repr, text))}."
             )
         if n_missing:
             notes.append(
@@ -168,8 +170,9 @@ def _in_time_order(
         return table.iloc[:: orders[dated]]
     if orders:
         warn(
-            f"{path} is not sorted by the dates in column {listed(map(repr, orders))}. Its rows "
-            "are taken to be in time order anyway; if they are not, sort them, oldest first."
+            f"{path} is not sorted by the dates in {named_list('column', map(repr, orders))}. "
+            "Its rows are taken to be in time order anyway; if they are not, sort them, oldest "
+            "first."
         )
     notes.append("Rows are taken to be in time order, oldest first.")
     return table

@@ -12,7 +12,7 @@ from modelcmp.readers.files.values import read_values
 from modelcmp.readers.layouts.dropping import without_named
 from modelcmp.readers.layouts.spellings import spelling_notes
 from modelcmp.readers.layouts.summaries import without_summary_data
-from modelcmp.wording import listed
+from modelcmp.wording import listed, named_list
 
 # A column with more distinct cells than this holds amounts rather than the levels of a scale.
 _MOST_LEVELS = 12
@@ -41,7 +41,7 @@ def read_data(
     )
     left_out = list(table.left_out)
     if unnamed := [column + 1 for column, name in enumerate(table.names) if not name]:
-        left_out.append(f"column {listed(unnamed)} (no name, like an index)")
+        left_out.append(f"{named_list('column', unnamed)} (no name, like an index)")
     notes = [f"Left out: {'; '.join(left_out)}."] * bool(left_out) + list(table.notes)
     if mixed := [c for c in named if c not in numeric and table.numbers(c).n_numbers]:
         notes.append(

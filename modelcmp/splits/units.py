@@ -1,4 +1,4 @@
-"""What a splitter deals out: rows or whole groups, each in a stratum."""
+"""What a splitter divides: rows or whole groups, each in a stratum."""
 
 from dataclasses import dataclass
 from typing import Any, Literal

@@ -10,7 +10,7 @@ from modelcmp.errors import InputError
 from modelcmp.readers.files.cells import Cells, cell_text
 from modelcmp.readers.layouts.names import role_of
 from modelcmp.readers.layouts.spellings import as_spelled
-from modelcmp.wording import listed
+from modelcmp.wording import listed, named_list
 
 
 def without_named(table: Cells, drop: Any) -> Cells:
@@ -27,7 +27,7 @@ def without_named(table: Cells, drop: Any) -> Cells:
             f"`drop=` leaves nothing of {table.source}. Name fewer rows or columns, or leave out "
             "the whole file."
         )
-    phrase = f"column {listed(map(table.title, columns))} (as asked)"
+    phrase = f"{named_list('column', map(table.title, columns))} (as asked)"
     return table.without(columns, phrase) if columns else table
 
 

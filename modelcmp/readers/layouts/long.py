@@ -23,7 +23,7 @@ from modelcmp.readers.layouts.roles import (
 from modelcmp.readers.layouts.summaries import rounding, without_summary_scores
 from modelcmp.readers.layouts.wide import compared_columns, keys_by_metric, split_columns
 from modelcmp.readers.tidy import UNNAMED_METRIC, Options
-from modelcmp.wording import listed
+from modelcmp.wording import listed, named_list
 
 # Among fewer rows, a key may be new in each by chance.
 _FEWEST_UNPAIRED = 4
@@ -225,8 +225,8 @@ def _metric_columns(
                 "`metric=` or `columns=` chooses another."
             )
     if flawed:
-        titles = listed(map(table.title, flawed))
-        notes.append(f"Left out for holding text or infinite values: column {titles}.")
+        titles = named_list("column", map(table.title, flawed))
+        notes.append(f"Left out for holding text or infinite values: {titles}.")
     return [default, *(column for column in others if column not in flawed)], tuple(notes)
 
 

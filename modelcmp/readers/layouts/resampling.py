@@ -12,8 +12,6 @@ from modelcmp.readers.tidy import Options
 from modelcmp.splits.designs import as_design
 from modelcmp.wording import counted
 
-_HALVINGS = ("random-mx2", "balanced-mx2")
-_ONE_SPLIT_EACH = ("holdout", "bootstrap")
 _USUAL_MOST_FOLDS = 10
 
 
@@ -46,17 +44,21 @@ def _most(frame: pd.DataFrame, key: str, *, within: list[str]) -> int:
 def split_role(options: Options) -> str | None:
     """The key that rows without a name are, if the caller says that there are several splits."""
     design = Design("unknown") if options.design is None else as_design(options.design)
-    if options.rows is None and (design.kind, design.n_repeats) in (("unknown", 1), ("holdout", 1)):
+    if (
+        options.rows is None
+        and design.n_repeats == 1
+        and (design.is_holdout or not design.is_stated)
+    ):
         return None
     if options.rows in ("datasets", "models"):
         return None
-    return "repeat" if design.kind == "runs" else "fold"
+    return "repeat" if design.is_runs else "fold"
 
 
 def _fitted(frame: pd.DataFrame, design: Design, n_repeats: int, n_folds: int) -> Settled:
     """Check a stated design against the scores. Where it has a count of 1, they give the count."""
     shape = _shape(design, n_repeats, n_folds)
-    is_free = design.kind in ("runs", "other", "unknown")
+    is_free = not (design.fixes_folds or design.is_leave_one_out)
     if shape is None or (not is_free and design.n_repeats not in (1, shape[0])):
         raise InputError(
             f"`design=` says {design}, which does not fit the scores: they have "
@@ -83,14 +85,14 @@ def _fitted(frame: pd.DataFrame, design: Design, n_repeats: int, n_folds: int) -
 def _shape(design: Design, n_repeats: int, n_folds: int) -> tuple[int, int] | None:
     """The repeats and folds that the scores have under the design; None if they cannot."""
     n_splits, is_one_column = n_repeats * n_folds, 1 in (n_repeats, n_folds)
-    if design.kind in _ONE_SPLIT_EACH:
+    if design.is_holdout or design.is_bootstrap:
         return (n_splits, 1) if is_one_column else None
-    if design.kind == "loo":
+    if design.is_leave_one_out:
         return (1, n_splits) if is_one_column and n_splits > 1 else None
-    if design.kind in _HALVINGS:
+    if design.is_twofold:
         fits = n_folds == 2 or (is_one_column and n_splits % 2 == 0)
         return (n_splits // 2, 2) if fits else None
-    if design.kind != "kfold" or (n_folds > 1 and design.n_folds in (1, n_folds)):
+    if not design.is_kfold or (n_folds > 1 and design.n_folds in (1, n_folds)):
         return n_repeats, n_folds
     fits = is_one_column and design.n_folds > 1 and n_splits == design.n_repeats * design.n_folds
     return (design.n_repeats, design.n_folds) if fits else None
@@ -100,6 +102,6 @@ def _with_ratio(frame: pd.DataFrame, design: Design) -> Design:
     ratio = design.test_train_ratio
     if set(SIZES) <= set(frame) and len(sizes := frame[list(SIZES)].dropna()):
         ratio = float(sizes["n_test"].sum() / sizes["n_train"].sum())
-    elif design.kind in ("kfold", "loo", *_HALVINGS):
+    elif design.is_kfold or design.is_leave_one_out or design.is_twofold:
         ratio = 1 / (design.n_folds - 1)
     return replace(design, test_train_ratio=ratio)
