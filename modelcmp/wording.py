@@ -39,10 +39,10 @@ def listed(items: Iterable[object], most: int = 8, *, last: str = "and") -> str:
     )
 
 
-def named_list(noun: str, items: Iterable[object]) -> str:
+def named_list(noun: str, items: Iterable[object], most: int = 8) -> str:
     """The phrase "column a" or "columns a and b"."""
     names = list(items)
-    return f"{noun}{'s' * (len(names) > 1)} {listed(names)}"
+    return f"{noun}{'s' * (len(names) > 1)} {listed(names, most)}"
 
 
 def direction_text(higher_is_better: bool | None) -> str:

@@ -6,7 +6,7 @@ from modelcmp.readers.files.cells import FRAME
 from modelcmp.readers.layouts.layout import Layout
 from modelcmp.readers.layouts.roles import free_columns, is_our_frame
 from modelcmp.readers.tidy import KEY_COLUMNS
-from modelcmp.wording import listed
+from modelcmp.wording import listed, named_list
 
 _MOST_NAMES = 5
 
@@ -47,5 +47,4 @@ def _key(layout: Layout, role: str) -> str:
 
 
 def _columns(layout: Layout, columns: list[int]) -> str:
-    titles = listed(map(layout.table.title, columns), _MOST_NAMES)
-    return f"column{'s' * (len(columns) > 1)} {titles}"
+    return named_list("column", map(layout.table.title, columns), _MOST_NAMES)
