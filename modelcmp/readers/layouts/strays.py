@@ -155,7 +155,7 @@ def _off_scale_models(
         return
     quantile = np.nanquantile if np.isnan(lines).any() else np.quantile  # the latter is far quicker
     ratios = quantile(np.abs(lines), _SIZE, axis=1) / (_size(core) or np.nan)
-    for line, label, band, ratio in zip(lines, labels, bands, ratios, strict=True):
+    for line, label, band, ratio in zip(lines, labels, bands, ratios.tolist(), strict=True):
         is_larger = ratio > (2.5 if band > usual else 100 if usual == len(_BOUNDS) else np.inf)
         if not (is_larger or (band < usual and ratio < 0.1 and np.nanmin(line) >= 0)):
             continue
