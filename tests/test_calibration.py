@@ -265,7 +265,7 @@ def test_rates_and_their_errors_count_each_trial_once():
         "false positives": (75, 25),
         "claims warned, scores of 0": (50, 50),
         "claims warned, rare class": (0, 0),
-        "false positives, unwarned": (25, 25),
+        "false positives, with neither warning": (25, 25),
         "coverage, one model": (50, 0),
         "power": (50, 50),
         "agreement": (50, 50),
@@ -279,7 +279,7 @@ DEFAULTS = [(name, designs.tests_of(name)[0]) for name in USUAL]
 
 
 def rates(problem, trials, measure, names=USUAL):
-    table = synthetic.run_problems(Run(most=trials), {"": problem}, names)
+    table = synthetic.run_problems(Run(), {"": problem}, names, trials)
     return table[table["measure"] == measure].set_index(summary.KEYS)["value"]
 
 

@@ -9,6 +9,7 @@ from .learners import centroid, nearest, needing, ridge, stump
 from .measures import f1, negated_mse, roc_auc
 from .synthetic import Problem, run_problems
 
+TRIALS = 1000
 SKEWED_SIZES = (80, 30, 20, 12, 10, 8, 6, 5, 5, 4, 4, 3, 3, 2, 2, 2, 1, 1, 1, 1)
 
 
@@ -57,4 +58,4 @@ FAILURES = {
 
 
 def measure(run):
-    return run_problems(run, OTHER_NULLS | FAILURES, ["10×10", "10-fold", "5-fold"])
+    return run_problems(run, OTHER_NULLS | FAILURES, ["10×10", "10-fold", "5-fold"], TRIALS)

@@ -3,6 +3,8 @@
 from .designs import K_FOLDS
 from .synthetic import PROBLEMS, run_problems
 
+TRIALS = 2000
+
 
 def measure(run):
-    return run_problems(run, PROBLEMS, K_FOLDS)
+    return run_problems(run, PROBLEMS, K_FOLDS, TRIALS)

@@ -3,6 +3,9 @@
 from .designs import DESIGNS, K_FOLDS
 from .synthetic import PROBLEMS, run_problems
 
+TRIALS = 1000
+
 
 def measure(run):
-    return run_problems(run, PROBLEMS, [design for design in DESIGNS if design not in K_FOLDS])
+    designs = [design for design in DESIGNS if design not in K_FOLDS]
+    return run_problems(run, PROBLEMS, designs, TRIALS)

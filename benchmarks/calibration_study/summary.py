@@ -24,7 +24,7 @@ def _warnings(trials, claimed):
     return {
         "claims warned, scores of 0": (100.0 * trials["collapsed"]).where(checked > 0),
         "claims warned, rare class": (100.0 * trials["rare"]).where(checked > 0),
-        "false positives, unwarned": checked * ~(trials["collapsed"] | trials["rare"]),
+        "false positives, with neither warning": checked * ~(trials["collapsed"] | trials["rare"]),
     }
 
 

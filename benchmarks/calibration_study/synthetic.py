@@ -11,7 +11,6 @@ from .learners import centroid, nearest, ridge, rule, stump
 from .measures import accuracy
 from .summary import summarize_problems
 
-TRIALS = 2000
 # Drawing splits takes longer than fitting. With few seeds, and rows in the order of their classes,
 # most trials find their splits already drawn.
 N_SEEDS = 8
@@ -129,7 +128,7 @@ def _trial(problem, designs, rng):
             yield {"run": run, "design": design, "test": test, **found.record()}
 
 
-def run_problems(run, problems, designs, full=TRIALS):
+def run_problems(run, problems, designs, full):
     trials = {
         name: run.trials(name, partial(_trial, problem, designs), full)
         for name, problem in problems.items()
