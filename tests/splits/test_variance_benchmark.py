@@ -44,5 +44,6 @@ def test_the_estimators_recover_known_variances():
     }.items():
         value, se = summary.loc[name]
         assert abs(value - truth) < 3 * se < 0.03
-    table = as_table({(100, "SVM"): summary}).set_index(["measure", "m"])["value"]
-    assert table.sort_index()["splitting variance, ratio", 15] == pytest.approx(0.72, abs=0.03)
+    table = as_table({(100, "SVM"): summary})
+    ratio = table.query("measure == 'splitting variance, ratio' and m == 15")["value"].item()
+    assert ratio == pytest.approx(0.72, abs=0.03)
