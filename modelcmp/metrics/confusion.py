@@ -71,6 +71,18 @@ class CountFormula(Formula):
 
     of_counts: Callable[[Counts, Target], Any]
 
+    @property
+    def needs_two_classes(self) -> bool:
+        """Whether rows of one class make it constant, or turn it into another metric.
+
+        Only a share of the true rows does without a second class: accuracy, and recall.
+        """
+        share = self.of_counts
+        if isinstance(share, Averaged):
+            is_recall = share.share == "recall" and share.average != "macro"
+            return not (is_recall or share.average == "micro")
+        return self.per_row is None and share != OfNegativeClass("recall")
+
     def value(self, target: Target, y_true: Array, output: Array) -> float:
         return self.value_from(count(target, y_true, output), target, y_true, output)
 

@@ -155,6 +155,46 @@ def test_a_subgroup_that_is_too_small_stops_nothing():
     assert "Too small to test: 2 subgroups" in str(result)
 
 
+def in_a_subgroup_of(label, scoring):
+    sites = SITES.copy()
+    sites[np.flatnonzero(label == Y)[:30]] = "pure"
+    result = compare_predictions(
+        Y, LABELS, scoring=scoring, pos_label="event", by=sites, n_resamples=199
+    )
+    return result.subgroups.set_index("subgroup").loc["pure"], result
+
+
+@pytest.mark.filterwarnings("ignore::modelcmp.ModelcmpWarning")
+@pytest.mark.parametrize("label", ["event", "healthy"])
+@pytest.mark.parametrize(
+    "scoring",
+    ["ppv", "npv", "f1", "f2", "jaccard", "mcc", "f1_weighted", "f1_of_macro", "recall_macro"],
+)
+def test_a_subgroup_of_one_class_is_not_tested_on_a_metric_of_two(scoring, label):
+    row, result = in_a_subgroup_of(label, scoring)
+    assert np.isnan(row["pvalue"])
+    assert "'pure' (it has only one class)" in " ".join(result.notes)
+
+
+@pytest.mark.filterwarnings("ignore::modelcmp.ModelcmpWarning")
+@pytest.mark.parametrize(
+    ("label", "scoring"),
+    [
+        ("event", "accuracy"),
+        ("event", "recall"),
+        ("healthy", "specificity"),
+        ("healthy", "f1_micro"),
+        ("healthy", "recall_weighted"),
+    ],
+)
+def test_a_subgroup_of_one_class_is_tested_on_its_share_of_right_rows(label, scoring):
+    row, _ = in_a_subgroup_of(label, scoring)
+    rows = np.flatnonzero(label == Y)[:30]
+    right = {name: np.mean(labels[rows] == label) for name, labels in LABELS.items()}
+    assert row["difference"] == pytest.approx(right[row["first"]] - right[row["second"]])
+    assert 0 < row["pvalue"] <= 1
+
+
 @settings(max_examples=5)
 @given(st.permutations(range(400)))
 def test_row_order_and_model_order_change_nothing(order):

@@ -16,7 +16,8 @@ from modelcmp.analysis.methods.rules import Rules
 from modelcmp.analysis.samples.predictions import Predictions
 from modelcmp.analysis.verdicts.pairs import judge_pairs
 from modelcmp.errors import InputError
-from modelcmp.metrics.formula import Array
+from modelcmp.metrics.confusion import CountFormula
+from modelcmp.metrics.formula import Array, formula_of
 from modelcmp.stats.one_test_set.subgroups import heterogeneity
 from modelcmp.wording import counted, listed
 
@@ -26,8 +27,6 @@ _FEWEST_ROWS = 10
 _ENOUGH_FOR_HETEROGENEITY = 50
 MOST_SUBGROUPS = 1000
 _EACH_A_SERIES = "Each subgroup is one series, and is tested in time order."
-# With one class, these are constant or turn into another metric.
-_NEED_BOTH_CLASSES = ("balanced_accuracy", "f1", "f1_macro", "mcc")
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def _examine(label: object, part: Predictions, rules: Rules) -> _Subgroup:
     try:
         if part.n_units == 0:
             raise InputError("all of its weights are zero")
-        if part.computes(*_NEED_BOTH_CLASSES) and len(pd.unique(part.rows.y.ravel())) == 1:
+        if _lacks_a_class(part):
             raise InputError("it has only one class")
         means = dict(part.means)
         if n >= _FEWEST_ROWS:
@@ -92,6 +91,12 @@ def _examine(label: object, part: Predictions, rules: Rules) -> _Subgroup:
         obstacle = str(error).split(". ")[0].rstrip(".")
     untested = Evidence(results=[None] * len(rules.pairs_of([*means])), means=means)
     return _Subgroup(label, n, untested, obstacle)
+
+
+def _lacks_a_class(part: Predictions) -> bool:
+    formula = formula_of(part.scorer)
+    needs_two = isinstance(formula, CountFormula) and formula.needs_two_classes
+    return needs_two and len(pd.unique(part.rows.y.ravel())) == 1
 
 
 def _table(
