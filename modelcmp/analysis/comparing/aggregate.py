@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from modelcmp.analysis.comparing.comparison import Comparison
@@ -183,17 +182,7 @@ def _check_runs(design: Design) -> None:
 
 def _settled(selection: Selection, statistic: str, missing: str) -> tuple[Selection, pd.DataFrame]:
     """The mean of each cell that is used, and the selection with notes on those that are not."""
-    cells = selection.cells()[0]
-    gaps = np.argwhere(np.isnan(cells.to_numpy()))
-    if len(gaps) and statistic != "win_rate" and missing not in ("drop-datasets", "drop-models"):
-        raise selection.gap_error(
-            f"Missing score (NaN, absent or with a failed fold): model "
-            f"{cells.columns[gaps[0, 1]]!r} on dataset {cells.index[gaps[0, 0]]!r} "
-            f'({len(gaps):,} in all). `statistic="{statistic}"` needs every model\'s score on the '
-            'same datasets: choose `missing="drop-datasets"` or `missing="drop-models"`. Only the '
-            "win rate can rank a failed run last, or keep a gap."
-        )
-    table, notes = settle_missing(selection, missing)
+    table, notes = settle_missing(selection, missing, allows_gaps=statistic == "win_rate")
     n_datasets, n_models = table.shape
     if notes and min(table.shape) < 2:
         raise InputError(
