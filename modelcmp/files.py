@@ -51,6 +51,12 @@ def replacing(path: FilePath) -> Iterator[Path]:
         with draft.open("r+b") as written:
             os.fsync(written.fileno())
         draft.replace(target)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        # The system names the draft, or no file at all.
+        cause = f"Cannot write the file ({error.strerror}). Make room, or choose another place"
+        raise OSError(error.errno, cause, os.fspath(path)) from error
     finally:
         draft.unlink(missing_ok=True)
 

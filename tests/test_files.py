@@ -1,3 +1,4 @@
+import errno
 import os
 import stat
 
@@ -38,6 +39,15 @@ def test_a_failed_write_leaves_the_earlier_file_whole(tmp_path):
         raise OSError("full")
     assert target.read_text() == "old"
     assert list(tmp_path.iterdir()) == [target]
+
+
+def test_a_full_disk_is_reported_with_the_name_of_the_file(tmp_path):
+    with (
+        pytest.raises(OSError, match=r"Make room.*a\.csv") as caught,
+        replacing(tmp_path / "a.csv"),
+    ):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    assert caught.value.errno == errno.ENOSPC
 
 
 def test_links_and_permissions_survive(tmp_path):
