@@ -1,5 +1,6 @@
 """Paths that users give us, and writing to them without losing what was there."""
 
+import errno
 import os
 import uuid
 from collections.abc import Iterator
@@ -52,10 +53,12 @@ def replacing(path: FilePath) -> Iterator[Path]:
             os.fsync(written.fileno())
         draft.replace(target)
     except OSError as error:
-        if error.errno is None:
+        # A failed write names the draft, or no file at all.
+        if error.errno is None or str(error.filename or draft) not in (str(draft), str(target)):
             raise
-        # The system names the draft, or no file at all.
-        cause = f"Cannot write the file ({error.strerror}). Make room, or choose another place"
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        remedy = "Make room, or choose another place" if is_full else "Choose another place"
+        cause = f"Cannot write the file ({error.strerror}). {remedy}"
         raise OSError(error.errno, cause, os.fspath(path)) from error
     finally:
         draft.unlink(missing_ok=True)

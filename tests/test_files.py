@@ -50,6 +50,19 @@ def test_a_full_disk_is_reported_with_the_name_of_the_file(tmp_path):
     assert caught.value.errno == errno.ENOSPC
 
 
+def test_another_failure_of_the_draft_does_not_ask_for_room(tmp_path):
+    with (
+        pytest.raises(PermissionError, match=r"\)\. Choose another place.*a\.csv"),
+        replacing(tmp_path / "a.csv") as draft,
+    ):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES), draft)
+
+
+def test_the_failure_of_another_file_is_not_blamed_on_the_output(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"font\.ttf"), replacing(tmp_path / "a.pdf"):
+        (tmp_path / "font.ttf").read_bytes()
+
+
 def test_links_and_permissions_survive(tmp_path):
     target, link = tmp_path / "a.csv", tmp_path / "link.csv"
     target.write_text("old")
