@@ -19,6 +19,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def y_with_weight(self) -> "NDArray[Any]":
+        """The targets that count: a row of weight 0 is as good as absent."""
+        return self.y if self.weights is None else self.y[self.weights > 0]
+
     def take(self, positions: "NDArray[Any]") -> "Rows":
         """A copy of the rows at these positions."""
         return replace(

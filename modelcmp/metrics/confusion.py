@@ -73,10 +73,7 @@ class CountFormula(Formula):
 
     @property
     def needs_two_classes(self) -> bool:
-        """Whether rows of one class make it constant, or turn it into another metric.
-
-        Only a share of the true rows does without a second class: accuracy, and recall.
-        """
+        """Only a share of the true rows does without a second class: accuracy, and recall."""
         share = self.of_counts
         if isinstance(share, Averaged):
             is_recall = share.share == "recall" and share.average != "macro"

@@ -40,6 +40,11 @@ class Formula(ABC):
     # Set if the metric is exactly the mean of these.
     per_row: RowScores | None = None
 
+    @property
+    def needs_two_classes(self) -> bool:
+        """Whether rows of one class may make it constant, or turn it into another metric."""
+        return self.per_row is None and self.kinds != NUMERIC
+
     @abstractmethod
     def value(self, target: Target, y_true: Array, output: Array) -> float:
         """The metric on these rows, or an `UndefinedMetricError` that gives the cause."""

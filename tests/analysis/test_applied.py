@@ -15,6 +15,7 @@ from statsmodels.stats.multitest import multipletests
 
 import modelcmp as mc
 from modelcmp import compare_predictions
+from modelcmp.metrics import Metric
 
 
 def study(n=400, seed=0):
@@ -152,14 +153,14 @@ def test_a_subgroup_that_is_too_small_stops_nothing():
     result = compare_predictions(Y, RISKS, scoring="roc_auc", pos_label="event", by=sites)
     untested = result.subgroups.set_index("subgroup")["pvalue"].isna()
     assert list(untested.index[untested]) == ["calm", "tiny"]
-    assert "Too small to test: 2 subgroups" in str(result)
+    assert "Not tested: 2 subgroups" in str(result)
 
 
-def in_a_subgroup_of(label, scoring):
+def in_a_subgroup_of(label, scoring, outputs=LABELS):
     sites = SITES.copy()
     sites[np.flatnonzero(label == Y)[:30]] = "pure"
     result = compare_predictions(
-        Y, LABELS, scoring=scoring, pos_label="event", by=sites, n_resamples=199
+        Y, outputs, scoring=scoring, pos_label="event", by=sites, n_resamples=199
     )
     return result.subgroups.set_index("subgroup").loc["pure"], result
 
@@ -174,6 +175,60 @@ def test_a_subgroup_of_one_class_is_not_tested_on_a_metric_of_two(scoring, label
     row, result = in_a_subgroup_of(label, scoring)
     assert np.isnan(row["pvalue"])
     assert "'pure' (it has only one class)" in " ".join(result.notes)
+
+
+def own_precision(y, predicted):
+    return np.mean(y[predicted == "event"] == "event")
+
+
+@pytest.mark.filterwarnings("ignore::modelcmp.ModelcmpWarning")
+@pytest.mark.parametrize(
+    ("scoring", "outputs"),
+    [
+        ("average_precision", RISKS),
+        ("break_even_point", RISKS),
+        (metrics.make_scorer(metrics.precision_score, zero_division=0), LABELS),
+        (metrics.make_scorer(metrics.cohen_kappa_score), LABELS),
+        (Metric("own", own_precision, higher_is_better=True), LABELS),
+    ],
+    ids=["average precision", "break-even", "scorer", "kappa", "own function"],
+)
+def test_a_subgroup_of_one_class_is_not_tested_on_rankings_or_own_metrics(scoring, outputs):
+    row, result = in_a_subgroup_of("event", scoring, outputs)
+    assert np.isnan(row["pvalue"])
+    assert "'pure' (it has only one class)" in " ".join(result.notes)
+
+
+@pytest.mark.filterwarnings("ignore::modelcmp.ModelcmpWarning")
+def test_a_subgroup_of_one_class_is_tested_on_a_loss_per_row():
+    row, _ = in_a_subgroup_of("event", "brier", RISKS)
+    loss = {name: np.mean((1 - risk[Y == "event"][:30]) ** 2) for name, risk in RISKS.items()}
+    assert abs(row["difference"]) == pytest.approx(abs(loss["good"] - loss["poor"]))
+    assert 0 < row["pvalue"] <= 1
+
+
+@pytest.mark.filterwarnings("ignore::modelcmp.ModelcmpWarning")
+def test_a_subgroup_with_no_label_is_not_tested():
+    truth, first, second = np.random.default_rng(0).integers(0, 2, (3, 100, 4))
+    truth[:40] = 0
+    by = np.repeat(["bare", "rest"], [40, 60])
+    result = compare_predictions(truth, {"a": first, "b": second}, scoring="f1_micro", by=by)
+    assert result.subgroups["pvalue"].isna().tolist() == [True, False]
+
+
+@pytest.mark.filterwarnings("ignore::modelcmp.ModelcmpWarning")
+def test_rows_of_no_weight_are_no_second_class():
+    weights = np.where((SITES == "west") & (Y == "healthy"), 0, 1)
+    options = {"pos_label": "event", "sample_weight": weights, "n_resamples": 199}
+    result = compare_predictions(Y, LABELS, scoring="f1", by=SITES, **options)
+    assert "'west' (it has only one class)" in " ".join(result.notes)
+
+
+def test_rows_of_no_weight_do_not_hide_a_rare_class():
+    weights = np.ones(400)
+    weights[np.flatnonzero(Y == "event")[5:]] = 0
+    with pytest.warns(mc.ModelcmpWarning, match=r"class 'event' \(5\)"):
+        compare_predictions(Y, LABELS, sample_weight=weights)
 
 
 @pytest.mark.filterwarnings("ignore::modelcmp.ModelcmpWarning")

@@ -16,7 +16,6 @@ from modelcmp.analysis.methods.rules import Rules
 from modelcmp.analysis.samples.predictions import Predictions
 from modelcmp.analysis.verdicts.pairs import judge_pairs
 from modelcmp.errors import InputError
-from modelcmp.metrics.confusion import CountFormula
 from modelcmp.metrics.formula import Array, formula_of
 from modelcmp.stats.one_test_set.subgroups import heterogeneity
 from modelcmp.wording import counted, listed
@@ -94,9 +93,11 @@ def _examine(label: object, part: Predictions, rules: Rules) -> _Subgroup:
 
 
 def _lacks_a_class(part: Predictions) -> bool:
+    """Whether it has one class, under a metric that is not known to do without a second."""
+    if part.target.kind == "regression" or len(pd.unique(part.rows.y_with_weight.ravel())) > 1:
+        return False
     formula = formula_of(part.scorer)
-    needs_two = isinstance(formula, CountFormula) and formula.needs_two_classes
-    return needs_two and len(pd.unique(part.rows.y.ravel())) == 1
+    return formula is None or formula.needs_two_classes or part.target.kind == "multilabel"
 
 
 def _table(
@@ -149,7 +150,7 @@ def _cautions(parts: list[_Subgroup], *, varies: bool) -> Iterator[str]:
 
 def _notes(parts: list[_Subgroup], sample: Predictions, codes: Array) -> Iterator[str]:
     if untested := [f"{part} ({part.obstacle})" for part in parts if part.obstacle]:
-        yield f"Too small to test: {counted(len(untested), 'subgroup')}, {listed(untested, 3)}."
+        yield f"Not tested: {counted(len(untested), 'subgroup')}, {listed(untested, 3)}."
     groups = sample.rows.groups
     is_shared = groups is not None and pd.Series(codes).groupby(groups).nunique().max() > 1
     if is_shared or sample.rows.ordered:

@@ -137,7 +137,7 @@ class Predictions(Sample):
         return Profile(scores, self.metric, higher_is_better, f"{self.unit}s")
 
     def cautions(self) -> Iterable[str]:
-        return checks.cautions_on_classes(self.target, self.rows.y)
+        return checks.cautions_on_classes(self.target, self.rows.y_with_weight)
 
     def notes(self) -> Iterator[str]:
         yield from checks.notes_on_data(self.scorer, self.target, self.outputs)
