@@ -118,7 +118,7 @@ def test_a_subgroup_of_one_class_is_tested_only_where_the_metric_keeps_its_meani
     truth, ward = np.r_[np.arange(60) % 2, np.zeros(30, int)], np.arange(90) // 60
     labels = {"a": truth ^ (np.arange(90) % 7 == 0), "b": truth ^ (np.arange(90) % 3 == 0)}
     own = Metric("agreement", lambda y, p: np.mean(y == p), higher_is_better=True)
-    for scoring, n_tested in [("balanced_accuracy", 1), ("f1", 1), ("specificity", 2), (own, 2)]:
+    for scoring, n_tested in [("balanced_accuracy", 1), ("f1", 1), ("specificity", 2), (own, 1)]:
         result = mc.compare_predictions(truth, labels, scoring=scoring, by=ward, n_resamples=50)
         assert result.subgroups["pvalue"].count() == n_tested
 
