@@ -38,6 +38,8 @@ _STUDIED = {
     "balanced 3×2": (BalancedMx2(3), [HALF_SAMPLE]),
     SEQUENTIAL: (BalancedMx2(LOOKS[-1]), [HALF_SAMPLE]),
     "random 5×2": (RandomMx2(5), ["5x2cv-t", "5x2cv-f"]),
+    "random 10×2": (RandomMx2(10), [HALF_SAMPLE, "5x2cv-t"]),
+    "random 3×2": (RandomMx2(3), [HALF_SAMPLE, "5x2cv-t"]),
     ONE_HOLDOUT: (Holdout(), ["mcnemar"]),
     LEAVE_ONE_OUT: (LeaveOneOut(), ["mcnemar"]),  # which has no default
 }
@@ -50,6 +52,7 @@ PART_OF = {
     "30 bootstraps": "200 bootstraps",
     "balanced 3×2": "balanced 15×2",
     SEQUENTIAL: "balanced 15×2",
+    "random 3×2": "random 10×2",
     ONE_HOLDOUT: "30 holdouts",
 }
 TWOFOLD = {"5x2cv-t": stats.t_5x2cv, "5x2cv-f": stats.f_5x2cv, "balanced-t": stats.balanced_t}

@@ -13,7 +13,7 @@ from .synthetic import Problem, run_problems
 TRIALS = 1000
 MEASURED = [
     *("10×10", "4×5", "10-fold", "5-fold", "30 holdouts", "200 bootstraps", "30 bootstraps"),
-    *("balanced 15×2", "balanced 3×2", SEQUENTIAL),
+    *("balanced 15×2", "balanced 3×2", SEQUENTIAL, "random 10×2", "random 3×2"),
 ]
 SKEWED_SIZES = (80, 30, 20, 12, 10, 8, 6, 5, 5, 4, 4, 3, 3, 2, 2, 2, 1, 1, 1, 1)
 

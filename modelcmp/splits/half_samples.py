@@ -35,9 +35,10 @@ def half_shape_for(design: Design, confirm: bool | None = None) -> HalfShape | N
         )
     if confirm is not None:
         return FULL_SHAPE if confirm else None
-    # The corrected t-test holds its level on one short k-fold, and random m×2 has its own test.
+    # The corrected t-test holds its level on one short k-fold. 5×2 exists for its published test.
     is_short_kfold = design.is_kfold and design.n_repeats == 1 and design.n_folds <= 5
-    if not can_be_halved or is_short_kfold or design.kind == "random-mx2":
+    is_5x2 = design.kind == "random-mx2" and design.n_repeats == 5
+    if not can_be_halved or is_short_kfold or is_5x2:
         return None
     if design.n_repeats in design.looks:
         return _SEQUENTIAL_SHAPES[design.looks.index(design.n_repeats)]

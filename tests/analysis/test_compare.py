@@ -155,7 +155,7 @@ def test_a_question_about_a_pair_is_refused_for_one_model(cancer):
     ("rows", "options", "message"),
     [
         (120, {"cv": 3, "test": "paired-t"}, "overstates"),
-        (120, {"cv": RandomMx2(6)}, "more than five repetitions"),
+        (120, {"cv": RandomMx2(6), "test": "5x2cv-t"}, "more than five repetitions"),
         (120, {"cv": BalancedMx2(7), "test": "5x2cv-f"}, "more than five repetitions"),
     ],
 )
@@ -163,6 +163,22 @@ def test_cautions_are_warned_and_printed(cancer, two_models, rows, options, mess
     with pytest.warns(mc.ModelcmpWarning, match=message):
         result = mc.compare(two_models, cancer[0][:rows], cancer[1][:rows], **options)
     assert message in str(result)
+
+
+@pytest.mark.parametrize(
+    ("m", "confirm", "test"),
+    [
+        (3, None, "half-sample-t"),
+        (5, None, "5x2cv-t"),
+        (6, None, "half-sample-t"),
+        (3, False, "5x2cv-t"),
+        (6, False, "balanced-z"),
+    ],
+)
+def test_the_default_on_random_halves_needs_no_caution(cancer, two_models, m, confirm, test):
+    X, y = cancer[0][:120], cancer[1][:120]
+    result = mc.compare(two_models, X, y, cv=RandomMx2(m), confirm=confirm)
+    assert result.test == test and not result.cautions
 
 
 @pytest.mark.parametrize("cv", [TimeSeriesSplit(2), PredefinedSplit([0, 1] * 60)])

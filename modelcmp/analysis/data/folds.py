@@ -355,8 +355,10 @@ def settings_of(design: Design, n_splits: int) -> tuple[str, ...]:
         )
     if design.is_twofold and design.n_repeats < 2:
         raise NoTestError("An m×2 test needs at least 2 repetitions; got 1.", "Use a larger m.")
-    # Balance needs three repetitions to mean anything.
-    return ("random-mx2" if design.is_twofold and design.n_repeats < 3 else design.kind,)
+    # Balance needs three repetitions to mean anything, and the 5x2cv t-test fails beyond five.
+    if design.is_twofold and not 3 <= design.n_repeats <= 5:
+        return ("random-mx2" if design.n_repeats < 3 else "balanced-mx2",)
+    return (design.kind,)
 
 
 def rows_by_dataset(selection: Selection) -> Iterator[tuple[str, pd.DataFrame]]:
