@@ -10,7 +10,7 @@ from .analysis.compare_scores import compare_scores as compare_scores
 from .analysis.comparison import Comparison as Comparison
 from .analysis.gate import Gate as Gate
 from .analysis.items import compare_items as compare_items
-from .analysis.output.posterior import Posterior as Posterior
+from .analysis.posterior import Posterior as Posterior
 from .analysis.predictions import compare_predictions as compare_predictions
 from .analysis.rank import rank as rank
 from .analysis.ranking import Ranking as Ranking

@@ -7,7 +7,7 @@ from modelcmp.analysis.gate import Gate
 from modelcmp.analysis.methods.records import Pair
 from modelcmp.analysis.output import comparison_text, figures, grids, methods_text
 from modelcmp.analysis.output.formats import Typesettable, attributes, plain
-from modelcmp.analysis.output.posterior import CORRELATED_T, HALF_SAMPLE_T, Posterior
+from modelcmp.analysis.posterior import CORRELATED_T, HALF_SAMPLE_T, Posterior
 from modelcmp.analysis.results.comparison import ComparisonResult
 from modelcmp.errors import check_choice, warn
 from modelcmp.tables.grid import Grid

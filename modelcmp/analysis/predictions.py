@@ -25,7 +25,7 @@ from modelcmp.analysis.data.runs import with_runs
 from modelcmp.analysis.data.selection import select
 from modelcmp.analysis.methods.choice import PAIR_TESTS
 from modelcmp.analysis.methods.records import TestOptions
-from modelcmp.analysis.results.subgroups import with_subgroups
+from modelcmp.analysis.subgroups import with_subgroups
 from modelcmp.design import Design
 from modelcmp.errors import Note, about_model
 from modelcmp.metrics.scoring import check_weighable, score_outputs

@@ -8,7 +8,7 @@ from modelcmp.analysis.data.selection import select
 from modelcmp.analysis.methods.records import Pair
 from modelcmp.analysis.output import figures, grids, methods_text, ranking_text
 from modelcmp.analysis.output.formats import Typesettable, attributes, plain
-from modelcmp.analysis.output.posterior import HIERARCHICAL, SIGNED_RANK, Posterior
+from modelcmp.analysis.posterior import HIERARCHICAL, SIGNED_RANK, Posterior
 from modelcmp.analysis.results.ranking import RankingResult
 from modelcmp.errors import InputError, check_choice
 from modelcmp.stats.bayesian import bayes_signed_rank

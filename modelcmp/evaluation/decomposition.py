@@ -93,7 +93,7 @@ class BiasVariance(Printable):
         -------
         matplotlib.axes.Axes
         """
-        from modelcmp.plots.decomposition import draw_decomposition
+        from modelcmp.plots.charts import draw_decomposition
 
         return draw_decomposition(
             self.to_frame(), xlabel=xlabel, ylabel=f"{self.kind} loss", ax=ax, width=width

@@ -233,7 +233,7 @@ class PerformanceEstimator:
         -------
         matplotlib.axes.Axes
         """
-        from modelcmp.plots.trend import draw_trend
+        from modelcmp.plots.charts import draw_trend
 
         self._check_fitted()
         metric = next(iter(self._lines)) if metric is None else metric

@@ -10,14 +10,13 @@ from matplotlib import pyplot
 
 from modelcmp.plots import calibration_curves, cost_curves, precision_recall_curves, roc_curves
 from modelcmp.plots.cd_diagram import draw_cd_diagram
-from modelcmp.plots.decomposition import draw_decomposition
+from modelcmp.plots.charts import draw_decomposition, draw_trend
 from modelcmp.plots.intervals import draw_intervals, draw_rank_intervals
 from modelcmp.plots.matrix import draw_pair_matrix
 from modelcmp.plots.posterior import draw_posterior, draw_simplex
 from modelcmp.plots.profile import draw_profile
 from modelcmp.plots.scatter import draw_scatter
 from modelcmp.plots.tradeoff import draw_tradeoff, pareto_front
-from modelcmp.plots.trend import draw_trend
 
 CAPTION = "Nemenyi test after Friedman's test, α = 0.05, N = 112 datasets; costs in $ and $^. " * 2
 LONG = "HistGradientBoostingClassifier(max_depth=12, rate=0.05)"

@@ -5,14 +5,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from modelcmp.plots.decomposition import draw_decomposition
+from modelcmp.plots.charts import draw_decomposition, draw_trend
 from modelcmp.plots.intervals import draw_intervals, draw_rank_intervals
 from modelcmp.plots.matrix import draw_pair_matrix
 from modelcmp.plots.posterior import draw_posterior, draw_simplex
 from modelcmp.plots.profile import draw_profile
 from modelcmp.plots.scatter import draw_scatter
 from modelcmp.plots.tradeoff import draw_tradeoff
-from modelcmp.plots.trend import draw_trend
 
 OUTCOMES = {"probabilities": (0.0, 0.25, 0.75), "labels": ("less", "equivalent", "greater")}
 

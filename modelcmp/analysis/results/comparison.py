@@ -16,7 +16,7 @@ from modelcmp.analysis.data.selection import Selection, select
 from modelcmp.analysis.methods.choice import run_test
 from modelcmp.analysis.methods.over_splits import half_sample_test
 from modelcmp.analysis.methods.records import Evidence, Pair, PairTest, TestOptions
-from modelcmp.analysis.results.pairs import (
+from modelcmp.analysis.pairs import (
     beaten_by,
     best_first,
     choose_pair,

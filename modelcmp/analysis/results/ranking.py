@@ -10,7 +10,7 @@ import pandas as pd
 
 from modelcmp.analysis.methods.ranks import POSTHOC_TESTS
 from modelcmp.analysis.methods.records import Pair, pair_positions
-from modelcmp.analysis.results.pairs import beaten_by, choose_pair, sole_winner
+from modelcmp.analysis.pairs import beaten_by, choose_pair, sole_winner
 from modelcmp.errors import InputError
 from modelcmp.scores.scores import Scores
 from modelcmp.stats.ranks.omnibus import OmnibusResult

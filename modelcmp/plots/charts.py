@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from modelcmp.plots.layout import finish, new_axes, room, use_log_scale
 from modelcmp.plots.style import (
@@ -14,6 +15,7 @@ from modelcmp.plots.style import (
     GREY,
     INK,
     LABEL_SIZE,
+    LIGHT_BLUE,
     LINE,
     VERMILION,
     most_lines,
@@ -90,3 +92,25 @@ def _name_levels(ax: Axes, names: list[str]) -> None:
     step = math.ceil(LINE * LABEL_SIZE * most_lines(names) / pitch)
     ax.set_xticks(range(0, len(names), step), names[::step], rotation=rotation, size=LABEL_SIZE)
     ax.set_xlim(-0.5, len(names) - 0.5)
+
+
+def draw_trend(
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    line: pd.DataFrame,
+    xlabel: str,
+    ylabel: str,
+    ax: Axes | None = None,
+    width: float | None = None,
+) -> Axes:
+    """Draw the points, and `line`: the columns estimate, low and high, indexed by x."""
+    ax = new_axes(ax, width)
+    line = line.sort_index()
+    band = ax.fill_between(line.index, line["low"], line["high"], color=LIGHT_BLUE, linewidth=0)
+    (fitted,) = ax.plot(line.index, line["estimate"], color=BLUE)
+    (points,) = ax.plot(x, y, "o", color=INK, markersize=5, mec="white", mew=0.4)
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    ax.locator_params(axis="x", nbins=6)
+    finish(ax, legend={"observed": points, "fitted line": fitted, "95% prediction interval": band})
+    return ax

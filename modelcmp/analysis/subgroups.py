@@ -13,8 +13,8 @@ from modelcmp.analysis.data.one_test_set import TestSet
 from modelcmp.analysis.methods.choice import run_test
 from modelcmp.analysis.methods.corrections import HOLM
 from modelcmp.analysis.methods.records import Evidence, TestOptions, pair_positions
+from modelcmp.analysis.pairs import pair_table
 from modelcmp.analysis.results.comparison import ComparisonResult
-from modelcmp.analysis.results.pairs import pair_table
 from modelcmp.errors import InputError, Note
 from modelcmp.metrics.formula import formula_of
 from modelcmp.stats.one_test_set.adjusted import Adjusted, ResultBatch
