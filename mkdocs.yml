@@ -45,7 +45,6 @@ nav:
       - saved-format.md
       - methods.md
       - methods-predictions.md
-      - methods-ranks.md
       - coming-from.md
       - api.md
       - architecture.md
