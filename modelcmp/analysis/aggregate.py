@@ -1,27 +1,16 @@
 """From scores on many datasets to a leaderboard."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
-
-import pandas as pd
 
 from modelcmp.analysis.comparison import Comparison, with_warnings
 from modelcmp.analysis.data.datasets import Averages, DatasetTable, RunAverages, Skills, WinRates
-from modelcmp.analysis.data.selection import (
-    MISSING_CHOICES,
-    ScoresLike,
-    Selection,
-    as_scores,
-    select,
-    settle_missing,
-)
+from modelcmp.analysis.data.selection import ScoresLike, as_scores, dataset_means, select
 from modelcmp.analysis.methods.records import TestOptions
 from modelcmp.design import Design
 from modelcmp.errors import InputError, check_choice
 from modelcmp.splits.splitter import fixed_seed
 from modelcmp.stats.result import Alternative
-from modelcmp.wording import counted
 
 STATISTICS = ("win_rate", "mean", "median", "iqm", "skill")
 _DEFAULT_STATISTIC = {"datasets": "win_rate", "runs": "iqm"}
@@ -112,6 +101,7 @@ def aggregate(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> errors = pd.DataFrame({"new": [0.1, 0.2, 0.05, 0.3], "old": [0.2, 0.8, 0.1, 0.3]})
     >>> aggregate(errors, higher_is_better=False).means.to_dict()
     {'new': 0.875, 'old': 0.125}
@@ -120,7 +110,6 @@ def aggregate(
     0.5
     """
     statistic = _choose_statistic(statistic, over, baseline)
-    check_choice("missing", missing, MISSING_CHOICES)
     options = TestOptions(
         test=test,
         alpha=alpha,
@@ -136,14 +125,19 @@ def aggregate(
     options.check_models(selection.scores.models)
     if over == "runs":
         _check_runs(selection.scores.design)
-    selection, table = _settled(selection, statistic, missing)
-    _check_kept("control", options.control, selection, table)
+    baseline = None if baseline is None else str(baseline)
+    selection, table = dataset_means(
+        selection,
+        missing,
+        allows_gaps=statistic == "win_rate",
+        control=options.control,
+        baseline=baseline,
+    )
     data: DatasetTable
     if statistic == "win_rate":
         data = WinRates(selection, table, gaps_rank_last=missing == "worst")
-    elif statistic == "skill":
-        _check_kept("baseline", str(baseline), selection, table)
-        data = Skills(selection, table, str(baseline))
+    elif baseline is not None:
+        data = Skills(selection, table, baseline)
     else:
         data = (RunAverages if over == "runs" else Averages)(selection, table, statistic)
     return with_warnings(Comparison._of(data, options, selection))
@@ -174,32 +168,4 @@ def _check_runs(design: Design) -> None:
             f'`over="runs"` needs independent runs, and the splits of {design} share their data. '
             'Use `over="datasets"`. If they really are runs on one fixed split, read them with '
             '`design="runs"`.'
-        )
-
-
-def _settled(selection: Selection, statistic: str, missing: str) -> tuple[Selection, pd.DataFrame]:
-    """The mean of each cell that is used, and the selection with notes on those that are not."""
-    table, notes = settle_missing(selection, missing, allows_gaps=statistic == "win_rate")
-    n_datasets, n_models = table.shape
-    if notes and min(table.shape) < 2:
-        raise InputError(
-            f"At least 2 datasets and 2 models are needed; got {n_datasets} and {n_models}. "
-            f"{notes[0]} Choose another `missing=`."
-        )
-    if n_datasets < 2:
-        raise InputError(
-            f"A leaderboard needs at least 2 datasets; got {counted(n_datasets, 'dataset')}. A "
-            "fold is not a dataset: on one dataset, use compare."
-        )
-    used = {selection.metric_of[dataset] for dataset in table.index}
-    directions = {name: way for name, way in selection.directions.items() if name in used}
-    return replace(selection, known_directions=directions, notes=(*selection.notes, *notes)), table
-
-
-def _check_kept(keyword: str, model: str | None, selection: Selection, table: pd.DataFrame) -> None:
-    if model is not None and model not in table.columns:
-        check_choice(keyword, model, selection.scores.models)
-        raise InputError(
-            f"The {keyword} {model!r} has missing scores, so it was left out. "
-            "Choose another `missing=`."
         )

@@ -7,17 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modelcmp.analysis.data.selection import (
-    ScoresLike,
-    Selection,
-    as_scores,
-    select,
-    settle_missing,
-)
+from modelcmp.analysis.data.selection import ScoresLike, Selection, as_scores, dataset_means, select
 from modelcmp.analysis.methods.ranks import SIGN, Procedure, choose_procedure, mean_ranks
 from modelcmp.analysis.methods.records import check_model_count
 from modelcmp.analysis.ranking import Ranking
-from modelcmp.errors import InputError, check_choice
 from modelcmp.stats.ranks.omnibus import OmnibusResult
 from modelcmp.wording import counted, listed
 
@@ -95,8 +88,7 @@ def rank(
     )
     selection = select(as_scores(scores, design=design), metric, higher_is_better=higher_is_better)
     check_model_count(selection.scores.models, all_pairs=control is None)
-    means, notes = settle_missing(selection, missing)
-    _check_table(means, procedure, selection, notes)
+    selection, means = dataset_means(selection, missing, control=procedure.control)
     if means.shape[1] == 2 and posthoc is None and correction is None and missing != "keep":
         procedure = replace(procedure, posthoc=SIGN, correction=None)
     table = means.mul([selection.sign(dataset) for dataset in means.index], axis=0)
@@ -108,14 +100,13 @@ def rank(
     table = table[ranks.index]
     overall = procedure.test_all(table.to_numpy())
     pairs = procedure.test_pairs(table, overall)
-    notes += _remarks(selection, procedure, table, overall, pairs)
     return Ranking(
         mean_ranks=ranks,
         omnibus=overall,
         critical_difference=procedure.critical_difference(table),
         pairs=pairs,
-        notes=(*selection.notes, *notes),
-        higher_is_better={name: way is not False for name, way in selection.directions.items()},
+        notes=(*selection.notes, *_notes(selection, procedure, table, overall, pairs)),
+        higher_is_better=selection.directions,
         alpha=alpha,
         posthoc=procedure.posthoc.name,
         posthoc_title=procedure.posthoc_title,
@@ -130,30 +121,7 @@ def rank(
     )
 
 
-def _check_table(
-    means: pd.DataFrame, procedure: Procedure, selection: Selection, notes: list[str]
-) -> None:
-    n_datasets, n_models = means.shape
-    if notes and min(n_datasets, n_models) < 2:
-        raise InputError(
-            f"At least 2 datasets and 2 models are needed; got {n_datasets} and {n_models}. "
-            f"{notes[0]} Choose another `missing=`."
-        )
-    if n_datasets < 2:
-        raise InputError(
-            f"At least 2 datasets are needed; got {n_datasets}. A fold is not a dataset: on one "
-            "dataset, use compare_scores."
-        )
-    if procedure.control is not None:
-        check_choice("control", procedure.control, selection.scores.models)
-        if procedure.control not in means.columns:
-            raise InputError(
-                f"The control {procedure.control!r} has missing scores, so it was left out. "
-                "Choose another `missing=`."
-            )
-
-
-def _remarks(
+def _notes(
     selection: Selection,
     procedure: Procedure,
     table: pd.DataFrame,

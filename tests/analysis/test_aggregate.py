@@ -422,7 +422,7 @@ def test_two_datasets_and_twins_give_a_result(statistic):
         (accuracies(), {"baseline": "d"}, "use `control=`"),
         (accuracies(), {"statistic": "win_rate", "over": "runs"}, 'use `over="datasets"`'),
         (accuracies(), {"test": "wilcoxon"}, "Tests that do: paired-t"),
-        (accuracies(1), {}, "at least 2 datasets"),
+        (accuracies(1), {}, "At least 2 datasets"),
         (accuracies()[["a"]], {}, "At least 2 models"),
         (with_gaps(), {"missing": "drop-models", "control": "a"}, "control 'a' has missing"),
         (with_gaps()[["a", "b"]], {"missing": "drop-models"}, "another `missing=`"),

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from modelcmp.design import Design
@@ -100,11 +99,3 @@ class Data(ABC):
     def notes(self) -> Iterable[str]:
         """What a result on these data does and does not cover."""
         return ()
-
-
-def bounds_holding(scores: Floats, bounds: tuple[float, float]) -> tuple[float, float]:
-    """A metric's range, as shares or else as percentages, if it holds all of the scores."""
-    for low, high in np.outer([1, 100], bounds).tolist():
-        if not ((scores < low) | (scores > high)).any():
-            return low, high
-    return -math.inf, math.inf

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from modelcmp.analysis.data.base import Data, Profile, bounds_holding
-from modelcmp.analysis.data.selection import TIME_COLUMNS, Selection
+from modelcmp.analysis.data.base import Data, Profile
+from modelcmp.analysis.data.selection import Selection, bounds_holding, bounds_of, positions_in
 from modelcmp.design import Design
 from modelcmp.errors import InputError, Note
 from modelcmp.stats.aggregates import runs, skill
@@ -22,16 +22,6 @@ from modelcmp.wording import counted, listed
 
 # A dataset whose scores are this many times another's is on a different scale.
 _SCALE_RATIO = 30
-
-
-def _bounds_of(metric: str) -> tuple[float, float]:
-    """The range that a metric's name suggests."""
-    from modelcmp.metrics.catalogue import find_formula
-
-    if metric in TIME_COLUMNS:
-        return 0.0, np.inf
-    formula = find_formula(metric.lower())
-    return (-np.inf, np.inf) if formula is None else formula.bounds
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,7 +184,7 @@ class Skills(DatasetTable):
         for metric, rows in self.table.groupby(dict(self.selection.metric_of)):
             suspects = rows.index[is_negative[rows.index]]
             is_loss = self.selection.directions[str(metric)] is False
-            if is_loss or suspects.empty or _bounds_of(str(metric))[1] == 1:
+            if is_loss or suspects.empty or bounds_of(str(metric))[1] == 1:
                 continue
             if (rows > 0).any(axis=None):
                 raise InputError(
@@ -277,7 +267,7 @@ class Averages(DatasetTable):
     @cached_property
     def bounds(self) -> tuple[float, float]:
         """Those that the metric's name suggests, as shares or as percentages, if all scores fit."""
-        bounds = _bounds_of(self.selection.metric_name)
+        bounds = bounds_of(self.selection.metric_name)
         return bounds_holding(self.selection.rows["value"].to_numpy(), bounds)
 
     @property
@@ -337,8 +327,8 @@ class RunAverages(Averages):
     @cached_property
     def _rows(self) -> pd.DataFrame:
         rows = self.selection.rows
-        model = self.table.columns.get_indexer(rows["model"])
-        dataset = self.table.index.sort_values().get_indexer(rows["dataset"])
+        model = positions_in(self.table.columns, rows["model"])
+        dataset = positions_in(self.table.index.sort_values(), rows["dataset"])
         cell = np.where((model < 0) | (dataset < 0), -1, model * len(self.table) + dataset)
         order = np.lexsort([rows["value"], cell])[np.count_nonzero(cell < 0) :]
         return rows.assign(cell=cell).iloc[order]

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from modelcmp.analysis.data.base import Data, Profile, bounds_holding
-from modelcmp.analysis.data.selection import TIME_COLUMNS, Selection
+from modelcmp.analysis.data.base import Data, Profile
+from modelcmp.analysis.data.selection import TIME_COLUMNS, Selection, bounds_holding, bounds_of
 from modelcmp.design import Design
 from modelcmp.errors import InputError, NoTestError
 from modelcmp.scores.record import (
@@ -82,17 +82,8 @@ class FoldScores(Data):
 
     @cached_property
     def bounds(self) -> tuple[float, float]:
-        """Those of the formula or, if there is none, of the metric that the name suggests."""
-        from modelcmp.metrics.catalogue import find_formula
-        from modelcmp.metrics.formula import formula_of
-
-        if self.metric in TIME_COLUMNS:
-            return 0.0, math.inf
-        own = self.record.metrics[self.metric].metric
-        formula = find_formula(self.metric.lower()) if own is None else formula_of(own)
-        if formula is None:
-            return super().bounds
-        return bounds_holding(self.values.to_numpy(), formula.bounds)
+        bounds = bounds_of(self.metric, self.record.metrics[self.metric].metric)
+        return bounds_holding(self.values.to_numpy(), bounds)
 
     @property
     def info(self) -> DatasetInfo:

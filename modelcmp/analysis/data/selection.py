@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from modelcmp import direction
 from modelcmp.choices import require_directions
@@ -28,6 +29,7 @@ from modelcmp.scores.record import (
 from modelcmp.scores.scores import Scores, record_of, unfinished_notes
 from modelcmp.splits.designs import as_design
 from modelcmp.stats.score_arrays import as_floats
+from modelcmp.stats.ties import Floats
 from modelcmp.wording import counted, direction_text, listed
 
 ScoresLike: TypeAlias = Scores | pd.DataFrame | FilePath | Mapping[Any, Any]
@@ -80,8 +82,8 @@ class Selection:
     def cells(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Means and standard deviations, datasets by models. A cell that lacks a split is NaN."""
         datasets, models = pd.Index(list(self.metric_of)), pd.Index(self.scores.models)
-        row = datasets.get_indexer(self.rows["dataset"])
-        cell = row * len(models) + models.get_indexer(self.rows["model"])
+        row = positions_in(datasets, self.rows["dataset"])
+        cell = row * len(models) + positions_in(models, self.rows["model"])
         values, shape = self.rows["value"].to_numpy(), (len(datasets), len(models))
 
         def total(weights: Any) -> np.ndarray:
@@ -100,6 +102,12 @@ class Selection:
         squares = total((values - means.ravel()[cell]) ** 2)
         deviations = np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan))
         return pd.DataFrame(means, datasets, models), pd.DataFrame(deviations, datasets, models)
+
+
+def positions_in(names: pd.Index, column: pd.Series) -> NDArray[np.intp]:
+    """`names.get_indexer(column)`, in a fraction of the time: each name is looked up once."""
+    codes, distinct = column.factorize()
+    return names.get_indexer(distinct)[codes]
 
 
 def as_scores(scores: ScoresLike, *, design: Any = None) -> Scores:
@@ -240,6 +248,25 @@ def _check_finite(rows: pd.DataFrame) -> None:
         )
 
 
+def bounds_of(name: str, metric: Any = None) -> tuple[float, float]:
+    """The range of a metric's formula or, without a metric, of the one that the name suggests."""
+    from modelcmp.metrics.catalogue import find_formula
+    from modelcmp.metrics.formula import formula_of
+
+    if name in TIME_COLUMNS:
+        return 0.0, np.inf
+    formula = find_formula(name.lower()) if metric is None else formula_of(metric)
+    return (-np.inf, np.inf) if formula is None else formula.bounds
+
+
+def bounds_holding(scores: Floats, bounds: tuple[float, float]) -> tuple[float, float]:
+    """A metric's range, as shares or else as percentages, if it holds all of the scores."""
+    for low, high in np.outer([1, 100], bounds).tolist():
+        if not ((scores < low) | (scores > high)).any():
+            return low, high
+    return -np.inf, np.inf
+
+
 MISSING_CHOICES = ("raise", "drop-datasets", "drop-models", "worst", "keep")
 _ANY_REMEDY = (
     'Choose `missing="drop-datasets"`, `missing="drop-models"`, `missing="worst"` (a failed '
@@ -250,6 +277,38 @@ _DROP = (
     '`missing="drop-datasets"` or `missing="drop-models"`. Only the win rate can rank a failed '
     "run last, or keep a gap."
 )
+
+
+def dataset_means(
+    selection: Selection, missing: str, *, allows_gaps: bool = True, **needed: str | None
+) -> tuple[Selection, pd.DataFrame]:
+    """The selection less what `missing` leaves out, and its means, datasets by models.
+
+    `needed` names models that must remain, by their keyword.
+    """
+    check_choice("missing", missing, MISSING_CHOICES)
+    table, notes = settle_missing(selection, missing, allows_gaps=allows_gaps)
+    n_datasets, n_models = table.shape
+    if notes and min(table.shape) < 2:
+        raise InputError(
+            f"At least 2 datasets and 2 models are needed; got {n_datasets} and {n_models}. "
+            f"{notes[0]} Choose another `missing=`."
+        )
+    if n_datasets < 2:
+        raise InputError(
+            f"At least 2 datasets are needed; got {n_datasets}. A fold is not a dataset: on one "
+            "dataset, use compare_scores."
+        )
+    for keyword, model in needed.items():
+        if model is not None and model not in table.columns:
+            check_choice(keyword, model, selection.scores.models)
+            raise InputError(
+                f"The {keyword} {model!r} has missing scores, so it was left out. "
+                "Choose another `missing=`."
+            )
+    used = {selection.metric_of[dataset] for dataset in table.index}
+    directions = {name: way for name, way in selection.known_directions.items() if name in used}
+    return replace(selection, known_directions=directions, notes=(*selection.notes, *notes)), table
 
 
 def settle_missing(

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from modelcmp.analysis.data.selection import MISSING_CHOICES
 from modelcmp.analysis.methods.corrections import BONFERRONI, HOLM, Correction, choose_correction
 from modelcmp.analysis.methods.records import pair_positions
 from modelcmp.analysis.methods.references import Method
@@ -263,7 +262,6 @@ def choose_procedure(
 ) -> Procedure:
     """Fill in the defaults, and refuse a combination that makes no sense."""
     check_probability("alpha", alpha)
-    check_choice("missing", missing, MISSING_CHOICES)
     check_choice("omnibus", omnibus, OMNIBUS_TESTS)
     overall = OMNIBUS_TESTS[omnibus]
     adjusts = control is not None or correction is not None
