@@ -1,10 +1,12 @@
 """Reads the table in a file, whose format is found from its contents rather than its name."""
 
+import csv
+import io
 import re
-from array import array
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,77 +14,62 @@ import pandas as pd
 
 from modelcmp.errors import InputError
 from modelcmp.readers import typeset
-from modelcmp.readers.delimited import delimited_sheet, parsed_by_pandas
-from modelcmp.readers.header import find_header, header_paths
-from modelcmp.readers.numbers import is_number
-from modelcmp.readers.records import is_json, json_table, parquet_table
+from modelcmp.readers.records import is_json, json_table, json_values, parquet_table
+from modelcmp.readers.sheet import Row, Sheet, choose_sheet, sheet_table
 from modelcmp.readers.source import Source, check_cells, decode, read_content, source_name
-from modelcmp.readers.table import Sheet, Table, named_table, tidy
-from modelcmp.wording import counted, listed
+from modelcmp.readers.table import Column, Table, tidy
 
-Row = tuple[int, list[str]]
-
-_SAMPLE_ROWS = 200
-_CLEAN_ROWS = 50
-_START_BYTES = 10**6
-_CELLS_PER_BATCH = 200_000
-# Typeset tables are small, and a large file is not searched for them.
+# A larger file is not searched for typeset tables, and is parsed by pandas if it is clean.
 _LONGEST_DOCUMENT = 5 * 10**6
-# What papers print on a line of its own below a score: (0.01), ±0.01 or +0.2 [0.1, 0.3].
-_BELOW_SCORE = re.compile(r"\s*(\(.*\)|±.*|[-+−\d.]* ?\[.*\])?\s*")
+_SAMPLE_CHARS = 10**6
 _OTHER_FORMATS = {
     "HTML or XML": r"\s*<(!doctype|\?xml|html|table|div)",
     "ARFF": r"(\s*%.*\n)*\s*@relation\s",
 }
+# On a tie the earlier one wins: commas also turn up inside numbers and names.
+_SEPARATORS = "\t;,|"
+_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+# From pandas 3.1 on, the default parser keeps every digit, and the keyword is deprecated.
+_IS_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+_EVERY_DIGIT = {"float_precision": "round_trip"} if _IS_OLD_PANDAS else {}
 
 
-def read_table(file: Source, *, sheet: str | int | None = None, encoding: str = "utf-8") -> Table:
-    """The table in a file, given by its path or open."""
-    return content_table(read_content(file), source_name(file), sheet, encoding)
+def read_table(
+    file: Source,
+    *,
+    sheet: str | int | None = None,
+    encoding: str = "utf-8",
+    from_json: Callable[[list[Any], str], Any] = json_table,
+) -> Any:
+    """The table in a file, given by its path or open; or what `from_json` makes of JSON values."""
+    content, source = read_content(file), source_name(file)
+    if isinstance(content, bytes):
+        if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            from modelcmp.readers.workbook import workbook_sheet
 
-
-def content_table(content: bytes | str, source: str, sheet: Any, encoding: str) -> Table:
-    if isinstance(content, bytes) and content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from modelcmp.readers.workbook import workbook_sheet
-
-        return _sheet_table(workbook_sheet(content, sheet, source), source)
-    if isinstance(content, bytes) and content.startswith(b"PAR1") and b"\0" in content:
-        _refuse_sheet(sheet, source)
-        return parquet_table(content, source)
-    is_large = len(content) > _LONGEST_DOCUMENT and sheet is None and encoding == "utf-8"
-    if is_large and isinstance(content, bytes) and (table := _clean_table(content, source)):
-        return table
+            return sheet_table(workbook_sheet(content, sheet, source), source)
+        if content.startswith(b"PAR1") and b"\0" in content:
+            _refuse_sheet(sheet, source)
+            return parquet_table(content, source)
+        is_large = len(content) > _LONGEST_DOCUMENT and sheet is None and encoding == "utf-8"
+        if is_large and (table := _clean_table(content, source)):
+            return table
     text = decode(content, encoding, source)
+    if len(text) < _LONGEST_DOCUMENT and not is_json(text):
+        document = re.sub(r"\r\n?", "\n", text)
+        if sheets := typeset.markdown_sheets(document) or typeset.latex_sheets(document):
+            titles = [f"table {number + 1}" for number in range(len(sheets))]
+            return sheet_table(sheets[choose_sheet(titles, sheet, source)], source)
     for name, start in _OTHER_FORMATS.items():
-        if re.match(start, text[:20_000], re.IGNORECASE) and not typeset.is_markdown(text):
+        if re.match(start, text[:20_000], re.IGNORECASE):
             raise InputError(
                 f"{source} is {name}, which is not read. Save the table as CSV, xlsx, JSON, "
                 "Parquet, Markdown or LaTeX."
             )
-    if len(text) < _LONGEST_DOCUMENT and not is_json(text):
-        document = re.sub(r"\r\n?", "\n", text)
-        if typeset.is_markdown(document):
-            return _sheet_table(typeset.markdown_sheet(document, sheet, source), source)
-        if typeset.is_latex(document):
-            return _sheet_table(typeset.latex_sheet(document, sheet, source), source)
     _refuse_sheet(sheet, source)
     if is_json(text):
-        return json_table(text, source)
-    return _sheet_table(delimited_sheet(text, source), source)
-
-
-def _clean_table(content: bytes, source: str) -> Table | None:
-    """A large CSV file with one header row and nothing else around its cells, read quickly."""
-    lines = content[:_START_BYTES].split(b"\n")[:-1][:_CLEAN_ROWS]
-    text = b"\n".join(lines).decode("utf-8-sig", "replace")
-    if is_json(text) or b"\0" in content or "Key_Scheme" in text:
-        return None
-    try:
-        start = _sheet_table(sheet := delimited_sheet(text, source), source)
-    except InputError:
-        return None
-    is_clean = len(start.rows) == len(lines) - 1 and sheet.separator != " "
-    return parsed_by_pandas(content, start, str(sheet.separator)) if is_clean else None
+        return from_json(json_values(text, source), source)
+    return sheet_table(_delimited_sheet(text, source), source)
 
 
 def _refuse_sheet(sheet: str | int | None, source: str) -> None:
@@ -90,92 +77,93 @@ def _refuse_sheet(sheet: str | int | None, source: str) -> None:
         raise InputError(f"{source} is not a workbook, so it has no sheets; omit `sheet=`.")
 
 
-def _sheet_table(sheet: Sheet, source: str) -> Table:
-    filled = ((number, row) for number, row in sheet.rows if any(map(tidy, row)))
-    sample = [(number, list(map(tidy, row))) for number, row in islice(filled, _SAMPLE_ROWS)]
-    if not sample:
-        raise InputError(f"{source} is empty; it needs a header and rows below it.")
-    start, end = find_header(sample)
-    header = [_widened(row, sample[end:], sheet.separator) for _, row in sample[start:end]]
-    paths = header_paths(header)
-    remarks: list[Row] = []
-    fitted = _fit(chain(sample[end:], filled), header, sheet, source, remarks)
-    numbers, cells = _collect(fitted, len(paths), source)
-    if not len(numbers):
-        raise InputError(f"{source} has no rows below its header (row {sample[end - 1][0]}).")
-    table = named_table(source, paths, list(cells), pd.Index(numbers))
-    lines = [number for number, row in remarks if not row[0].startswith("```")]
-    # A heading within a table speaks of its own rows only.
-    around = [*sample[:start], *(remark for remark in remarks if remark[0] > numbers[-1])]
-    titles = [", ".join(filter(None, row)) for _, row in around]
-    return replace(
-        table,
-        columns=[column for column in table.columns if column.name or any(column.labels)],
-        caption=(*sheet.caption, *table.caption, *titles),
-        left_out=(f"row {listed(lines, 3)} (not scores)",) if lines else (),
-        notes=sheet.notes,
-    )
+def _delimited_sheet(text: str, source: str) -> Sheet:
+    """The separator is the one that cuts the most lines into the same number of cells."""
+    start = text[:_SAMPLE_CHARS]
+    sample = list(islice(filter(str.strip, _LINE.findall(start)), 200))
+    dialect: dict[str, Any] = {"skipinitialspace": True}
+    if "Key_Scheme" in start and not re.search(r'(?m)(^|[,;\t])"', start):  # Weka's quotes.
+        dialect |= {"quotechar": "'", "escapechar": "\\"}
+
+    def agreement(separator: str) -> int:
+        try:
+            widths = Counter(map(len, csv.reader(sample, delimiter=separator, **dialect)))
+        except csv.Error:
+            return 0
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    if not agreement(separator := max(_SEPARATORS, key=agreement)):
+        separator = " " if agreement(" ") == len(sample) > 1 else ","
+    check_cells(text.count(separator), source)
+    # The added line is an empty row, unless a quote that was never closed swallows it.
+    lines = chain(map(re.Match.group, _LINE.finditer(text)), ["\n"])
+    return Sheet(_numbered(csv.reader(lines, delimiter=separator, **dialect), source), separator)
 
 
-def _widened(header: list[str], body: list[Row], separator: str | None) -> list[str]:
-    """The header with an empty name for each column that it leaves out by convention."""
-    rows = [row for _, row in body]
-    if separator is None:
-        return header + [""] * (max(map(len, rows), default=0) - len(header))
-    # R writes no cell above its row names. With commas, the extra cell may be half a number.
-    is_one_short = all(len(row) == len(header) + 1 for row in rows) and any(r[-1] for r in rows)
-    return ["", *header] if is_one_short and separator != "," and header[0] else header
+def _numbered(rows: Iterator[list[str]], source: str) -> Iterator[Row]:
+    number = 0
+    try:
+        for number, (row, following) in enumerate(pairwise(chain(rows, [None])), 1):
+            if row and following is None:
+                problem = "a quote is never closed; close or remove it"
+                raise InputError(f"{source}, row {number}: {problem}.")
+            yield number, row or []
+    except csv.Error:
+        raise InputError(
+            f"{source}, after row {number}: a cell is too long to read. Is a closing quote missing?"
+        ) from None
 
 
-def _fit(
-    rows: Iterable[Row], header: list[list[str]], sheet: Sheet, source: str, remarks: list[Row]
-) -> Iterator[Row]:
-    """The rows at the header's width. Headings and closing lines of text go to `remarks`."""
-    width = max(map(len, header))
-    needed = max(at for row in header for at, name in enumerate(row, 1) if name)
-    closing: list[Row] = []
-    # Files that were joined end to end repeat the header, as do the sections of a paper's table.
-    repeated = [row[1:] for row in header if sheet.is_typeset and not any(map(is_number, row))]
-
-    def fitted(number: int, row: list[str]) -> Row:
-        if (sheet.separator and len(row) < needed) or "".join(row[width:]).strip():
-            raise InputError(
-                f"{source}, row {number} has {counted(len(row), 'cell')}, but the header has "
-                f"{width}. Give each row a cell per column, and quote any cell that holds "
-                "the separator."
-            )
-        return number, (row + [""] * width)[:width]
-
-    for number, row in rows:
-        is_label = needed > 1 and not any(row[1:])
-        is_spread = not row[0].strip() and all(map(_BELOW_SCORE.fullmatch, row[1:]))
-        if is_spread or (is_label and sheet.is_typeset):
-            remarks.append((number, row))
+def _clean_table(content: bytes, source: str) -> Table | None:
+    """A large CSV file that is only a header row and cells, read by pandas; otherwise None."""
+    lines = content[:_SAMPLE_CHARS].split(b"\n")[:-1][:50]
+    text = decode(b"\n".join(lines), "utf-8", source)
+    if is_json(text) or b"\0" in content or "Key_Scheme" in text:
+        return None
+    try:
+        start = sheet_table(sheet := _delimited_sheet(text, source), source)
+        types, separator = dict(enumerate(map(_dtype, start.columns))), str(sheet.separator)
+        check_cells(n_separators := content.count(separator.encode()), source)
+        if len(start.rows) != len(lines) - 1 or separator == " ":
+            return None
+        frame = pd.read_csv(
+            io.BytesIO(content),
+            sep=separator,
+            header=None,
+            skiprows=1,
+            nrows=content.count(b"\n", 0, len(content) - 100)
+            + content[-100:].rstrip().count(b"\n"),
+            dtype={at: kind for at, kind in types.items() if kind == "category"},
+            keep_default_na=False,
+            na_values={at: ["", "NA", "NaN", "nan"] for at in types if types[at] == "float64"},
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            **_EVERY_DIGIT,
+        )
+    except (ValueError, OverflowError):
+        return None
+    if list(map(str, frame.dtypes)) != list(types.values()):
+        return None
+    columns = []
+    for column, (_, cells) in zip(start.columns, frame.items(), strict=True):
+        if cells.dtype != "category":
+            columns.append(replace(column, cells=cells.to_numpy()))
             continue
-        if is_label and (len(row) == 1 or len(row[0].split()) > 2 or row[0].endswith(".")):
-            closing.append((number, row))
-            continue
-        while closing:
-            yield fitted(*closing.pop(0))
-        if len(row) != width:
-            number, row = fitted(number, row)
-        if row not in header and row[1:] not in repeated:
-            yield number, row
-    remarks += closing
+        texts, codes = cells.cat.categories.tolist(), cells.cat.codes.to_numpy()
+        if codes.min() < 0 or column.name in texts:  # A short row, or the header again.
+            return None
+        n_separators -= np.bincount(codes) @ [text.count(separator) for text in texts]
+        columns.append(replace(column, cells=np.array([*map(tidy, texts)], dtype=object)[codes]))
+    # pandas fills a short row with empty cells, so count the separators.
+    if n_separators != (len(frame) + 1) * (len(columns) - 1) or "" in columns[0].labels:
+        return None
+    return replace(start, columns=columns, rows=pd.RangeIndex(2, len(frame) + 2))
 
 
-def _collect(rows: Iterator[Row], width: int, source: str) -> tuple[np.ndarray, np.ndarray]:
-    """The row numbers and the columns of tidy cells, in which equal texts share their memory."""
-    numbers = array("q")
-    batches = [np.empty((width, 0), dtype=object)]
-    while True:
-        cells: list[str] = []
-        for number, row in islice(rows, _CELLS_PER_BATCH // width + 1):
-            numbers.append(number)
-            cells += row
-        if not cells:
-            return np.array(numbers), np.concatenate(batches, axis=1)
-        check_cells(len(numbers) * width, source)
-        codes, texts = pd.factorize(np.array(cells, dtype=object))
-        by_column = np.ascontiguousarray(codes.reshape(-1, width).T)
-        batches.append(np.array(list(map(tidy, texts)), dtype=object)[by_column])
+def _dtype(column: Column) -> str:
+    """The type that loses nothing of a column that starts with these cells."""
+    text = "\n".join(column.labels)
+    if re.fullmatch(r"((0|-?[1-9]\d{0,14})\n)+", text + "\n"):
+        return "int64"
+    is_plain = not re.search(r"[^-+.\deE\n]", text) and not column.n_words
+    return "float64" if is_plain and re.search(r"\.\d", text) else "category"

@@ -10,11 +10,12 @@ import pandas as pd
 
 from modelcmp.errors import InputError, check_choice
 from modelcmp.readers import axes, logs, results
-from modelcmp.readers.formats import content_table
+from modelcmp.readers.formats import read_table
 from modelcmp.readers.items import Items, ModelItems, table_items
 from modelcmp.readers.names import as_spelled
 from modelcmp.readers.options import Options, as_names
-from modelcmp.readers.source import read_content, source_name
+from modelcmp.readers.records import json_table
+from modelcmp.readers.source import source_name
 from modelcmp.readers.table import FRAME, Table, frame_table
 from modelcmp.readers.tidy import UNNAMED_METRIC
 
@@ -39,14 +40,15 @@ def opened(
         isinstance(f, str | os.PathLike) or hasattr(type(f), "read") for f in files
     ):
         return scores
-    contents = Files()
-    for file in files:
-        source = source_name(file)
-        log = None if hasattr(file, "read") else logs.archived_log(source, fields)
-        content = b"" if log else read_content(file)
-        log = log or logs.json_log(content, source, encoding)
-        contents.append(log or content_table(content, source, sheet, encoding))
-    return contents
+    return Files(_read(file, fields, sheet, encoding) for file in files)
+
+
+def _read(file: Any, fields: Collection[str], sheet: Any, encoding: str) -> Table | logs.Log:
+    def from_json(values: list[Any], source: str) -> Table | logs.Log:
+        return logs.json_log(values, source) or json_table(values, source)
+
+    log = None if hasattr(file, "read") else logs.archived_log(source_name(file), fields)
+    return log or read_table(file, sheet=sheet, encoding=encoding, from_json=from_json)
 
 
 def find_items(scores: Any, options: Options) -> Items:

@@ -18,7 +18,7 @@ from modelcmp.errors import InputError, check_choice
 from modelcmp.readers.items import GRADES, Items, ModelItems
 from modelcmp.readers.names import as_spelled
 from modelcmp.readers.options import Options
-from modelcmp.readers.records import is_json, json_values
+from modelcmp.readers.records import json_values
 from modelcmp.readers.source import check_size, decode, read_content
 from modelcmp.wording import counted, listed
 
@@ -78,15 +78,8 @@ class Log:
     notes: tuple[str, ...] = ()
 
 
-def json_log(content: bytes | str, source: str, encoding: str) -> Log | None:
-    """The log in a file of JSON values, if they are one."""
-    start = content[:100] if isinstance(content, str) else content[:100].decode(errors="replace")
-    if not is_json(start.removeprefix("\ufeff")):
-        return None
-    return _as_log(json_values(decode(content, encoding, source), source), source)
-
-
-def _as_log(records: list[Any], source: str) -> Log | None:
+def json_log(records: list[Any], source: str) -> Log | None:
+    """The log that some JSON values are, if they are one."""
     first = records[0] if isinstance(records[0], dict) else {}
     if _is_harness_results(first):
         raise InputError(
@@ -178,7 +171,7 @@ def archived_log(path: str, fields: Collection[str]) -> Log | None:
         raise
     except Exception:  # Each kind of packing has its own errors.
         raise InputError(f"{path} is a damaged zip or .eval file; copy it again.") from None
-    return _as_log([log], path)
+    return json_log([log], path)
 
 
 def _inspect_log(log: dict[str, Any], source: str) -> Log:

@@ -42,9 +42,8 @@ def json_values(text: str, source: str) -> list[Any]:
     return values
 
 
-def json_table(text: str, source: str) -> Table:
+def json_table(values: list[Any], source: str) -> Table:
     """A row per record, a table in any form that pandas' to_json writes, or nested scores."""
-    values = json_values(text, source)
     if isinstance(values[0], dict) and str(values[0].get("format")).startswith("modelcmp"):
         raise InputError(f"{source} holds saved scores; unpack it if need be, and give its path.")
     if isinstance(values[0], dict) and any(keys <= values[0].keys() for keys in _SAVED_KEYS):
@@ -65,9 +64,9 @@ def json_table(text: str, source: str) -> Table:
         raise
     except (ValueError, TypeError) as error:
         raise InputError(f"{source} holds no table ({error}). Write a record per row.") from None
-    return (
-        _nested_table(data, source) if frame is None else frame_table(frame, source, is_file=True)
-    )
+    if frame is None:
+        return _nested_table(data, source)
+    return frame_table(frame, source, is_file=True)
 
 
 def _frame(data: Any, source: str) -> pd.DataFrame | None:
@@ -143,10 +142,10 @@ def _are_records(data: Any) -> bool:
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
     """{"metrics": {"f1": 1}} as {"metrics.f1": 1}; json_normalize would round long ids."""
-    if not any(isinstance(value, dict) for value in record.values()):
-        return record
-    flat: dict[str, Any] = {}
+    flat = {}
     for key, value in record.items():
-        inner = _flat(value).items() if isinstance(value, dict) else None
-        flat |= {key: value} if inner is None else {f"{key}.{name}": item for name, item in inner}
+        if isinstance(value, dict):
+            flat |= {f"{key}.{name}": item for name, item in _flat(value).items()}
+        else:
+            flat[key] = value
     return flat

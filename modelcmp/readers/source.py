@@ -1,10 +1,11 @@
 """The bytes of a file, unpacked, within the size limit."""
 
 import io
-import os
 import re
 import sys
 import zipfile
+from contextlib import nullcontext
+from pathlib import Path
 from typing import IO, Any
 
 from pandas.io.common import get_handle
@@ -22,6 +23,7 @@ Source = FilePath | IO[Any]
 # At either limit, reading stays under 4 GB of memory.
 MAX_BYTES = 200 * 10**6
 MAX_CELLS = 60 * 10**6
+_LESS = "keep only the rows and columns you need."
 _CHUNK = 2**18
 # By pandas' name for each. A tar archive comes last, as it may lie inside any of the others.
 _PACKINGS = {
@@ -47,15 +49,14 @@ def read_content(source: Source) -> bytes | str:
     """What a file holds, unpacked; text only if the caller opened it as text."""
     name = source_name(source)
     try:
-        content = _within_limit(source, name) if hasattr(source, "read") else _file_bytes(name)
+        with nullcontext(source) if hasattr(source, "read") else Path(name).open("rb") as file:
+            content = _within_limit(file, name)
     except FileNotFoundError:
         raise InputError(f"File not found: {name}. Check the path.") from None
     except IsADirectoryError:
         raise InputError(f"{name} is a folder; name a file in it.") from None
     except (OSError, UnicodeError) as error:
-        raise InputError(
-            f"Cannot read {name}: {getattr(error, 'strerror', '') or error}."
-        ) from None
+        raise InputError(f"Cannot read {name}: {error}.") from None
     for packing, signature in _PACKINGS.items():
         if isinstance(content, bytes) and re.match(signature, content):
             content = _unpacked(content, packing, name)
@@ -64,45 +65,29 @@ def read_content(source: Source) -> bytes | str:
 
 def decode(content: bytes | str, encoding: str, source: str) -> str:
     """The text of a file, without its byte-order mark."""
-    if isinstance(content, str):
-        return content.removeprefix("\ufeff")
     remedy = 'name its encoding with `encoding=`, such as "cp1252" or "utf-16"'
     try:
-        text = content.decode(encoding)
+        text = content if isinstance(content, str) else content.decode(encoding)
     except LookupError:
         raise InputError(f"Unknown value {encoding!r} for `encoding=`; try cp1252.") from None
     except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        line = getattr(error, "object", b"").count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(
             f"{source} is not {encoding.upper()} text (line {line}). If it is a CSV file, {remedy}."
         ) from None
     if "\0" in text:
-        raise InputError(
-            f"{source} holds NUL bytes, which text does not. Remove them, or {remedy}."
-        )
+        raise InputError(f"{source} contains NUL bytes. Remove them, or {remedy}.")
     return text.removeprefix("\ufeff")
 
 
 def check_size(n_bytes: int, name: str) -> None:
     if n_bytes > MAX_BYTES:
-        raise InputError(
-            f"{name} is over the limit of {MAX_BYTES // 10**6} MB unpacked; keep only the rows and "
-            "columns you need."
-        )
+        raise InputError(f"{name} is over the limit of {MAX_BYTES // 10**6} MB unpacked; {_LESS}")
 
 
 def check_cells(n_cells: int, name: str) -> None:
     if n_cells > MAX_CELLS:
-        raise InputError(
-            f"{name} spans more than the limit of {MAX_CELLS:,} cells; keep only the rows and "
-            "columns you need."
-        )
-
-
-def _file_bytes(name: str) -> bytes:
-    with open(name, "rb") as file:  # noqa: PTH123
-        check_size(size := os.fstat(file.fileno()).st_size, name)
-        return file.read(size) if size else _within_limit(file, name)
+        raise InputError(f"{name} spans more than the limit of {MAX_CELLS:,} cells; {_LESS}")
 
 
 def _within_limit(stream: Any, name: str) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -73,13 +73,6 @@ class Column:
         codes, distinct = pd.factorize(self.cells, use_na_sentinel=False)
         return codes.astype(np.int32), distinct
 
-    def with_codes(self, codes: np.ndarray, texts: np.ndarray) -> "Column":
-        """The column with the cells `texts[codes]`, without comparing them all again."""
-        column, (merged, texts) = replace(self, cells=texts[codes]), pd.factorize(texts)
-        codes, order = pd.factorize(merged.astype(np.int32)[codes])
-        vars(column)["_factors"] = codes.astype(np.int32), texts[order]
-        return column
-
     @property
     def codes(self) -> np.ndarray:
         """The position of each cell among the `labels`."""
@@ -96,9 +89,7 @@ class Column:
     @property
     def is_empty(self) -> np.ndarray:
         """Which cells are empty."""
-        return (
-            (self.labels == "")[self.codes] if self.cells.dtype == object else np.isnan(self.cells)
-        )
+        return self.cells == "" if self.cells.dtype == object else np.isnan(self.cells)
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -336,42 +327,3 @@ def cell_text(value: object) -> str:
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(value).removesuffix(".0")
     return tidy(str(value))
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """A table before its header is known.
-
-    Attributes:
-        rows: Each row's number in the file, from 1, and its cells.
-        separator: What stood between the cells of delimited text, whose rows must all be full.
-        is_typeset: Whether a row with nothing but a label is a heading within the table.
-        caption: The text that goes with the table.
-        notes: Sentences on what may have been lost.
-    """
-
-    rows: Iterable[tuple[int, list[str]]]
-    separator: str | None = None
-    is_typeset: bool = False
-    caption: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-
-
-def choose_sheet(
-    titles: Sequence[str], wanted: str | int | None, source: str, *, likely: Sequence[int] = ()
-) -> int:
-    """The position of the table that `sheet=` names, or of the only likely one."""
-    if wanted is None:
-        first, *others = likely or range(len(titles))
-        if others:
-            shown = listed((repr(titles[at]) for at in (first, *others)), most=20)
-            raise InputError(f"{source} has several tables, {shown}; choose one with `sheet=`.")
-        return first
-    plain = [title.strip().casefold() for title in titles]
-    if not isinstance(wanted, int) and str(wanted).strip().casefold() in plain:
-        return plain.index(str(wanted).strip().casefold())
-    if str(wanted).isdecimal() and int(wanted) < len(titles):
-        return int(wanted)
-    raise InputError(
-        f"{source} has no sheet {wanted!r}; `sheet=` takes {listed(map(repr, titles), most=20)}."
-    )

@@ -1,17 +1,16 @@
 """The tables in Markdown and LaTeX text."""
 
-import html
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import groupby
+from functools import cache
+from typing import Any
 
-from modelcmp.readers.table import Sheet, choose_sheet
+from modelcmp.readers.sheet import Row, Sheet
 
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
 _OPTION = r"(?:\[[^\[\]]*\])"
-_MARKDOWN_RULE = re.compile(r"(?m)^(?=.*[|+])(?=.*[-=])[-=|:+ \t]+\r?$")
-_CORNERS = ("+-", "+=", "+:")
+_RULED_LINE = re.compile(r"(?m)^(?=.*[|+])(?=.*[-=])[-=|:+ \t]+$")
 _ENVIRONMENT = r"(?:tabular[x*y]?|longtable)"
 # A tabular within a cell only breaks the cell's text into lines.
 _INNER_TABULAR = re.compile(r"\\begin\{tabular\}\[.\]\{@\{\}.@\{\}\}(.*?)\\end\{tabular\}", re.S)
@@ -50,75 +49,69 @@ _BEFORE_NUMBER = re.compile(
 _SYMBOLS = {"textless": "<", "textgreater": ">", "textbar": "|", "textminus": "-"}
 
 
-def is_markdown(text: str) -> bool:
-    return "|" in text and bool(_MARKDOWN_RULE.search(text))
+def markdown_sheets(text: str) -> list[Sheet]:
+    """The pipe tables. The caption of each is the line above it, and below the only one."""
+    if "|" not in text or not _RULED_LINE.search(text):
+        return []
+    from markdown_it.rules_block.table import escapedSplit
+    from markdown_it.tree import SyntaxTreeNode
+
+    # A table that was printed with ruled lines, as by psql, differs only in how it draws them.
+    text = _RULED_LINE.sub(lambda line: line[0].translate(str.maketrans("+=", "|-")), text)
+    lines, sheets = text.split("\n"), []
+    nodes = SyntaxTreeNode(_markdown().parse(text)).walk()
+    for start, end in (spans := [node.map for node in nodes if node.type == "table" and node.map]):
+        # The parsed rows would hide the cells beyond the header's last.
+        rows = [
+            (number, list(map(_markdown_text, escapedSplit(line.strip().removeprefix("|")))))
+            for number, line in enumerate(lines[start:end], start + 1)
+            if not _RULED_LINE.match(line)
+        ]
+        caption = list(filter(str.strip, lines[:start]))[-1:]
+        caption += list(filter(str.strip, lines[end:]))[:1] if len(spans) == 1 else []
+        sheets.append(Sheet(rows, is_typeset=True, caption=tuple(map(_markdown_text, caption))))
+    return sheets
 
 
-def is_latex(text: str) -> bool:
-    return bool(re.search(rf"\\begin\{{{_ENVIRONMENT}\}}|(?m:^[^,\n]*&.*\\\\\s*$)", text))
+@cache
+def _markdown() -> Any:
+    from markdown_it import MarkdownIt
 
-
-def markdown_sheet(text: str, wanted: str | int | None, source: str) -> Sheet:
-    """One pipe table. Its caption is the line above it and the line below it."""
-    lines = text.splitlines()
-    tables: dict[int, list[str]] = {}
-    runs = groupby(enumerate(lines), lambda line: "|" in line[1] or line[1].strip()[:2] in _CORNERS)
-    for _, run in runs:
-        numbers, texts = zip(*run, strict=True)
-        if any(map(_MARKDOWN_RULE.match, texts)) and len(texts) > 1:
-            tables[numbers[0]] = list(texts)
-    start, rows = list((tables or {0: lines}).items())[_choose(len(tables) or 1, wanted, source)]
-    above = [line for line in lines[:start] if line.strip()][-1:]
-    below = [line for line in lines[start + len(rows) :] if line.strip()][:1]
-    # Below one of several tables may stand the title of the next.
-    caption = above if len(tables) > 1 else above + below
-    cells = (
-        (number, list(map(_markdown_text, re.split(r"(?<!\\)\|", row.strip().removeprefix("|")))))
-        for number, row in enumerate(rows, start + 1)
-        if not _MARKDOWN_RULE.match(row)
-    )
-    return Sheet(cells, is_typeset=True, caption=tuple(map(_markdown_text, caption)))
-
-
-def latex_sheet(text: str, wanted: str | int | None, source: str) -> Sheet:
-    """One tabular, or bare rows. Its caption is that of its float, or else the text below it."""
-    text = re.sub(r"(?<!\\)((?:\\\\)*)%.*", r"\1", text)
-    text = _INNER_TABULAR.sub(lambda inner: inner[1].replace("\\\\", " "), text)
-    if not (tables := list(_TABULAR.finditer(text))):
-        return Sheet(_latex_rows(text, 1), is_typeset=True)
-    table = tables[_choose(len(tables), wanted, source)]
-    before, after = text[: table.start(1)], text[table.end() :]
-    around = before.rpartition(r"\begin{table")[2] + table[1] + after.partition(r"\end{table")[0]
-    captions = _CAPTION.findall(around)
-    if len(tables) == 1 and r"\end{document}" not in after:
-        captions += _CAPTION.sub("", after).splitlines()
-    elif len(captions) > 1:
-        captions = []
-    rows = _latex_rows(table[1], before.count("\n") + 1)
-    return Sheet(rows, is_typeset=True, caption=tuple(map(_latex_text, captions)))
-
-
-def _choose(n_tables: int, wanted: str | int | None, source: str) -> int:
-    return choose_sheet([f"table {number + 1}" for number in range(n_tables)], wanted, source)
+    # A table is read wherever it stands, also if it is indented or in a block of code.
+    return MarkdownIt().enable("table").disable(["code", "fence", "html_block", "list"])
 
 
 def _markdown_text(cell: str) -> str:
-    if re.fullmatch(r"[\w .,+-]*", cell) and not cell.strip().startswith("_"):
-        return cell
     cell = re.sub(r"(?<!\\)\$([^$]+)\$", lambda math: _latex_text(math[0]), cell)
-    cell = re.sub(r"(?<!\\)!?\[([^\]]*)\]\((?:[^()]|\([^()]*\))*\)", r"\1", cell)
     cell = re.sub(r"(?<=\d)(?:<br ?/?>|<sub>)(?=\d)", "±", cell)  # Not two parts of one number.
     cell = re.sub(r"(?<!\\)<(?:sup>[^<]*</sup|br ?/?|sub)>", " ", cell)
-    cell = re.sub(r"(?<!\\)</?[a-z]+(?: [^<>]*)?>|(?<!\\)`", "", cell)
-    for _ in range(2):  # Bold may be italic too.
-        cell = re.sub(r"(?<![\\\w])(\*\*?|__?)(?=[^\s*_])(.*?[^\\])\1(?![^\W_])", r"\2", cell)
-    cell = re.sub(r"\\([^\w\s]|_)|&#?\w+;", lambda sign: sign[1] or html.unescape(sign[0]), cell)
-    return " ".join(cell.split())
+    tokens = _markdown().parseInline(cell)[0].children
+    return " ".join("".join(t.content for t in tokens if t.type != "html_inline").split())
 
 
-def _latex_rows(body: str, line: int) -> Iterator[tuple[int, list[str]]]:
+def latex_sheets(text: str) -> list[Sheet]:
+    """The tabulars, or bare rows. The caption is the float's, or the text below a sole table."""
+    if not re.search(rf"\\begin\{{{_ENVIRONMENT}\}}|(?m:^[^,\n]*&.*\\\\\s*$)", text):
+        return []
+    text = re.sub(r"(?<!\\)((?:\\\\)*)%.*", r"\1", text)
+    text = _INNER_TABULAR.sub(lambda inner: inner[1].replace("\\\\", " "), text)
+    sheets = []
+    for table in (tables := list(_TABULAR.finditer(text))):
+        before, after = text[: table.start(1)], text[table.end() :]
+        opening, closing = before.rpartition(r"\begin{table")[2], after.partition(r"\end{table")[0]
+        captions = _CAPTION.findall(opening + table[1] + closing)
+        if len(tables) == 1 and r"\end{document}" not in after:
+            captions += _CAPTION.sub("", after).splitlines()
+        elif len(captions) > 1:
+            captions = []
+        rows = _latex_rows(table[1], before.count("\n") + 1)
+        sheets.append(Sheet(rows, is_typeset=True, caption=tuple(map(_latex_text, captions))))
+    return sheets or [Sheet(_latex_rows(text, 1), is_typeset=True)]
+
+
+def _latex_rows(body: str, line: int) -> Iterator[Row]:
     """The rows by their line. A cell that spans rows is repeated in each."""
-    rows: list[tuple[int, list[str]]] = []
+    rows: list[Row] = []
     spans = []
     for row in re.split(r"(?:\\\\|\\tabularnewline)\*?(?:\[[-\d.]+\w\w\])?(?![^{}&]*\})", body):
         line += row.count("\n")
@@ -126,15 +119,14 @@ def _latex_rows(body: str, line: int) -> Iterator[tuple[int, list[str]]]:
         for cell in re.split(r"(?<!\\)&", row):
             counts = {kind: int(count) for kind, count in _SPAN.findall(cell)}
             spans.append((len(rows), len(cells), counts.get("row", 1)))
-            cells += [_latex_text(_SPAN.sub("", cell))] + [""] * (
-                min(counts.get("column", 1), 99) - 1
-            )
+            cells.append(_latex_text(_SPAN.sub("", cell)))
+            cells += [""] * (min(counts.get("column", 1), 99) - 1)
         rows.append((line, cells))
     for at, column, count in spans:
         for _, cells in rows[at + 1 : at + count] if count > 0 else rows[at + count + 1 : at]:
             if column < len(cells) and not cells[column]:
                 cells[column] = rows[at][1][column]
-    return iter(rows)
+    yield from rows
 
 
 def _own_name(command: re.Match[str]) -> str:

@@ -10,8 +10,9 @@ from xml.etree import ElementTree
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from modelcmp.errors import InputError
+from modelcmp.readers.sheet import Sheet, choose_sheet
 from modelcmp.readers.source import check_cells
-from modelcmp.readers.table import Sheet, cell_text, choose_sheet
+from modelcmp.readers.table import cell_text
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?:[^>]* )?r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _NEVER_COMPUTED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*</f>(<v ?/>|<v></v>)?</c>')
