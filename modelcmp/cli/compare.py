@@ -54,14 +54,18 @@ def run(args: argparse.Namespace) -> str:
 
 
 def _compare_scores(args: argparse.Namespace) -> "Comparison":
-    from modelcmp.analysis.compare_scores import compare_scores
-
     if args.data is not None:
         raise InputError("Give either DATA, to fit models on, or `scores=`, but not both.")
     refuse_fitting_flags(args, (*FITTING_FLAGS, *DATA_FLAGS, "sequential"), "to `scores=`")
+    return _test_scores(read_results(args.scores, args, _test_scores), args)
+
+
+def _test_scores(scores: Any, args: argparse.Namespace) -> "Comparison":
+    from modelcmp.analysis.compare_scores import compare_scores
+
     options = flags.keywords(args, "metric", "dataset", "random-state")
     options |= flags.verdict_keywords(args)
-    return compare_scores(read_results(args.scores, args), **options)
+    return compare_scores(scores, **options)
 
 
 def _fit_and_compare(args: argparse.Namespace, notes: list[str]) -> "Comparison":

@@ -1,6 +1,7 @@
 """Make a leaderboard over many datasets, with intervals and the models that may be the best."""
 
 import argparse
+from typing import Any
 
 from modelcmp.cli import flags
 from modelcmp.cli.output import finish
@@ -29,13 +30,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> str:
+    flags.check_output_flags(args)
+    result = _aggregate(read_results(args.files, args, _aggregate), args)
+    args.kind = args.kind or "leaderboard"
+    return finish(result, args)
+
+
+def _aggregate(scores: Any, args: argparse.Namespace) -> Any:
     from modelcmp.analysis.aggregate import aggregate
 
-    flags.check_output_flags(args)
     options = flags.keywords(
         args, "statistic", "over", "baseline", "metric", "missing", "random-state"
     )
-    options |= flags.verdict_keywords(args)
-    result = aggregate(read_results(args.files, args), **options)
-    args.kind = args.kind or "leaderboard"
-    return finish(result, args)
+    return aggregate(scores, **options, **flags.verdict_keywords(args))

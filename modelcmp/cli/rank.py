@@ -1,7 +1,7 @@
 """Rank models over many datasets, and draw the critical difference diagram."""
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from modelcmp.cli import flags
 from modelcmp.cli.fitting import FITTING_FLAGS, add_fitting_flags, fitting_keywords, workers
@@ -42,8 +42,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> str:
-    from modelcmp.analysis.rank import rank
-
     flags.check_output_flags(args)
     if args.kind not in ("scatter", "simplex"):
         flags.refuse_flags(args, ["pair"], 'without `kind="scatter"` or `kind="simplex"`')
@@ -53,8 +51,14 @@ def run(args: argparse.Namespace) -> str:
         scores, notes = _fit_benchmark(args), [_DEMO_NOTE]
     else:
         refuse_fitting_flags(args, (*FITTING_FLAGS, "random-state"), "to a FILE of results")
-        scores, notes = read_results(args.file, args), []
-    return finish(rank(scores, **flags.keywords(args, *_RANK_FLAGS, "tie-correction")), args, notes)
+        scores, notes = read_results(args.file, args, _rank), []
+    return finish(_rank(scores, args), args, notes)
+
+
+def _rank(scores: "Scores", args: argparse.Namespace) -> Any:
+    from modelcmp.analysis.rank import rank
+
+    return rank(scores, **flags.keywords(args, *_RANK_FLAGS, "tie-correction"))
 
 
 def _fit_benchmark(args: argparse.Namespace) -> "Scores":

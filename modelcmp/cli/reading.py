@@ -2,7 +2,8 @@
 
 import argparse
 import shlex
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from modelcmp.choices import (
@@ -114,14 +115,18 @@ def refuse_fitting_flags(args: argparse.Namespace, names: Sequence[str], reason:
     refuse_flags(args, [name for name in names if name != "models"], reason)
 
 
-def read_results(paths: Sequence[str], args: argparse.Namespace) -> "Scores":
-    """The scores in some files. An error offers only readings that this command can use."""
-    from modelcmp.analysis.data.selection import select
+def read_results(
+    paths: Sequence[str],
+    args: argparse.Namespace,
+    analyse: Callable[["Scores", argparse.Namespace], object],
+) -> "Scores":
+    """The scores in some files. An error offers only flags with which `analyse` succeeds."""
     from modelcmp.scores.importing import outline
     from modelcmp.scores.read import combined, opened
     from modelcmp.scores.scores import record_of
 
     files = opened(paths, **keywords(args, "sheet", "encoding"))
+    stated = keywords(args, "columns", "where", "drop")
 
     def attempt(given: Keywords) -> "Scores":
         own = argparse.Namespace(**{**vars(args), **given})
@@ -135,63 +140,47 @@ def read_results(paths: Sequence[str], args: argparse.Namespace) -> "Scores":
         else:
             options["design"] = named_design(own.design, own)
         scores = combined(files, options)
-        dataset = own.dataset if vars(own).get("dataset") in scores.datasets else None
-        selections = [select(scores, m, dataset=dataset, higher_is_better=way) for m in metrics]
-        _check_fit(scores, own, is_first_try=given is stated)
-        for selection in selections:
-            _check_gaps(selection, own, is_first_try=given is stated)
-            require_directions(selection.known_directions)
+        _check_fit(scores, own, paths if given is stated else ())
+        for metric in metrics:
+            _check_selection(scores, own, metric, way)
+        if given is not stated:
+            with warnings.catch_warnings(action="ignore"):
+                analyse(scores, own)
         return scores
 
-    stated = keywords(args, "columns", "where", "drop")
-    try:
-        return trying_offers(attempt, stated, lambda scores: outline(record_of(scores)))
-    except ChoiceError as error:
-        # Another command takes the files and the flags for reading, but not this one's own.
-        flags = keywords(
-            args, *_TABLE_FLAGS, *RESULTS_FLAGS, *SHAPE_FLAGS, "metric", "sheet", "encoding"
-        )
-        error.offers = [
-            Offer(flags | {**offer.keywords}, offer.outcome, f"{offer.command} {shlex.join(paths)}")
-            if offer.command
-            else offer
-            for offer in error.offers
-        ]
-        raise
+    return trying_offers(attempt, stated, lambda scores: outline(record_of(scores)))
 
 
-def _check_fit(scores: "Scores", args: argparse.Namespace, *, is_first_try: bool) -> None:
-    """Refuse scores that the command cannot use, with the readings and commands that may do."""
-    design, n_datasets = scores.design, len(scores.datasets)
-    n_splits, notes = design.n_repeats * design.n_folds, " ".join(scores.notes)
-    is_single = n_datasets == 1 or vars(args).get("dataset") is not None
+def _check_fit(scores: "Scores", args: argparse.Namespace, paths: Sequence[str]) -> None:
+    """Refuse scores that the command cannot use. With `paths`, offer other ways to use them."""
+    from modelcmp.analysis.compare_scores import compare_scores
+    from modelcmp.analysis.significance import significance_table
+
+    design, is_compare = scores.design, args.command == "compare"
+    n_splits = design.n_repeats * design.n_folds
+    is_single = len(scores.datasets) == 1 or vars(args).get("dataset") is not None
     needs_datasets = args.command in ("rank", "leaderboard") and vars(args).get("over") != "runs"
-    offers: list[Any] = []
-    if (
-        is_single
-        and (needs_datasets or args.command == "compare")
-        and not design.is_stated
-        and n_splits == 1
-    ):
+    offers: list[Any]
+    if is_single and (needs_datasets or is_compare) and n_splits == 1 and not design.is_stated:
         problem = (
             "There is one score for each model, on one dataset, so nothing can be tested. "
             "'modelcmp table' shows such scores."
         )
-        offers = [{"rows": "models"}, *_other_command(scores, "table", "the scores, untested")]
+        table = _other_command(scores, args, ["table"], paths, significance_table)
+        offers = [{"rows": "models"}, *table]
     elif is_single and needs_datasets:
         problem = (
             "At least 2 datasets are needed, and these scores are the folds or resamples of one. "
             "To test those, use 'modelcmp compare --scores'."
         )
-        if design.is_stated:
-            offers = _other_command(scores, "compare --scores", f"a test on {design}")
-    elif args.command == "compare" and not is_single:
+        offers = _other_command(scores, args, ["compare", "--scores"], paths, compare_scores)
+    elif is_compare and not is_single:
         problem = (
-            f"These scores are of {counted(n_datasets, 'dataset')}. Choose one with `dataset=`, "
-            "or use 'modelcmp rank'."
+            f"These scores are of {counted(len(scores.datasets), 'dataset')}. Choose one with "
+            "`dataset=`, or use 'modelcmp rank'."
         )
         offers = [note.keywords for note in scores.notes if isinstance(note, Assumption)]
-    elif args.command == "compare" and not design.is_stated:
+    elif is_compare and not design.is_stated:
         raise ChoiceError(
             f"The test depends on how the {n_splits} splits were made, which the file does not "
             "say. Give `design=`; random holdouts also need `test_size=`.",
@@ -199,37 +188,43 @@ def _check_fit(scores: "Scores", args: argparse.Namespace, *, is_first_try: bool
         )
     else:
         return
-    raise ChoiceError(f"{problem} {notes}", offers) if is_first_try else InputError(problem)
+    raise ChoiceError(" ".join([problem, *scores.notes]), offers) if paths else InputError(problem)
 
 
-def _other_command(scores: "Scores", command: str, outcome: str) -> list[Offer]:
-    from modelcmp.analysis.data.selection import select
-
+def _other_command(
+    scores: "Scores",
+    args: argparse.Namespace,
+    command: Sequence[str],
+    paths: Sequence[str],
+    analyse: Callable[..., object],
+) -> list[Offer]:
+    """Offers of a command that takes the same files and flags for reading, if it works on them."""
+    if not paths:
+        return []
+    flags = keywords(args, *_TABLE_FLAGS, *RESULTS_FLAGS, *SHAPE_FLAGS, "sheet", "encoding")
+    outcome = "the scores, untested" if "table" in command else f"a comparison on {scores.design}"
     try:
-        require_directions(select(scores, None).known_directions)
-    except ChoiceError as error:
-        return [Offer(o.keywords, f"{outcome}; {o.outcome}", command) for o in error.offers]
-    return [Offer({}, outcome, command)]
-
-
-def _check_gaps(selection: Any, args: argparse.Namespace, *, is_first_try: bool) -> None:
-    """Offer the ways to handle missing scores, of those that leave enough to compare."""
-    from modelcmp.analysis.data.selection import settle_missing
-
-    if not hasattr(args, "missing") or len(selection.metric_of) < 2:
-        return
-    choices = [
-        "drop-datasets",
-        "drop-models",
-        *(["worst", "keep"] if args.command == "rank" else []),
-    ]
-    try:
-        table, _ = settle_missing(selection, args.missing or "raise")
+        trying_offers(lambda given: analyse(scores, **given), {"metric": args.metric}, lambda _: "")
+        added: list[Keywords] = [{}]
     except InputError as error:
-        offers = [] if args.missing else [{"missing": choice} for choice in choices]
-        raise ChoiceError(str(error), offers) from None
-    if min(table.shape) < 2 and not is_first_try:
-        raise InputError("At least 2 models and 2 datasets are needed.")
+        added = [offer.keywords for offer in getattr(error, "offers", ())]
+    flags |= keywords(args, "metric")
+    return [Offer({**flags, **own}, outcome, shlex.join([*command, *paths])) for own in added]
+
+
+def _check_selection(scores: "Scores", args: argparse.Namespace, metric: Any, way: Any) -> None:
+    """Offer the ways to handle missing scores, and both directions if the metric's is unknown."""
+    from modelcmp.analysis.data.selection import select, settle_missing
+
+    dataset = args.dataset if vars(args).get("dataset") in scores.datasets else None
+    selection = select(scores, metric, dataset=dataset, higher_is_better=way)
+    if hasattr(args, "missing") and len(selection.metric_of) > 1:
+        try:
+            settle_missing(selection, args.missing or "raise")
+        except InputError as error:
+            choices = [] if args.missing else ["drop-datasets", "drop-models", "worst", "keep"]
+            raise ChoiceError(str(error), [{"missing": choice} for choice in choices]) from None
+    require_directions(selection.known_directions)
 
 
 def _kfold_offers(n_repeats: int, n_folds: int) -> list[Keywords]:
@@ -246,9 +241,8 @@ def offered_commands(error: ChoiceError, argv: Sequence[str]) -> list[tuple[str,
     for offer in error.offers:
         words, is_replaced = [], False
         for word in shlex.split(offer.command) or argv:
-            if word.startswith(
-                "-"
-            ):  # An offer repeats what was given for a flag of several values.
+            # An offer repeats what was given for a flag of several values.
+            if word.startswith("-"):
                 name = word.lstrip("-").partition("=")[0]
                 is_replaced = name in _TABLE_FLAGS and name in offer.keywords
             if not is_replaced:

@@ -1,10 +1,13 @@
 """Write one HTML file with the verdict, table, diagrams and a methods paragraph."""
 
 import argparse
+from functools import partial
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from modelcmp.cli.flags import add_flags, keywords
-from modelcmp.cli.reading import add_results_flags
-from modelcmp.cli.table import add_files_and_metrics, read_metrics
+from modelcmp.cli.reading import add_results_flags, read_results
+from modelcmp.cli.table import add_files_and_metrics, metric_keywords
 
 _REPORT_FLAGS = ("alpha", "control", "test", "omnibus", "posthoc", "correction", "missing")
 
@@ -19,7 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> str:
     from modelcmp.analysis.report import check_report_path, report
 
+    def write(scores: Any, args: argparse.Namespace, path: str) -> None:
+        report(scores, path, **metric_keywords(args), **keywords(args, *_REPORT_FLAGS))
+
     check_report_path(args.output)
-    scores, options = read_metrics(args)
-    report(scores, args.output, **options, **keywords(args, *_REPORT_FLAGS))
+    with TemporaryDirectory() as folder:
+        scores = read_results(args.file, args, partial(write, path=f"{folder}/trial.html"))
+    write(scores, args, args.output)
     return f"Wrote {args.output}."

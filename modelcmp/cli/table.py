@@ -18,11 +18,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> str:
+    check_output_flags(args)
+    return shown(_table(read_results(args.file, args, _table), args), args)
+
+
+def _table(scores: Any, args: argparse.Namespace) -> Any:
     from modelcmp.analysis.significance import significance_table
 
-    check_output_flags(args)
-    scores, options = read_metrics(args)
-    return shown(significance_table(scores, **options, **keywords(args, *_TABLE_FLAGS)), args)
+    return significance_table(scores, **metric_keywords(args), **keywords(args, *_TABLE_FLAGS))
 
 
 def add_files_and_metrics(parser: argparse.ArgumentParser) -> None:
@@ -34,9 +37,9 @@ def add_files_and_metrics(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def read_metrics(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
-    """The scores in the files, and the keywords that choose their metrics."""
+def metric_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords that choose the metrics."""
     options: dict[str, Any] = {"metric": args.metric}
     if len(args.metric or ()) > 1:  # The table knows which of them a direction is for.
         options["higher_is_better"] = args.higher_is_better
-    return read_results(args.file, args), options
+    return options

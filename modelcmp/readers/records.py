@@ -142,7 +142,7 @@ def _are_records(data: Any) -> bool:
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
     """{"metrics": {"f1": 1}} as {"metrics.f1": 1}; json_normalize would round long ids."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):
             flat |= {f"{key}.{name}": item for name, item in _flat(value).items()}
