@@ -22,7 +22,7 @@ from tqdm import tqdm
 
 from modelcmp.models import MLkNN
 from modelcmp.shift import PerformanceEstimator, graded_batches, mmd, mmd_test, mmr
-from modelcmp.shift.line import Bounds, Line, cross_validated_errors, summary_row
+from modelcmp.shift.estimator import Bounds, Line, cross_validated_errors, summary_row
 
 METRICS = ["hamming_loss", "one_error", "coverage", "ranking_loss", "label_average_precision"]
 ESTIMATORS = {

@@ -10,8 +10,8 @@ from modelcmp.analysis.methods.choice import PAIR_TESTS, tests_before_fitting
 from modelcmp.analysis.methods.records import TestOptions
 from modelcmp.errors import InputError
 from modelcmp.evaluation.candidates import named_models
-from modelcmp.evaluation.options import Options
-from modelcmp.evaluation.run import run
+from modelcmp.evaluation.evaluate import run
+from modelcmp.evaluation.work import Options
 from modelcmp.files import FilePath
 from modelcmp.scores.record import SOLE_DATASET
 from modelcmp.scores.scores import Scores

@@ -21,6 +21,10 @@ import pandas as pd
 from scipy import sparse
 from scipy.stats.distributions import rv_frozen
 
+from modelcmp.metrics.formula import formula_of
+from modelcmp.metrics.metric import Metric
+from modelcmp.metrics.scoring import is_named
+from modelcmp.scores.record import BY_NAME, MetricInfo
 from modelcmp.splits.rows import is_indexed
 
 _SCALARS = (type(None), type(...), bool, int, float, complex, str, bytes)
@@ -30,6 +34,8 @@ _PLAIN_WRAPPERS: tuple[type, ...] = (type(functools.cache(len)), type(np.mean))
 INCIDENTAL = ("n_jobs", "verbose")
 # Opens the fingerprint of whatever holds code that no library's version vouches for.
 OWN_CODE = "code:"
+# Opens the fingerprint of a metric made of libraries' code, to tell it from one of version 1.
+_LIBRARY_METRIC = "call:"
 # Objects that refer to each other are met once per path, which is exponential. So those nested
 # this deep are read again only this many times, and after that are named by a number.
 _DEEP, _MOST_REREADS = 8, 20_000
@@ -59,6 +65,19 @@ def fingerprint(value: Any, *, with_incidental: bool = False) -> str | None:
 
 def holds_own_code(fingerprint: str | None) -> bool:
     return fingerprint is not None and fingerprint.startswith(OWN_CODE)
+
+
+def describe_metric(metric: Metric) -> MetricInfo:
+    if is_named(metric):
+        return MetricInfo(metric.higher_is_better, BY_NAME)
+    digest = fingerprint(metric_recipe(metric))
+    if digest is not None and not holds_own_code(digest):
+        digest = _LIBRARY_METRIC + digest
+    return MetricInfo(metric.higher_is_better, digest, metric)
+
+
+def metric_recipe(metric: Metric) -> tuple[Any, ...]:
+    return (formula_of(metric) or metric.function, metric.response, metric.higher_is_better)
 
 
 def without_index(data: Any) -> Any:

@@ -14,10 +14,9 @@ from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
 from modelcmp.errors import FitError, InputError, UndefinedMetricError
-from modelcmp.evaluation.candidates import Candidate
+from modelcmp.evaluation.candidates import Candidate, fit_seeds, hand_over_groups, seed_model
 from modelcmp.evaluation.dataset import Dataset
 from modelcmp.evaluation.functions import FunctionModel
-from modelcmp.evaluation.nested import fit_seeds, hand_over_groups, seed_model
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.responses import predict_outputs
 from modelcmp.metrics.scoring import score_outputs

@@ -10,16 +10,12 @@ import pandas as pd
 
 from modelcmp.evaluation.candidates import Candidate
 from modelcmp.evaluation.dataset import Dataset, is_lopsided
-from modelcmp.evaluation.fingerprint import INCIDENTAL, fingerprint, holds_own_code, without_index
+from modelcmp.evaluation.fingerprint import INCIDENTAL, fingerprint, without_index
 from modelcmp.evaluation.functions import FunctionModel
 from modelcmp.evaluation.work import Work
-from modelcmp.metrics.formula import formula_of
-from modelcmp.metrics.metric import Metric
-from modelcmp.metrics.scoring import is_named, positive_class
+from modelcmp.metrics.scoring import positive_class
 from modelcmp.scores.record import (
-    BY_NAME,
     DatasetInfo,
-    MetricInfo,
     Record,
     shape_label,
     split_label,
@@ -37,19 +33,6 @@ def describe_model(model: Candidate, params: Mapping[str, Any]) -> str | None:
     if isinstance(estimator, FunctionModel):  # so that no change to our wrapper ends its reuse
         estimator = estimator.function
     return fingerprint((estimator, essential))
-
-
-def describe_metric(metric: Metric) -> MetricInfo:
-    if is_named(metric):
-        return MetricInfo(metric.higher_is_better, BY_NAME)
-    digest = fingerprint(metric_recipe(metric))
-    if digest is not None and not holds_own_code(digest):
-        digest = _LIBRARY_METRIC + digest
-    return MetricInfo(metric.higher_is_better, digest, metric)
-
-
-def metric_recipe(metric: Metric) -> tuple[Any, ...]:
-    return (formula_of(metric) or metric.function, metric.response, metric.higher_is_better)
 
 
 def describe_dataset(work: Work) -> DatasetInfo:

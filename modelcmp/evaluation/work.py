@@ -1,6 +1,8 @@
 """The task that one dataset poses, the fits that it calls for, and how its design is scored."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import math
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -11,12 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
 
+from modelcmp.design import Design
 from modelcmp.errors import InputError, UndefinedMetricError
 from modelcmp.evaluation.candidates import Candidate
 from modelcmp.evaluation.dataset import Dataset
 from modelcmp.evaluation.fitting import Job, fitted_clone, score
 from modelcmp.evaluation.functions import FunctionModel
-from modelcmp.evaluation.options import Options
+from modelcmp.evaluation.pool import check_n_jobs
+from modelcmp.files import FilePath
 from modelcmp.metrics.formula import is_mean_over_rows
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.scoring import parse_scoring
@@ -31,10 +35,69 @@ from modelcmp.scores.record import (
     keeping_metrics,
     pooled_outputs,
 )
-from modelcmp.splits.half_samples import HalfShape, half_sample_splits
+from modelcmp.scores.scores import Scores
+from modelcmp.splits.half_samples import HalfShape, half_sample_splits, half_shape_for
 from modelcmp.splits.plan import Plan
 from modelcmp.splits.rows import number_groups
 from modelcmp.splits.splitter import Split
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The keywords of `evaluate`, and what `compare` adds to them."""
+
+    cv: Any
+    scoring: Any
+    # For the datasets that have none of their own.
+    groups: Any = None
+    params: Any
+    n_jobs: int | None
+    error_score: str | float
+    keep_predictions: bool
+    reuse: Scores | FilePath | None
+    checkpoint: FilePath | None
+    progress: bool | None
+    random_state: Any
+    confirm: bool | None = None
+    verify: bool = True
+    pos_label: Any = None
+    sample_weight: Any = None
+    # Whether the half-sample t-test was named, so that even a design without a default gets fits.
+    needs_halves: bool = False
+    # Whether predictions are worth repeating a fit for, given the splits. It may refuse them.
+    needs_predictions: Callable[[Plan], bool] = lambda _plan: True
+    looks: tuple[int, ...] = ()
+    # Whether `cv` was filled in for a user who gave none.
+    cv_is_default: bool = False
+
+    def __post_init__(self) -> None:
+        check_n_jobs(self.n_jobs)
+        if not isinstance(self.confirm, bool | np.bool_ | None):
+            raise InputError(f"`confirm=` must be True, False or None; got {self.confirm!r}.")
+        if not isinstance(self.verify, bool | np.bool_):
+            raise InputError(f"`verify=` must be True or False; got {self.verify!r}.")
+        if not isinstance(self.reuse, Scores | str | os.PathLike | None):
+            raise InputError(
+                f"`reuse=` takes Scores or their file; got a {type(self.reuse).__name__}. "
+                "A comparison has them as .scores."
+            )
+        score = self.error_score
+        if not (score in ("raise", "nan") or (isinstance(score, float) and math.isnan(score))):
+            raise InputError(
+                f'`error_score=` must be "raise" or nan; got {score!r}. A number in place of a '
+                'score would bias every test. To rank failures last, use `missing="worst"`.'
+            )
+
+    def half_shape(self, design: Design) -> HalfShape | None:
+        shape = half_shape_for(replace(design, looks=self.looks), self.confirm)
+        if shape is None and self.needs_halves and self.confirm is None:
+            return half_shape_for(design, confirm=True)
+        return shape
+
+    @property
+    def raise_errors(self) -> bool:
+        return self.error_score == "raise"
+
 
 # Up to this many whole numbers are taken for classes without asking the models.
 _FEW_VALUES = 10

@@ -1,5 +1,6 @@
 """`Scores`: what the evaluator and the readers return, and what every analysis takes."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
@@ -14,6 +15,7 @@ from modelcmp.errors import InputError, Note, check_choice
 from modelcmp.scores import editing, storage
 from modelcmp.scores.importing import import_frame, import_search
 from modelcmp.scores.record import (
+    ALL_ROWS,
     DETAIL_COLUMNS,
     FRAME_COLUMNS,
     KEY_COLUMNS,
@@ -22,7 +24,6 @@ from modelcmp.scores.record import (
     FitKey,
     Record,
 )
-from modelcmp.scores.summary import summarize
 from modelcmp.wording import Printable, counted, direction_text, listed, one_line
 
 
@@ -472,3 +473,45 @@ def _prediction_frame(fit: Fit, y: NDArray[Any]) -> pd.DataFrame:
         else:
             columns |= {f"{name}_{number}": column for number, column in enumerate(data.T)}
     return pd.DataFrame(columns)
+
+
+OUT_OF_BAG_WEIGHT = 0.632
+
+
+def summarize(record: Record, frame: pd.DataFrame) -> pd.DataFrame:
+    cells = frame.groupby(["dataset", "model", "metric"], sort=False)["value"]
+    summary = cells.agg(n="size", mean="mean", sd="std")
+    summary.loc[cells.count() < summary["n"], ["mean", "sd"]] = math.nan
+    if record.design.is_bootstrap:
+        summary[[".632", ".632+"]] = [
+            _bootstrap_estimates(record, dataset, model, metric, mean)
+            for (dataset, model, metric), mean in summary["mean"].items()
+        ]
+    return summary.reset_index()
+
+
+def _bootstrap_estimates(
+    record: Record, dataset: str, model: str, metric: str, out_of_bag: float
+) -> tuple[float, float]:
+    fit = record.fits.get(FitKey(dataset, model, ALL_ROWS, ALL_ROWS))
+    if fit is None or metric not in fit.training_values:
+        return math.nan, math.nan
+    to_loss = -1 if record.metrics[metric].higher_is_better else 1
+    plain, plus = point_632(
+        to_loss * fit.training_values[metric],
+        to_loss * out_of_bag,
+        to_loss * fit.chance_values.get(metric, math.nan),
+    )
+    return to_loss * plain, to_loss * plus
+
+
+def point_632(apparent: float, out_of_bag: float, chance: float) -> tuple[float, float]:
+    """The .632 and .632+ estimates of a loss (Efron and Tibshirani 1997)."""
+    weight = OUT_OF_BAG_WEIGHT
+    plain = (1 - weight) * apparent + weight * out_of_bag
+    if math.isnan(chance):
+        return plain, math.nan
+    optimism = min(out_of_bag, chance) - apparent
+    overfitting = optimism / (chance - apparent) if optimism > 0 else 0.0
+    extra_weight = weight * (1 - weight) * overfitting / (1 - (1 - weight) * overfitting)
+    return plain, plain + extra_weight * optimism

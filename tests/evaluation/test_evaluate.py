@@ -25,7 +25,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import modelcmp as mc
-from modelcmp.evaluation.nested import seed_model
+from modelcmp.evaluation.candidates import seed_model
 from modelcmp.scores.record import FitKey
 from modelcmp.scores.scores import record_of
 from modelcmp.splits import BalancedMx2, Bootstrap, Holdout, KFold, LeaveOneOut, RandomMx2

@@ -15,8 +15,8 @@ from sklearn.neighbors import KNeighborsClassifier
 import modelcmp as mc
 from modelcmp import splits
 from modelcmp.evaluation import pool
-from modelcmp.evaluation.options import Options
-from modelcmp.evaluation.run import run
+from modelcmp.evaluation.evaluate import run
+from modelcmp.evaluation.work import Options
 from modelcmp.scores.record import half_sample_scores
 from modelcmp.scores.scores import record_of
 from modelcmp.splits.designs import as_design

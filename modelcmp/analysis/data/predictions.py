@@ -12,7 +12,7 @@ import pandas as pd
 
 from modelcmp.analysis.data.dependence import shared_index
 from modelcmp.errors import InputError
-from modelcmp.evaluation.header import describe_metric
+from modelcmp.evaluation.fingerprint import describe_metric
 from modelcmp.metrics.formula import Array, formula_of
 from modelcmp.metrics.items import NO_TRUTH
 from modelcmp.metrics.metric import Metric
