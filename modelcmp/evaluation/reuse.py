@@ -45,6 +45,8 @@ _ENOUGH_SECONDS = 10
 # It magnifies the last bits too, so beside a sample it is compared less exactly.
 _ROUGHLY = 1e-3
 
+# A "dataset", "model" or "metric", and its name.
+Thing = tuple[str, str]
 Differs = Callable[[Fit, Fit], bool]
 
 
@@ -313,10 +315,6 @@ def _first(fits: Sequence[Fit], most: int) -> Sequence[Fit]:
     while most > 1 and sum(map(_seconds, fits[:most])) > _ENOUGH_SECONDS:
         most -= 1
     return fits[:most]
-
-
-# A "dataset", "model" or "metric", and its name.
-Thing = tuple[str, str]
 
 
 class Version1Fits:
