@@ -23,7 +23,7 @@ class Design:
     n_folds : int
         The number of splits in a repetition.
     stratified : bool
-        Whether the splits hold the class shares fixed.
+        Whether the splits hold the class proportions fixed.
     grouped : bool
         Whether each group of rows was kept on one side.
     test_train_ratio : float, optional

@@ -131,7 +131,7 @@ def _notes(
     posthoc = procedure.posthoc
     if len(selection.directions) > 1 and (procedure.omnibus.uses_sizes or posthoc.uses_sizes):
         yield (
-            "The test weighs differences in unlike metrics against each other; `metric=` keeps one."
+            "The test compares the sizes of differences across metrics. `metric=` keeps one metric."
         )
     if procedure.correction and procedure.correction.note:
         yield procedure.correction.note
@@ -142,7 +142,7 @@ def _notes(
                 "of them agreed. Add datasets."
             )
         elif posthoc.on_mean_ranks and not omnibus.pvalue < procedure.alpha:
-            yield "The test over all models does not reject, so no pair counts as different."
+            yield "The omnibus test is not significant, so no pair counts as different."
     if not posthoc.on_mean_ranks and procedure.control is None:
         upset = pairs[pairs["significant"] & (pairs["effect_size"] < 0)]
         if len(upset):

@@ -43,7 +43,7 @@ class BayesStudentResult(BayesResult):
 
 @dataclass(frozen=True, kw_only=True)
 class BayesDrawsResult(BayesResult):
-    """A posterior by `draws`: each row has the chances of less, equivalent and greater."""
+    """A posterior by `draws`: each row has the probabilities of less, equivalent and greater."""
 
     draws: Floats = field(repr=False, compare=False)
 

@@ -33,7 +33,7 @@ def pvalues_from_tails(lower: ArrayLike, upper: ArrayLike, alternative: Alternat
 
 
 def tail_of(confidence_level: float, alternative: Alternative) -> float:
-    """The chance that is left beyond each finite end of an interval."""
+    """The probability that is left beyond each finite end of an interval."""
     return (1 - confidence_level) / (2 if alternative == "two-sided" else 1)
 
 
@@ -62,7 +62,7 @@ class TestResult:
     statistic : float
         The test's statistic.
     pvalue : float
-        The chance, under the null hypothesis, of a statistic at least as extreme.
+        The probability, under the null hypothesis, of a statistic at least as extreme.
     df : float, pair of floats or None
         The degrees of freedom of the distribution that gave the p-value.
 
@@ -117,7 +117,7 @@ class EstimateResult(TestResult, ABC):
         Parameters
         ----------
         confidence_level : float
-            The share of such intervals that should hold the true value.
+            The confidence level, between 0 and 1.
 
         Returns
         -------

@@ -128,7 +128,7 @@ def test_leave_one_out_has_no_p_value_unless_mcnemar_is_asked_for(cancer):
     ("options", "message"),
     [
         ({"test": "5x2cv-t"}, "half-sample-t, corrected-t and paired-t"),
-        ({"test": "t"}, "half-sample-t, corrected-t and paired-t"),
+        ({"test": "t"}, "half-sample-t.*corrected-t.*paired-t"),
         ({"cv": RandomMx2(), "test": "corrected-t"}, "do: .*5x2cv-t, .* 5x2cv-f"),
         ({"cv": Holdout(), "test": "corrected-t"}, "mcnemar"),
         ({"cv": RandomMx2(), "test": "5x2cv-f", "margin": 0.1}, "one-sided"),
@@ -188,8 +188,8 @@ def test_other_splitters_get_the_corrected_t_and_no_warning(cancer, two_models, 
 
 
 def test_stratified_splits_are_declared(cancer, two_models):
-    assert "class shares" in str(mc.compare(two_models, *cancer, cv=StratifiedKFold(3)))
-    assert "class shares" not in str(mc.compare(two_models, *cancer, cv=3))
+    assert "class proportions" in str(mc.compare(two_models, *cancer, cv=StratifiedKFold(3)))
+    assert "class proportions" not in str(mc.compare(two_models, *cancer, cv=3))
 
 
 @pytest.mark.filterwarnings("ignore::modelcmp.ModelcmpWarning")

@@ -110,7 +110,7 @@ def test_runs_need_a_stated_design_and_get_welch():
     scores = mc.Scores.from_frame(frame, design="runs")
     result = mc.compare_scores(scores)
     assert result.pvalue == pytest.approx(scipy_stats.ttest_ind(A, C[:6], equal_var=False).pvalue)
-    assert "training noise only" in str(result) and "10 independent runs" in str(result)
+    assert "variation between runs" in str(result) and "10 independent runs" in str(result)
     with pytest.raises(mc.InputError, match="cannot be paired"):
         mc.compare_scores(scores, test="paired-t")
     frame.loc[3, "acc"] = np.nan
@@ -204,3 +204,10 @@ def test_a_missing_score_is_told_with_the_spelling_that_caused_it():
     frame = pd.DataFrame({"model": [*"aaAbbb"], "fold": [0, 1, 2] * 2, "accuracy": RNG.random(6)})
     with pytest.raises(mc.InputError, match="is missing.*'a' and 'A'"):
         mc.compare_scores(frame)
+
+
+def test_a_misspelt_test_is_refused_with_those_that_fit():
+    folds = {"a": [0.9, 0.8, 0.7], "b": [0.8, 0.8, 0.6]}
+    with pytest.raises(mc.InputError, match="corrected-t") as refusal:
+        mc.compare_scores(folds, design="kfold", higher_is_better=True, test="t-test")
+    assert "mcnemar" not in str(refusal.value) and "does not fit" not in str(refusal.value)

@@ -222,7 +222,7 @@ def test_each_dataset_is_ranked_in_its_own_metrics_direction(reference_data):
         ({"control": "a", "correction": "shaffer"}, "all pairs"),
         ({"control": "z", "missing": "worst"}, "a, b, c"),
         ({"control": "a", "missing": "drop-models"}, "was left out"),
-        ({"missing": "keep", "posthoc": "nemenyi"}, "gaps"),
+        ({"missing": "keep", "posthoc": "nemenyi"}, "with missing scores"),
         ({"missing": "worst", "omnibus": "quade"}, "size of differences"),
     ],
 )

@@ -144,11 +144,11 @@ class FoldScores(Data):
 
             yield from note_on_largest_class(*self.scoring, self.info.rows, self.means.values())
         if design.stratified:
-            yield "The splits are stratified, so the result holds for these class shares."
+            yield "The splits are stratified, so the result is conditional on class proportions."
         if design.is_runs:
             yield (
-                "The split was fixed, so the test covers training noise only, not the choice of "
-                "data."
+                "The split was fixed, so the test allows for variation between runs, but not for "
+                "the choice of test set."
             )
             if (runs := self.values.count()).nunique() > 1:
                 yield f"Not every model has {runs.max()} runs: {runs.idxmin()} has {runs.min()}."

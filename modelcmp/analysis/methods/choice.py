@@ -11,7 +11,7 @@ from modelcmp.analysis.methods.corrections import CORRECTIONS
 from modelcmp.analysis.methods.ranks import OMNIBUS_TESTS, POSTHOC_TESTS
 from modelcmp.analysis.methods.records import Evidence, PairTest, TestOptions
 from modelcmp.design import Design
-from modelcmp.errors import InputError, NoTestError
+from modelcmp.errors import InputError, NoTestError, check_choice
 from modelcmp.wording import listed
 
 # A name may recur, for settings that do not overlap.
@@ -113,6 +113,8 @@ def _check_options(test: PairTest, options: TestOptions) -> None:
 
 def _misfit(name: str, subject: str, fitting: Sequence[PairTest]) -> InputError:
     names = _once(test.name for test in fitting)
+    if name not in NAMES_BY_KEYWORD["test"]:
+        check_choice("test", name, names or NAMES_BY_KEYWORD["test"])
     remedy = f"Tests that do: {listed(names)}." if names else "Leave `test=` out."
     return InputError(f'`test="{name}"` does not fit {subject}. {remedy}')
 

@@ -42,8 +42,8 @@ CORRECTIONS = {
             name="finner",
             title="Finner's correction",
             references=_GARCIA,
-            note="When some models differ, Finner's correction makes false claims more often "
-            "than α.",
+            note="When some models differ, Finner's correction does not control the family-wise "
+            "error rate.",
         ),
         Correction(name="li", title="Li's correction", references=_GARCIA),
         Correction(

@@ -255,8 +255,8 @@ def _notes_on_splitter(data: FoldScores) -> Iterator[str]:
     if data.design.keeps_time_order:
         yield Note(
             "On splits in time order the corrected t-test is conservative.",
-            '`test="cosine-t"` has more power, but compares these fitted models, not their '
-            "learners.",
+            '`test="cosine-t"` has more power, but compares these fitted models, not the '
+            "algorithms that trained them.",
         )
     elif data.design.splitter:
         yield f"The splits from {data.design.splitter} are treated as random resamples."
@@ -342,8 +342,12 @@ TESTS = (
         also_for=("balanced-mx2",),
         cautions=_over_five_repetitions,
         centre="first fold",
-        note="The 5x2cv t-test and its interval centre on the first fold's difference, not on the "
-        "mean.",
+        note=Note(
+            "The 5x2cv t-test and its interval centre on the first fold's difference, not on the "
+            "mean.",
+            "Its p-value is too small with unstable learners, such as 1-NN. Evaluating with "
+            "`confirm=True` gives the half-sample t-test.",
+        ),
         references=("Dietterich 1998",),
     ),
     PairTest(

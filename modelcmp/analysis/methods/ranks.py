@@ -189,7 +189,7 @@ class Procedure:
         if np.isnan(table).any() and not (self.omnibus.takes_gaps and self.posthoc.takes_gaps):
             raise InputError(
                 'Only `omnibus="skillings-mack"` with `posthoc="wilcoxon"` can test a table with '
-                "gaps. Leave those two out, or choose another `missing=`."
+                "missing scores. Leave those two out, or choose another `missing=`."
             )
         if np.isinf(table).any() and self.omnibus.uses_sizes:
             raise InputError(

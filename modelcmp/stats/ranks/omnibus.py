@@ -111,7 +111,7 @@ def quade(table: ArrayLike) -> OmnibusResult:
 
     With S = weight · (rank − (k + 1)/2), A = ΣS² and B = Σⱼ(ΣᵢS)²/N, the statistic is
     F = (N − 1)B / (A − B), with (k − 1, (k − 1)(N − 1)) degrees of freedom. When it is infinite,
-    the p-value is the chance that all datasets agree. Scores must share a scale across datasets.
+    the p-value is the probability that all datasets agree. The datasets must share a scale.
 
     Parameters
     ----------
@@ -263,14 +263,14 @@ def _all_agree(ranks: Floats) -> bool:
 
 
 def _agreement_pvalue(ranks: Floats) -> float:
-    """The chance that every dataset puts its ranks in the order of the first."""
+    """The probability that every dataset puts its ranks in the order of the first."""
     _, tie_sizes = np.unique(ranks[0], return_counts=True)
     log_orders = math.lgamma(ranks.shape[1] + 1) - sum(math.lgamma(t + 1) for t in tie_sizes)
     return math.exp(-(len(ranks) - 1) * log_orders)
 
 
 def _exact_pvalue(ranks: Floats) -> float:
-    """The chance of rank sums this far apart, with each dataset's ranks in any order."""
+    """The probability of rank sums this far apart, with each dataset's ranks in any order."""
     # A dataset on which all models tie adds the same to every sum.
     ranks = ranks[np.ptp(ranks, axis=1) > 0]
     n_datasets, n_models = ranks.shape
@@ -292,7 +292,7 @@ def _exact_pvalue(ranks: Floats) -> float:
 
 
 def _counted_pvalue(doubled: NDArray[np.int64]) -> float:
-    """Add one dataset at a time, keeping the chance of each sorted vector of rank sums."""
+    """Add one dataset at a time, keeping the probability of each sorted vector of rank sums."""
     n_models = doubled.shape[1]
     orders = np.array(list(itertools.permutations(range(n_models))))
     sums = doubled[:1]

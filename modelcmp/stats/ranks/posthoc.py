@@ -40,8 +40,8 @@ class NemenyiResult:
 def nemenyi(table: ArrayLike) -> NemenyiResult:
     """Compare the mean ranks of all pairs of models (Nemenyi 1963; Demšar 2006).
 
-    z = |R₁ − R₂| / √(k(k + 1) / 6N), and the p-value is the chance that the range of k standard
-    normals exceeds z√2. Use it after `friedman` has rejected.
+    z = |R₁ − R₂| / √(k(k + 1) / 6N), and the p-value is the probability that the range of k
+    standard normals exceeds z√2. Use it after `friedman` has rejected.
 
     Parameters
     ----------
@@ -88,7 +88,7 @@ def critical_difference(
     n_datasets : int
         The number of datasets, N.
     alpha : float
-        The chance of any false claim among the comparisons.
+        The family-wise error rate.
     method : str
         "nemenyi" for all pairs, where q is the studentized range quantile over √2; or
         "bonferroni-dunn" against one control, where q is the normal quantile at α / 2(k − 1).
@@ -160,7 +160,7 @@ def _range_isf(tail: float, k: int) -> float:
 
 
 def _log_sf(ranges: Floats, k: int) -> Floats:
-    """Integrate, over the maximum x, the chance that some other value lies below x − range."""
+    """Integrate, over the maximum x, the probability that some other value lies below x − range."""
     q = ranges[:, None]
     x = q / 2 + _OFFSETS
     below = special.ndtr(x)
