@@ -11,6 +11,7 @@ from pytest import approx
 from scipy import stats
 
 from modelcmp import InputError, Scores, aggregate, splits
+from modelcmp.stats.aggregates import runs as over_runs
 
 DEFINITIONS = {
     "mean": np.mean,
@@ -30,6 +31,11 @@ def long(values, metric="accuracy"):
     keys = [[f"m{i}" for i in range(k)], [f"task {i}" for i in range(n)], range(m)]
     index = pd.MultiIndex.from_product(keys, names=["model", "dataset", "run"])
     return pd.DataFrame({metric: values.ravel()}, index).reset_index()
+
+
+def with_own_seeds(values):
+    """No seed recurs on another dataset."""
+    return long(values).assign(run=np.arange(values.size) % values[0].size)
 
 
 def board(frame, statistic=None, **options):
@@ -59,7 +65,7 @@ def test_the_bootstrap_draws_one_run_fewer_within_each_dataset(statistic):
     values = np.random.default_rng(1).normal([[1], [1.2], [1.1], [1.4]], 0.2, (2, 4, 3))
     ways = [itertools.product(*(itertools.product(row, row) for row in x)) for x in values]
     a, b = (np.array([*map(DEFINITIONS[statistic], each)]) for each in ways)
-    pair = board(long(values), statistic, n_resamples=20_000)._evidence.results[0]
+    pair = board(with_own_seeds(values), statistic, n_resamples=20_000)._evidence.results[0]
     centres = map(DEFINITIONS[statistic], values)
     variance = sum(np.mean((x - centre) ** 2) for x, centre in zip((a, b), centres, strict=True))
     assert pair.standard_error == approx(variance**0.5, rel=0.02)
@@ -70,7 +76,7 @@ def test_the_mean_gets_the_stratified_variance_and_satterthwaites_degrees_of_fre
     parts = values.var(axis=2, ddof=1) / 3 / 4**2
     df = parts.sum() ** 2 / (parts**2 / 2).sum()
     t = np.subtract(*values.mean(axis=(1, 2))) / np.sqrt(parts.sum())
-    result = board(long(values), "mean", n_resamples=50_000)
+    result = board(with_own_seeds(values), "mean", n_resamples=50_000)
     assert result.pvalue == approx(2 * stats.t.sf(abs(t), df), rel=0.02)
 
 
@@ -161,6 +167,20 @@ def test_only_correlated_seeds_widen_the_intervals(statistic):
     unrelated = np.random.default_rng(0).permuted(shared, axis=2)
     widths = [np.ptp(board(long(x), statistic).confidence_interval()) for x in (shared, unrelated)]
     assert widths[0] > 1.5 * widths[1]
+
+
+def test_three_weakly_correlated_seeds_hold_the_level():
+    rng, seeds, pvalues = np.random.default_rng(0), np.tile(np.arange(3), 26), []
+
+    def estimate():
+        values = rng.normal(size=78) + rng.normal(0, 0.28, 3)[seeds]  # triples the mean's variance
+        own = over_runs.Runs(values, np.full(26, 3), seeds)
+        draws = over_runs.bootstrap(over_runs.mean, own, 200, rng)
+        return over_runs.estimate(over_runs.mean, own, draws)
+
+    for _ in range(600):
+        pvalues.append(over_runs.difference_test(estimate(), estimate(), "two-sided").pvalue)
+    assert 0.02 < np.mean(np.less(pvalues, 0.05)) < 0.06
 
 
 # rliable 1.2.0: metrics.aggregate_*, probability_of_improvement, library.score_distributions, and

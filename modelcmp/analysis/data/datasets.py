@@ -316,10 +316,6 @@ class RunAverages(Averages):
             zip(self.table.columns, map(runs.Runs, values, self._sizes, seeds), strict=True)
         )
 
-    @cached_property
-    def seeds_matter(self) -> bool:
-        return runs.seeds_matter([*self.runs_of.values()])
-
     @property
     def function(self) -> runs.Statistic:
         return self.FUNCTIONS[self.statistic]
@@ -373,8 +369,3 @@ class RunAverages(Averages):
         yield "The datasets are held fixed: the result is about new runs on them."
         if self._sizes.min() < self._sizes.max():
             yield "The numbers of runs differ, and each dataset has the same weight."
-        if self.seeds_matter:
-            yield (
-                "Runs with the same seed appear correlated across datasets, so each seed counts "
-                "as one run."
-            )

@@ -139,7 +139,7 @@ def _resampled_runs(data: RunAverages, options: TestOptions) -> Evidence:
         # Seeded by name, so that a model's draws do not depend on which others are there.
         rng = np.random.default_rng([options.random_state, *model.encode()])
         draws = runs.bootstrap(data.function, each, options.n_resamples, rng)
-        estimates[model] = runs.estimate(data.function, each, draws, by_seed=data.seeds_matter)
+        estimates[model] = runs.estimate(data.function, each, draws)
     test = partial(runs.difference_test, alternative=options.alternative)
     pairs = options.pairs_of(data.models)
     above = runs.improvement_probabilities([*data.runs_of.values()])

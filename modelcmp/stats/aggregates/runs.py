@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 from modelcmp.errors import ZeroVarianceError
 from modelcmp.interval import Interval
@@ -16,13 +15,9 @@ from modelcmp.stats.aggregates.centres import batches
 from modelcmp.stats.moments import clean_deviation, root_mean_square
 from modelcmp.stats.result import Alternative
 from modelcmp.stats.student import StudentResult, student_test
-from modelcmp.stats.ties import Floats, differences, rank_rows, tolerance
+from modelcmp.stats.ties import RELATIVE_TOLERANCE, Floats, differences, rank_rows, tolerance
 
 Counts = NDArray[np.intp]
-# Lenient, since a few seeds show a correlation poorly, and missing one is the worse error.
-_SEED_LEVEL = 0.1
-# Of the variance between seeds to that of independent runs.
-_NEGLIGIBLE_RATIO = 1.2
 
 
 @dataclass(frozen=True)
@@ -108,11 +103,11 @@ class Estimate(NamedTuple):
         return result.confidence_interval(confidence_level)
 
 
-def estimate(statistic: Statistic, runs: Runs, draws: Floats, *, by_seed: bool) -> Estimate:
+def estimate(statistic: Statistic, runs: Runs, draws: Floats) -> Estimate:
     """The statistic, with the root mean square error of its bootstrap `draws`.
 
-    The draws take the runs as independent. `by_seed` adds the covariance between runs that have
-    the same seed.
+    The draws take the runs as independent, so any positive covariance between runs with the same
+    seed is added. A few seeds cannot show that it is zero, so it is not tested first.
     """
     value = float(statistic(runs, runs.weights))
     if not clean_deviation(draws, tolerance(draws, 0)):
@@ -123,7 +118,7 @@ def estimate(statistic: Statistic, runs: Runs, draws: Floats, *, by_seed: bool) 
     parts = np.add.reduceat(influence**2, runs.starts)
     df = 1 / (1 / _satterthwaite(parts, runs.sizes - 1) + 1 / len(draws))
     shared = (np.bincount(runs.seeds, influence) ** 2).sum() - parts.sum()
-    if not by_seed or shared <= 0:
+    if shared <= RELATIVE_TOLERANCE:
         return Estimate(value, unit, df)
     return Estimate(value, unit * math.sqrt(1 + shared), min(df, runs.sizes.mean() - 1))
 
@@ -168,23 +163,3 @@ def improvement_probabilities(models: Sequence[Runs]) -> Floats:
         np.add.at(shares, (np.repeat(np.arange(k), sizes), level), np.repeat(1 / sizes, sizes))
         total += shares @ (shares.cumsum(axis=1) - shares / 2).T
     return total / len(models[0].sizes)
-
-
-def seeds_matter(models: Sequence[Runs]) -> bool:
-    """Whether runs with the same seed are correlated across datasets, by a test over all models.
-
-    For each model, the sums of standardized residuals by seed are roughly χ².
-    """
-    statistic = total_df = 0.0
-    for runs in models:
-        residuals = runs.residuals(runs.values)
-        scales = np.maximum.reduceat(np.abs(residuals), runs.starts)
-        varies = scales > np.maximum.reduceat(tolerance(runs.values, 0), runs.starts)
-        if varies.any():
-            scores = residuals / np.repeat(np.where(varies, scales, np.inf), runs.sizes)
-            df = (runs.sizes[varies] - 1).mean()
-            statistic += df * (np.bincount(runs.seeds, scores) ** 2).sum() / (scores**2).sum()
-            total_df += df
-    if statistic <= _NEGLIGIBLE_RATIO * total_df:
-        return False
-    return bool(special.chdtrc(total_df, statistic) < _SEED_LEVEL)
