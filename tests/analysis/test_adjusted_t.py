@@ -145,13 +145,21 @@ def test_skewed_scores_leave_the_paired_t_and_hold_their_level():
     assert ours < 0.08 < plain
 
 
-def test_ten_skewed_scores_give_about_seven_percent_false_positives():
-    rng, n = np.random.default_rng(0), 10
-    gaps = rng.lognormal(-0.5, 1, (100_000, n)) - rng.normal(1, 0.3, (100_000, n))
+@pytest.mark.parametrize("n", [3, 5, 6, 7, 10, 13, 20])
+def test_a_few_skewed_scores_hold_the_level(n):
+    rng = np.random.default_rng(0)
+    gaps = rng.lognormal(-0.5, 1, (20_000, n)) - rng.normal(1, 0.3, (20_000, n))
     errors = stats.sem(gaps, axis=1)
     skews = stats.skew(gaps, axis=1) * errors / np.sqrt(n)
-    tests = Adjusted.of(gaps.mean(axis=1), errors, skews, n - 1, may_hide_tail=True)
-    assert 0.05 < np.mean(tests.results("two-sided").pvalues < 0.05) < 0.07
+    tests = Adjusted.of(gaps.mean(axis=1), errors, skews, n - 1, n_scores=n)
+    assert 0.015 < np.mean(tests.results("two-sided").pvalues < 0.05) < 0.065
+
+
+@pytest.mark.parametrize(("n", "test"), [(6, "adjusted-t"), (30, "paired-t")])
+def test_a_few_scores_cannot_show_that_they_are_symmetric(n, test):
+    scores = {"a": np.linspace(1, 2, n), "b": np.zeros(n)}
+    result = mc.compare_items(scores, higher_is_better=True, ordered=False)
+    assert (result.test, result.winner) == (test, "a")
 
 
 def test_ece_tells_a_miscalibrated_model_but_not_two_calibrated_ones():

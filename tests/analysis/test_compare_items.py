@@ -147,7 +147,7 @@ def test_weights_and_subgroups_come_from_columns():
     frame = long_frame(w=weights, early=half)
     result = compare(frame, sample_weight="w")
     assert result.means["a"] == approx(np.average(A, weights=weights))
-    parts = compare(frame, by="early").subgroups.set_index("n")
+    parts = compare(frame, by="early", test="paired-t").subgroups.set_index("n")
     assert parts.loc[12, "pvalue"] == approx(stats.ttest_rel(A[half], B[half]).pvalue)
 
 
@@ -166,7 +166,7 @@ def test_missing_items_are_counted_and_each_remedy_works():
     scores = {"a": series()["a"], "b": series()["b"][3:]}
     with pytest.raises(mc.InputError, match=r"3 of 16 items, such as 'q0'.*'b' lacks 3.*missing="):
         compare(scores)
-    dropped = compare(scores, missing="drop-items")
+    dropped = compare(scores, missing="drop-items", test="paired-t")
     assert dropped.pvalue == approx(stats.ttest_rel(A[3:], B[3:]).pvalue)
     assert "Left out for missing scores: 3 of 16" in str(dropped)
     assert list(compare(scores, missing="drop-models").means.index) == ["a"]
@@ -204,11 +204,12 @@ def gap_in_wer(edits, rows):
 
 @pytest.mark.parametrize("options", [{"groups": np.arange(120) // 12}, {"ordered": True}])
 def test_a_corpus_metric_is_jackknifed_over_groups_or_blocks(edits, options):
-    left_out = [gap_in_wer(edits, np.arange(120) // 12 != block) for block in range(10)]
-    t = gap_in_wer(edits, slice(None)) / math.sqrt(9 * np.var(left_out))
-    assert compare(edits, statistic=wer, test="jackknife", **options).pvalue == approx(
-        2 * stats.t.sf(abs(t), 9)
-    )
+    result = compare(edits, statistic=wer, test="jackknife", **options)
+    df = 9 if "groups" in options else int(result._evidence.results[0].df)
+    blocks = np.arange(120) * (df + 1) // 120
+    left_out = [gap_in_wer(edits, blocks != block) for block in range(df + 1)]
+    t = gap_in_wer(edits, slice(None)) / math.sqrt(df * np.var(left_out))
+    assert result.pvalue == approx(2 * stats.t.sf(abs(t), df))
 
 
 def test_the_bootstrap_of_a_corpus_metric_is_scipys(edits):
@@ -263,7 +264,7 @@ def test_bad_input_is_named(scores, options, message):
 
 def test_saved_scores_give_the_same_verdict(tmp_path):
     compare(series(), groups=PASSAGES).scores.save(tmp_path / "items.jsonl")
-    assert mc.compare_scores(tmp_path / "items.jsonl").pvalue == approx(GROUPED_P)
+    assert mc.compare_scores(tmp_path / "items.jsonl", test="jackknife").pvalue == approx(GROUPED_P)
 
 
 @given(st.permutations(range(32)))

@@ -29,7 +29,7 @@ def series(ids):
 
 def test_denying_time_order_keeps_the_groups():
     frame = pd.DataFrame({"passage_id": np.arange(16) // 4, "question_id": IDS, "a": A, "b": B})
-    assert compare(frame, ordered=False).pvalue == approx(GROUPED_P)
+    assert compare(frame, ordered=False, test="jackknife").pvalue == approx(GROUPED_P)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ def test_asah_equals_proc(reference_data):
     data = pd.read_csv(reference_data / "datasets" / "asah.csv.gz")
     answers = json.loads((reference_data / "expected" / "asah.json").read_text())
     expected = answers["delong"]["wfns | s100b"]
-    result = delong(data.outcome, data.wfns, data.s100b)
+    result = delong(data.outcome, data.wfns, data.s100b, pos_label="Poor")
     assert result.auc_a == pytest.approx(answers["auc"]["wfns"])
     assert result.auc_b == pytest.approx(answers["auc"]["s100b"])
     assert (result.statistic, result.pvalue) == pytest.approx((expected["z"], expected["p"]))
@@ -31,6 +31,18 @@ def test_all_pairs_give_the_same_in_any_order(seed):
     result = delong(y, a, b)
     assert (result.estimate, result.standard_error**2) == pytest.approx((gaps.mean(), variance))
     assert delong(y[order], b[order], a[order]).statistic == pytest.approx(-result.statistic)
+
+
+@pytest.mark.parametrize("labels", [("healthy", "cancer"), (1, 2), (2, 1), (-1, 0)])
+def test_the_positive_class_is_never_guessed(labels):
+    y, (a, b) = np.arange(20) % 2, np.random.default_rng(0).normal(size=(2, 20))
+    with pytest.raises(InputError, match="pos_label="):
+        delong(np.take(labels, y), a, b)
+    assert delong(np.take(labels, y), a, b, pos_label=labels[1]) == delong(y, a, b)
+    for plain in [(-1, 1), (False, True), ("no", "yes"), (0.0, 1.0)]:
+        assert delong(np.take(plain, y), a, b) == delong(y, a, b)
+    with pytest.raises(InputError, match="not a class"):
+        delong(y, a, b, pos_label="cancer")
 
 
 def test_zero_variance():

@@ -43,12 +43,16 @@ def test_the_cosine_t_holds_its_level_on_long_memory_and_seasons(feedback, n):
     assert np.mean([stats.cosine_t(d, df=most).pvalue < 0.05 for d in series]) > 0.12
 
 
-def test_a_weekly_cycle_is_allowed_for_in_ten_weeks():
-    shocks = np.random.default_rng(0).normal(size=(1500, 170))
-    series = signal.lfilter([1], [1, *[0] * 6, -0.5], shocks)[:, 100:]
+@pytest.mark.parametrize("season", [3, 4, 5, 6, 7, 10])
+def test_any_season_is_allowed_for_when_it_recurs_ten_times(season):
+    shocks = np.random.default_rng(0).normal(size=(1000, 30 * season))
+    series = signal.lfilter([1], [1, *[0] * (season - 1), -0.5], shocks)[:, -10 * season :]
     assert np.mean([stats.cosine_t(d).pvalue < 0.05 for d in series]) < 0.08
-    ordinary = [stats.cosine_t(d) for d in shocks[:200, :70]]
-    assert np.mean([result.df == 6 for result in ordinary]) > 0.7
+
+
+def test_most_independent_series_keep_their_degrees_of_freedom():
+    ordinary = [stats.cosine_t(d) for d in np.random.default_rng(0).normal(size=(200, 70))]
+    assert np.mean([result.df == 6 for result in ordinary]) > 0.6
     assert np.mean([math.isnan(result.pvalue) for result in ordinary]) < 0.01
 
 

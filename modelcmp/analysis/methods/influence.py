@@ -99,7 +99,7 @@ class Influence:
             steps=self._pair_steps(first, second),
             biases=self._biases[[first, second]],
             share_at_zero=self._share_at_zero,
-            may_hide_tail=not data.has_labels,
+            n_scores=None if data.has_labels else data.effective_units,
             span=high - low,
         )
 
@@ -120,7 +120,7 @@ class Influence:
             df,
             steps=steps,
             biases=biases,
-            may_hide_tail=effects is None,
+            n_scores=self.data.effective_units if effects is None else None,
         )
 
     def outcomes(self, pairs: Adjusted) -> Sequence[Outcome]:

@@ -144,8 +144,7 @@ def _interval_with_width(
 
 def _delong(data: "TestSet", options: TestOptions) -> Evidence:
     # With the classes exchanged, the AUC is one minus itself.
-    positive = auc.positive_rows(data.rows.y) ^ data.computes("one_minus_auc")
-    positive ^= data.target.scored == 0
+    positive = auc.positive_rows(data.rows.y, data.target) ^ data.computes("one_minus_auc")
     placed = {name: auc.placements(positive, scores) for name, scores in data.outputs.items()}
     test = partial(auc.delong_of_placements, alternative=options.alternative)
     return Evidence(

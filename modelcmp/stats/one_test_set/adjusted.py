@@ -27,6 +27,8 @@ from modelcmp.stats.result import (
 from modelcmp.stats.ties import RELATIVE_TOLERANCE, Floats
 
 _FEW_DF = 12
+# The least skewness of an estimate falls from this to 0 as the sample grows to `_FEW_SCORES`.
+_ASSUMED_SKEWNESS, _FEW_SCORES = 0.4, 20
 
 
 class Side(NamedTuple):
@@ -83,7 +85,7 @@ class Adjusted:
     """
 
     estimates: Floats
-    # The skewness of each estimate, as the data show it.
+    # The size of each estimate's skewness.
     skewness: Floats
     above: Side
     below: Side
@@ -100,26 +102,29 @@ class Adjusted:
         steps: ArrayLike = 0.0,
         biases: ArrayLike = 0.0,
         share_at_zero: float = 1.0,
-        may_hide_tail: bool = False,
+        n_scores: float | None = None,
         span: float = math.inf,
     ) -> Self:
         """`skews` are third cumulants over variances. `steps` and `biases` have two rows.
 
         The steps are how far one further row could move an estimate down, and up. The biases are
         how far it may be too high on average, and too low. A step counts in full against a margin,
-        and by `share_at_zero` against no difference. Data other than labels `may_hide_tail`.
+        and by `share_at_zero` against no difference. `n_scores` is the effective sample size of data
+        that may have a long tail; labels have none.
         """
         down, up = np.broadcast_to(steps, (2, len(estimates)))
         too_high, too_low = np.broadcast_to(biases, (2, len(estimates)))
         df, share = np.broadcast_to(df, len(estimates)), np.where(errors == 0, 1, share_at_zero)
-        skewness = skews / np.where(errors > 0, errors, 1)
-        if may_hide_tail:
+        skewness, least = np.abs(skews) / np.where(errors > 0, errors, 1), 0.0
+        if n_scores is not None:
             # A sample understates a long tail, most of all when its mean is too low.
-            # A very small one cannot show that it has none.
             skews = skews * np.where(df < _FEW_DF, 4, np.minimum(1 + 50 * skewness**2, 4))
-        above = Side(estimates - too_high, errors, df, np.maximum(-skews, 0), down, share * down)
-        below = Side(-estimates - too_low, errors, df, np.maximum(skews, 0), up, share * up)
-        return cls(estimates, skewness, above, below, span)
+            # A small one often shows no sign of it, so some is assumed on both sides.
+            least = _ASSUMED_SKEWNESS * max(1 - n_scores / _FEW_SCORES, 0)
+        below_tail, above_tail = np.maximum([-skews, skews], least * errors)
+        above = Side(estimates - too_high, errors, df, below_tail, down, share * down)
+        below = Side(-estimates - too_low, errors, df, above_tail, up, share * up)
+        return cls(estimates, np.maximum(skewness, least), above, below, span)
 
     def intervals(self, confidence_level: float, alternative: Alternative = "two-sided") -> Floats:
         """The two ends, a row per quantity."""
@@ -139,7 +144,7 @@ class Adjusted:
             reach = side.estimate - side._replace(growth=0.0).limit(0.025)
             if (reach > 1.1 * plain_reach).any():
                 return False
-        return not (np.abs(self.skewness) > most_skewness).any()
+        return not (self.skewness > most_skewness).any()
 
     def results(self, alternative: Alternative) -> "ResultBatch":
         lower, upper = (side.tail(0, side.step_at_zero) for side in (self.below, self.above))

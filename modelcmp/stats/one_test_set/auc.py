@@ -11,6 +11,7 @@ from scipy import special
 
 from modelcmp.errors import InputError, UndefinedMetricError, ZeroVarianceError
 from modelcmp.interval import Interval
+from modelcmp.metrics.target import Target, describe_target, require_positive_class
 from modelcmp.stats.columns import checked_columns
 from modelcmp.stats.result import Alternative
 from modelcmp.stats.student import StudentResult, student_test
@@ -56,7 +57,12 @@ class Placements:
 
 
 def delong(
-    y_true: ArrayLike, a: ArrayLike, b: ArrayLike, *, alternative: Alternative = "two-sided"
+    y_true: ArrayLike,
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    pos_label: Any = None,
+    alternative: Alternative = "two-sided",
 ) -> DeLongResult:
     """Test two models' ROC AUC on the same rows (DeLong, DeLong and Clarke-Pearson, 1988).
 
@@ -67,11 +73,13 @@ def delong(
     Parameters
     ----------
     y_true : array_like
-        Labels of two classes. The last in sorted order is the positive one.
+        Labels of two classes.
     a : array_like
         The first model's scores, higher for the positive class.
     b : array_like
         The second model's scores.
+    pos_label : optional
+        The positive class. Needed unless the labels are 0 and 1, ±1, booleans, or "no" and "yes".
     alternative : {"two-sided", "greater", "less"}
         "greater" means that a's AUC is the larger.
 
@@ -92,7 +100,9 @@ def delong(
     (0.889, 0.556)
     """
     truth, *scores = checked_columns({"y_true": y_true, "a": a, "b": b})
-    positive = positive_rows(truth)
+    target = describe_target(truth, regression=False, pos_label=pos_label)
+    require_positive_class(target, "DeLong's test")
+    positive = positive_rows(truth, target)
     for name, column in zip("ab", scores, strict=True):
         if column.dtype.kind not in "biuf":
             raise InputError(f"{name} must hold scores, not labels such as {column.item(0)!r}.")
@@ -100,8 +110,8 @@ def delong(
     return delong_of_placements(first, second, alternative=alternative)
 
 
-def positive_rows(y_true: NDArray[Any]) -> NDArray[np.bool_]:
-    """Which rows are of the last of two classes, each of which must have two rows."""
+def positive_rows(y_true: NDArray[Any], target: Target) -> NDArray[np.bool_]:
+    """Which rows are of the class that scores are for. Each class must have two rows."""
     codes, classes = pd.factorize(y_true, sort=True)
     labels, rows = classes.tolist(), np.bincount(codes)
     if len(labels) != 2:
@@ -113,7 +123,7 @@ def positive_rows(y_true: NDArray[Any]) -> NDArray[np.bool_]:
             f"DeLong's test needs 2 rows of each class, but {labels[rows.argmin()]!r} has 1. "
             "Use a larger test set."
         )
-    return codes == 1
+    return codes == target.scored
 
 
 def placements(positive: NDArray[np.bool_], scores: NDArray[Any]) -> Placements:

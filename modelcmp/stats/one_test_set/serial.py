@@ -18,8 +18,6 @@ _FEWEST_ROWS = 3
 _FEWEST_EFFECTIVE_ROWS = 10
 # Each cosine term must stand for this many times the longest lag that is correlated.
 _LAGS_PER_TERM = 6
-# A week of days, a year of months and a day of hours.
-_SEASONS = (7, 12, 24)
 # Bursts of large differences lower the degrees of freedom no further than this.
 _FEWEST_BURSTS = 10
 
@@ -132,8 +130,9 @@ def _memory(z: Floats) -> int:
         return 0
     # Bartlett's variance, on the products' own spread so that two outliers make no season.
     variances = np.abs(_lagged_products(z**2, n_lags)) * (1 + 2 * (np.cumsum(r**2) - r**2))
-    # The usual seasons are expected, so they need no correction for the search over lags.
-    levels = np.where(np.isin(np.arange(1, n_lags + 1), _SEASONS), 0.05, 0.05 / n_lags)
+    # Missing a season is the worse error, and most seasons are short, so short lags are tested
+    # leniently. In a long series, the threshold of 0.2 keeps false alarms rare.
+    levels = np.minimum(0.5 / np.arange(1, n_lags + 1), 0.15)
     is_clear = products > -special.ndtri(levels) * np.sqrt(variances)
     return int(np.flatnonzero(is_clear & (r > 0.2)).max(initial=-1)) + 1
 
