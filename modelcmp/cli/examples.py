@@ -1,29 +1,25 @@
 """The data that commands fit models on: a user's table, or what scikit-learn ships."""
 
-import argparse
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 from sklearn import datasets
 
-from modelcmp.cli.fitting import DATA_FLAGS
-from modelcmp.cli.flags import keywords, refuse_flags
+from modelcmp.cli.arguments import Args, refuse_flags
+from modelcmp.cli.designs import named_splitter
+from modelcmp.cli.reading import open_tables
 from modelcmp.columns import is_time
-from modelcmp.errors import InputError, check_choice
+from modelcmp.errors import InputError, Note, check_choice
 from modelcmp.evaluation.leaks import find_dates, find_identifiers, order_in_time, refuse_dated_rows
 from modelcmp.metrics.task import is_amount
-from modelcmp.models.named import task_of_own_models
 from modelcmp.models.own import is_own
 from modelcmp.readers.data import data_frame
 from modelcmp.readers.names import as_spelled
 from modelcmp.readers.options import bears_name
 from modelcmp.readers.table import Table
-from modelcmp.scores.read import opened
+from modelcmp.splits.plan import plan_splits
 from modelcmp.wording import counted, listed, named_list
-
-_NO_DATA = "without DATA, which goes before --models and --scoring"
 
 
 @dataclass(frozen=True)
@@ -36,43 +32,15 @@ class Examples:
     weights: Any = None
     test_rows: Any = None
     regression: bool = False
-    text_columns: list[str] = field(default_factory=list)
+    # The columns that hold text.
+    text: list[str] = field(default_factory=list)
     # The names in --drop that the file has.
     dropped: list[str] = field(default_factory=list)
 
 
-def load_examples(args: argparse.Namespace) -> Examples:
-    """The one table that `compare` is given, or its example."""
-    if args.data is None:
-        refuse_flags(args, (*DATA_FLAGS, "drop", "sheet", "encoding"), _NO_DATA)
-        X, y = datasets.load_breast_cancer(return_X_y=True)
-        return Examples(X, y, ["Data: scikit-learn's breast cancer set."], X.shape)
-    examples = read_examples(args.data, args, task_of(args))
-    check_dropped(args, [examples])
-    if examples.regression and args.stratify == "yes":
-        refuse_flags(args, ["stratify"], "to regression")
-    return examples
-
-
-def task_of(args: argparse.Namespace) -> str | None:
-    """The task that the flag states, or else the user's own models."""
-    return args.task or task_of_own_models(args.models)
-
-
-def check_dropped(args: argparse.Namespace, files: Collection[Examples]) -> None:
-    for name in args.drop or ():
-        if not any(name in examples.dropped for examples in files):
-            raise InputError(
-                f"DATA has no column or row {name!r}, which `drop=` names. Check its spelling."
-            )
-
-
-def read_examples(path: str, args: argparse.Namespace, task: str | None) -> Examples:
-    (cells,) = opened([path], **keywords(args, "sheet", "encoding")).values()
-    if not isinstance(cells, Table):
-        raise InputError(
-            f"{path} holds saved scores, not examples. Test them with 'modelcmp compare --scores'."
-        )
+def read_examples(path: str, args: Args, task: str | None) -> Examples:
+    """A file's features and target. Without a `task`, the target's values decide it."""
+    (cells,) = open_tables([path], args)
     dropped = [name for name in args.drop or () if bears_name(cells, name)]
     # Dates go only once their order has been seen.
     dates = [name for name in dropped if _holds_dates(cells, name)]
@@ -81,7 +49,7 @@ def read_examples(path: str, args: argparse.Namespace, task: str | None) -> Exam
     columns = list(table.columns)
     if args.target is None:
         message = f"Name the column to predict with `target=`: {listed(columns, last='or')}."
-        if hasattr(args, "scores"):
+        if args.command == "compare":
             message += " If the file holds results, give it as `scores=`."
         raise InputError(message)
     dates = [name for text in dates if (name := as_spelled(text, columns)) in table]
@@ -116,6 +84,16 @@ def read_examples(path: str, args: argparse.Namespace, task: str | None) -> Exam
     )
 
 
+def check_splits(data: Examples, args: Args) -> None:
+    """Refuse rows that the design cannot split, and say so if their groups were inferred."""
+    cv, groups = named_splitter(args, data.test_rows), None if data.groups is False else data.groups
+    try:
+        plan_splits(cv, data.y, data.y, groups, regression=data.regression, random_state=0)
+    except InputError as error:
+        inferences = [note for note in data.notes if isinstance(note, Note) and note.advice]
+        raise InputError(" ".join([str(error), *inferences])) from error
+
+
 def _holds_dates(table: Table, name: str) -> bool:
     column = table.find(name)
     return column is not None and is_time(pd.Index(filter(None, column.labels), name=column.name))
@@ -132,10 +110,10 @@ def _take_column(table: pd.DataFrame, keyword: str, name: str) -> pd.Series:
     return table.pop(name)
 
 
-def _take_test_rows(table: pd.DataFrame, args: argparse.Namespace) -> Any:
+def _take_test_rows(table: pd.DataFrame, args: Args) -> Any:
     if args.cv != "fixed":
-        refuse_flags(args, ["test-rows"], 'without `cv="fixed"`')
-    refuse_flags(args, ["test-size"], "with `test_rows=`")
+        refuse_flags(args, ["test_rows"], 'without `cv="fixed"`')
+    refuse_flags(args, ["test_size"], "with `test_rows=`")
     name, _, value = args.test_rows.partition("=")
     marks = _take_column(table, "test_rows", name).astype(str)
     if not (is_test := marks == as_spelled(value, marks.unique())).any():
@@ -172,7 +150,7 @@ def _preparation_notes(table: pd.DataFrame, text: list[Any], models: list[str] |
 
 
 def _in_time_order(
-    table: pd.DataFrame, dropped: list[str], args: argparse.Namespace, notes: list[str]
+    table: pd.DataFrame, dropped: list[str], args: Args, notes: list[str]
 ) -> pd.DataFrame:
     """The rows oldest first, for a time series. Dates count even if they are to be dropped."""
     if args.cv is None:
@@ -188,7 +166,7 @@ def _in_time_order(
     return table if order is None else table.iloc[order]
 
 
-def small_benchmark() -> dict[str, Any]:
+def demo_datasets() -> dict[str, Any]:
     """Ten small classification tasks that need no download."""
     digits, digit = (part[:500] for part in datasets.load_digits(return_X_y=True))
     patients, progression = datasets.load_diabetes(return_X_y=True)

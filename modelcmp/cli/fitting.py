@@ -1,234 +1,225 @@
-"""The flags of commands that fit models, and where those fits run."""
+"""Fitting models: on one file for `compare`, on several for `benchmark`, and `rank`'s demo."""
 
-import argparse
-import os
-import sys
-from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager, redirect_stdout
-from itertools import count
-from pickle import PicklingError
+import json
+import shlex
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from modelcmp.cli.designs import CV_NAMES, named_splitter
-from modelcmp.cli.flags import add_flags, add_seed, keywords
-from modelcmp.errors import InputError
-from modelcmp.files import check_output_path, expanded
-from modelcmp.models.own import has_own_code, is_own, pickled_by_value
-from modelcmp.splits.designs import as_design
+from sklearn.datasets import load_breast_cancer
 
-_PASSED_ON = (
-    "scoring", "n-jobs", "checkpoint", "reuse", "error-score", "progress",
-    "confirm", "verify", "pos-label",
-)  # fmt: skip
-FITTING_FLAGS = ("models", "cv", "stratify", "save", "scheduler", *_PASSED_ON)
-DATA_FLAGS = ("target", "task", "groups", "sample-weight", "test-rows")
-_CONNECT_SECONDS = 10
+import modelcmp
+from modelcmp.cli import flags
+from modelcmp.cli.arguments import Args, keywords, refuse_flags
+from modelcmp.cli.designs import named_splitter
+from modelcmp.cli.examples import Examples, check_splits, demo_datasets, read_examples
+from modelcmp.cli.messages import with_flags
+from modelcmp.cli.output import (
+    as_json,
+    check_output_flags,
+    finish,
+    printed_on_failure,
+    save_scores,
+    shown,
+    verdict_keywords,
+)
+from modelcmp.cli.workers import n_workers, workers
+from modelcmp.errors import InputError, check_choice
+from modelcmp.files import expanded
+from modelcmp.metrics.scoring import resolve_scoring
+from modelcmp.metrics.target import describe_target
+from modelcmp.models.either_task import EitherTask
+from modelcmp.models.named import named_pipelines, task_of_own_models
+from modelcmp.scores.scores import Scores, record_of
+from modelcmp.wording import listed
 
-# Costs, in fits of a simple model on a small table: one of 1,000 rows and 20,000 cells at most.
-_WORKER_START = 150
-_ENSEMBLE_FIT = 20
-_SMALL_ROWS, _SMALL_CELLS = 1_000, 20_000
-_DEMO_SHAPES = ((300, 20),) * 10  # about those of the benchmark that `rank` fits
-
-
-def add_data_flags(parser: argparse.ArgumentParser) -> Any:
-    group = parser.add_argument_group("the columns of DATA")
-    group.add_argument("--target", metavar="COL", help="the column to predict")
-    group.add_argument(
-        "--task", choices=["classification", "regression"], help="(default: by the target's values)"
-    )
-    add_flags(group, "groups")
-    group.add_argument(
-        "--no-groups",
-        dest="groups",
-        action="store_const",
-        const=False,
-        help="take the rows as independent, even if an id recurs or rows are copies",
-    )
-    group.add_argument(
-        "--sample-weight", metavar="COL", help="a column that weights the scores, not the fits"
-    )
-    group.add_argument(
-        "--test-rows", metavar="COL=VALUE", help="the test set of --cv fixed, such as split=test"
-    )
-    return group
+DEMO_NOTE = "Data: small tasks that scikit-learn ships or makes."
+_DEMO_MODELS = ("svm", "logistic", "knn", "tree", "bayes")
+_FOR_BOTH_TASKS = ("forest", "knn")
+_PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
-def add_fitting_flags(parser: argparse.ArgumentParser) -> Any:
-    group = parser.add_argument_group("fitting models")
-    group.add_argument(
-        "--models",
-        nargs="+",
-        metavar="NAME",
-        help="forest, boosting, svm, knn, tree, dummy; for classes also logistic, bayes, lda; "
-        "for regression also ridge, linear. Or your own, as file.py:NAME or package.module:NAME, "
-        "where NAME is an estimator, a function f(X_train, y_train, X_test) or a mapping of "
-        "them; this runs the file's code",
-    )
-    group.add_argument(
-        "--cv",
-        choices=CV_NAMES,
-        help="the design (default: 10x10 kfold); "
-        "fixed trains each model several times on one split",
-    )
-    group.add_argument(
-        "--stratify", choices=["auto", "yes", "no"], help="(default: auto, if a class is rare)"
-    )
-    add_flags(group, "scoring")
-    group.add_argument("--pos-label", metavar="LABEL", help="the positive one of two classes")
-    add_seed(group)
-    group.add_argument(
-        "--jobs",
-        "--n-jobs",
-        dest="n_jobs",
-        type=int,
-        metavar="N",
-        help="workers (default: one for each core, unless the run is short)",
-    )
-    group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    group.add_argument(
-        "--checkpoint", metavar="FILE", help="keep each fit here, and resume from it"
-    )
-    group.add_argument("--reuse", metavar="FILE", help="fit only what these saved scores lack")
-    group.add_argument("--save", metavar="FILE", help="save the scores")
-    group.add_argument("--error-score", choices=["raise", "nan"], help="when a fit fails")
-    for flag, text in {
-        "--confirm": "make the fits on halves of the data that the half-sample t-test needs "
-        "(default: if that is the design's test)",
-        "--verify": "refit a few splits of your own models before reusing them (default: on)",
-        "--progress": "show a bar (default: in a terminal)",
-    }.items():
-        group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
-    return group
+def fit_and_compare(args: Args) -> str:
+    options = verdict_keywords(args) | keywords(args, "sequential")
+    if args.data is None:
+        reason = "without DATA, which goes before --models and --scoring"
+        refuse_flags(args, [*flags.DATA, *flags.FILES], reason)
+        X, y = load_breast_cancer(return_X_y=True)
+        data = Examples(X, y, ["Data: scikit-learn's breast cancer set."], X.shape)
+    else:
+        named_splitter(args)  # A bad flag is found before the file is read.
+        data = read_examples(args.data, args, args.task or task_of_own_models(args.models))
+    _check_dropped(args, [data])
+    if data.regression and args.stratify == "yes":
+        refuse_flags(args, ["stratify"], "to regression")
+    check_splits(data, args)
+    options |= fitting_keywords(args, [data.shape], {data.regression})
+    if args.metric is not None:
+        options["scoring"] = list(dict.fromkeys([args.metric, *(args.scoring or [])]))
+    options |= {"groups": data.groups, "sample_weight": data.weights}
+    options["cv"] = named_splitter(args, data.test_rows)
+    models = named_pipelines(args.models, regression=data.regression, text_columns=data.text)
+    if args.gate is not None:
+        check_choice("gate", args.gate, models)
+    with workers(args.scheduler):
+        result = modelcmp.compare(models, data.X, data.y, **options)
+    return finish(result, args, data.notes)
+
+
+def fit_demo(args: Args) -> Scores:
+    if args.cv in (None, "kfold") and args.repeats is None:
+        args.repeats = 1
+    args.confirm = bool(args.confirm)  # ranks need no half-sample fits
+    models = named_pipelines(args.models or _DEMO_MODELS, regression=False)
+    datasets = demo_datasets()
+    options = fitting_keywords(args, [X.shape for X, _ in datasets.values()], {False})
+    with workers(args.scheduler):
+        return modelcmp.benchmark(models, datasets, cv=named_splitter(args), **options)
+
+
+def benchmark(args: Args) -> str:
+    check_output_flags(args)
+    cv = named_splitter(args)
+    paths, task = dataset_names(args.data), args.task or task_of_own_models(args.models)
+    # Each file is read twice, so that all are checked before any fit but few are in memory.
+    outlines = {name: _outline(path, args, task) for name, path in paths.items()}
+    files = outlines.values()
+    _check_dropped(args, files)
+    options = fitting_keywords(args, [f.shape for f in files], {f.regression for f in files})
+    # The tests of these designs read the predictions.
+    options["keep_predictions"] = args.cv in ("holdout", "balanced", "time-series")
+    if args.test_rows is not None:
+        cv = {name: named_splitter(args, file.test_rows) for name, file in outlines.items()}
+    models = _models(args.models, outlines)
+    datasets = {name: partial(_dataset, path, args, task) for name, path in paths.items()}
+    with workers(args.scheduler):
+        scores = modelcmp.benchmark(models, datasets, cv=cv, **options)
+    _check_tasks(scores, outlines)
+    text = _table(scores, args, _notes(outlines))
+    if args.save is not None:
+        with printed_on_failure(text):
+            save_scores(scores, args.save)
+    return text
 
 
 def fitting_keywords(
-    args: argparse.Namespace,
-    default_cv: str = "kfold",
-    *,
-    shapes: Sequence[tuple[int, int]] = _DEMO_SHAPES,
+    args: Args, shapes: Sequence[tuple[int, int]], are_regressions: Collection[bool] = ()
 ) -> dict[str, Any]:
-    """The evaluator's keywords. A file that cannot be written is refused now, before the fits.
-
-    `shapes` are those of the datasets, which decide how many workers are worth starting.
-    """
-    _check_outputs(args)
-    cv = named_splitter(args.cv or default_cv, args)
-    options = {"cv": cv, **keywords(args, "random-state", *_PASSED_ON)}
+    """The evaluator's keywords, for datasets of these shapes and tasks."""
+    options = keywords(args, *flags.EVALUATION, flags.SEED)
     if args.scheduler is None:
-        options.setdefault("n_jobs", _n_workers(args, cv, shapes))
+        options.setdefault("n_jobs", n_workers(args, shapes))
+    if len(are_regressions) == 1:  # The metric tells the task, even if no model declares it.
+        options.setdefault("scoring", "rmse" if True in are_regressions else "accuracy")
     return options
 
 
-def default_scoring(regression: bool) -> str:
-    """Named, so that the evaluator knows the task even if no model declares it."""
-    return "rmse" if regression else "accuracy"
-
-
-def save_scores(scores: Any, path: str | None) -> None:
-    """Fits that took hours are kept under a new name if the file that was named must stay."""
-    from modelcmp.scores.storage import WouldLoseFitsError
-
-    if path is None:
-        return
-    try:
-        scores.save(path)
-    except WouldLoseFitsError as error:
-        file = expanded(path)
-        names = (file.with_stem(f"{file.stem}-{number}") for number in count(2))
-        scores.save(spare := next(name for name in names if not name.exists()))
-        raise InputError(f"{error} These scores were saved as {spare} instead.") from error
-
-
-def _check_outputs(args: argparse.Namespace) -> None:
-    from modelcmp.scores.storage import check_writable
-
-    for path in keywords(args, "save", "checkpoint").values():
-        check_writable(path)
-    if (plot := getattr(args, "plot", None)) is not None:
-        figure = check_output_path(plot)
-        for flag, path in keywords(args, "save", "checkpoint", "reuse").items():
-            if expanded(path).resolve() == figure:
-                raise InputError(f"`plot=` would overwrite the file of `{flag}=`. Name another.")
-
-
-def _n_workers(args: argparse.Namespace, cv: Any, shapes: Sequence[tuple[int, int]]) -> int:
-    """As many workers as there are cores, if each has fits that take longer than its start."""
-    from joblib import cpu_count
-
-    from modelcmp.splits.half_samples import half_shape_for
-
-    n_halvings, n_folds = half_shape_for(as_design(cv), args.confirm) or (0, 0)
-    half_work = n_halvings * n_folds  # twice as many fits, on half of the rows
-    per_split = sum(
-        _WORKER_START if is_own(name) else _ENSEMBLE_FIT if name in ("forest", "boosting") else 1
-        for name in args.models or ("forest", "logistic")
-    )
-    work = per_split * sum(
-        (cv.get_n_splits(range(rows)) + half_work)
-        * max(1, rows / _SMALL_ROWS, rows * columns / _SMALL_CELLS)
-        for rows, columns in shapes
-    )
-    return max(1, min(cpu_count(), int(work // _WORKER_START)))
-
-
-@contextmanager
-def workers(address: str | None) -> Iterator[None]:
-    """Run joblib's work on a Dask cluster if one is named, and with the user's code at hand."""
-    with ExitStack() as stack:
-        if has_own_code():
-            stack.enter_context(_prints_to_stderr())
-            stack.enter_context(_fresh_workers() if address is None else pickled_by_value())
-        if address is not None:
-            stack.enter_context(_cluster(address))
-        try:
-            yield
-        except (PicklingError, BrokenExecutor) as error:
-            cause = str(error.__cause__ or error).strip('"\n').splitlines()[-1]
+def _check_dropped(args: Args, files: Collection[Examples]) -> None:
+    for name in args.drop or ():
+        if not any(name in file.dropped for file in files):
             raise InputError(
-                f"The models could not be sent to the workers ({cause}). Install their code there "
-                "as a package, or fit them in this process with `n_jobs=1`."
-            ) from error
+                f"DATA has no column or row {name!r}, which `drop=` names. Check its spelling."
+            )
 
 
-@contextmanager
-def _cluster(address: str) -> Iterator[None]:
-    import joblib
+def dataset_names(paths: list[str]) -> dict[str, str]:
+    """Each file by its name without the extension, or by as much of its path as makes it unique."""
+    files = [expanded(path).absolute() for path in paths]
+    for file, count in Counter(file.resolve() for file in files).items():
+        if count > 1:
+            raise InputError(f"DATA names {file} twice. Give each file once.")
+    options = [_names_of(file) for file in files]
+    taken = Counter(name for names in options for name in set(names))
+    return {
+        next(name for name in names if taken[name] == 1): path
+        for names, path in zip(options, paths, strict=True)
+    }
 
+
+def _names_of(file: Path) -> list[str]:
+    stem = Path(file.stem).stem if file.suffix.lower() in _PACKED else file.stem
+    return [stem, file.name, f"{file.parent.name}/{stem}", file.as_posix()]
+
+
+def _outline(path: str, args: Args, task: str | None) -> Examples:
+    """All about a file but its rows, once they are known to suit the design and the metrics."""
     try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("`scheduler=` needs Dask. Install modelcmp's extra [dask].") from None
+        data = read_examples(path, args, task)
+        target = describe_target(data.y, regression=data.regression, pos_label=args.pos_label)
+        resolve_scoring(args.scoring, target)
+        check_splits(data, args)
+    except InputError as error:
+        if path in str(error):
+            raise
+        raise InputError(f"{path}: {error}") from error
+    return replace(data, X=None, y=None, groups=None, weights=None)
+
+
+def _dataset(path: str, args: Args, task: str | None) -> tuple[Any, ...]:
+    data = read_examples(path, args, task)
+    y = data.y
+    if y.dtype.kind in "if" and (y % 1 == 0).all():  # EitherTask infers the task from the type
+        y = y.astype(float if data.regression else int)
+    return data.X, y, data.groups, data.weights
+
+
+def _models(names: list[str] | None, outlines: dict[str, Examples]) -> dict[str, Any]:
+    # Any file may hold text, also one that is added to the run later.
+    make = partial(named_pipelines, text_columns=None)
+    regressions = [name for name, outline in outlines.items() if outline.regression]
+    if len(regressions) in (0, len(outlines)):
+        return make(names, regression=bool(regressions))
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at `scheduler={address}`: {error}") from error
-    with client, joblib.parallel_config(backend="dask"):
-        yield
+        classifiers = make(names or _FOR_BOTH_TASKS, regression=False)
+        regressors = make(names or _FOR_BOTH_TASKS, regression=True)
+    except InputError as error:
+        raise InputError(
+            f"Taken as regression: {listed(regressions)}; the other files as classification. "
+            f"Each model must do both. {error}"
+        ) from error
+    return {
+        name: EitherTask(model, regressors[name]) if hasattr(model, "fit") else model
+        for name, model in classifiers.items()
+    }
 
 
-@contextmanager
-def _fresh_workers() -> Iterator[None]:
-    """joblib keeps its workers between calls, and they keep their import path and their modules."""
-    from joblib.externals.loky import get_reusable_executor
+def _check_tasks(scores: Scores, outlines: dict[str, Examples]) -> None:
+    """Where no model declares a task, the evaluator reads it from the predictions."""
+    for name, info in record_of(scores).datasets.items():
+        if outlines[name].regression and not info.regression:
+            raise InputError(
+                f"The dataset {name!r} was scored as classification, because every model predicts "
+                "only values of its target. Add the model dummy to `models=`, and start again."
+            )
 
-    get_reusable_executor(reuse=True).shutdown()
+
+def _notes(outlines: dict[str, Examples]) -> list[str]:
+    """What was assumed about the files, each note once."""
+    about: dict[str, list[str]] = {}
+    for name, outline in outlines.items():
+        for note in outline.notes:
+            about.setdefault(note, []).append(name)
+    return [f"{', '.join(names)}: {with_flags(note)}" for note, names in about.items()]
+
+
+def _table(scores: Scores, args: Args, notes: list[str]) -> str:
     try:
-        yield
-    finally:
-        get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+        text = shown(modelcmp.significance_table(scores), args, notes if args.json else ())
+    except InputError as error:  # as with one model; the fits are not to be lost for that
+        reason = with_flags(f"Nothing was tested. {error}")
+        rows = json.loads(scores.summary().to_json(orient="records", double_precision=15))
+        data = {"summary": rows, "notes": [reason, *notes]}
+        text = as_json(data) if args.json else f"{scores}\n\n{reason}"
+    return text if args.json else "\n\n".join([text, "\n".join(notes), _next_steps(args)])
 
 
-@contextmanager
-def _prints_to_stderr() -> Iterator[None]:
-    """Keep what the user's code prints, here or in a worker, out of the result."""
-    sys.stdout.flush()
-    stdout = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        os.dup2(stdout, 1)
-        os.close(stdout)
+def _next_steps(args: Args) -> str:
+    if (path := args.save or args.checkpoint) is None:
+        return "The scores were not kept. To rank the models or write a report, add --save."
+    file = shlex.quote(str(expanded(path)))
+    test = f"rank {file}" if len(args.data) > 1 else f"compare --scores {file}"
+    steps = (test, f"table {file} --format latex", f"report {file} -o report.html")
+    return "Next steps:" + "".join(f"\n  modelcmp {step}" for step in steps)

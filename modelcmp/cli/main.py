@@ -3,31 +3,20 @@
 import argparse
 import io
 import os
-import shlex
 import sys
 import warnings
 from collections.abc import Sequence
-from itertools import pairwise
+from importlib import import_module
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, NoReturn
 
-from modelcmp.choices import ChoiceError, Offer, with_lines
-from modelcmp.cli import benchmark, compare, items, leaderboard, predictions, rank, report, table
-from modelcmp.cli.output import with_flags
-from modelcmp.cli.reading import offered_commands
+from modelcmp.choices import ChoiceError, Offer
+from modelcmp.cli.arguments import Args
+from modelcmp.cli.flags import ALL_FLAGS, COMMANDS
+from modelcmp.cli.messages import complain, offered_command
 from modelcmp.errors import InputError, ModelcmpWarning
 from modelcmp.models.own import own_code
-
-COMMANDS = {
-    "compare": compare,
-    "benchmark": benchmark,
-    "rank": rank,
-    "leaderboard": leaderboard,
-    "table": table,
-    "predictions": predictions,
-    "items": items,
-    "report": report,
-}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,88 +35,90 @@ class _PrintVersion(argparse.Action):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="modelcmp", description="Is one model really better than another?")
     parser.add_argument("--version", action=_PrintVersion, nargs=0, help="show the version")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, module in COMMANDS.items():
-        # Abbreviated flags would break whenever a flag is added.
-        module.add_arguments(
-            commands.add_parser(
-                name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
-            )
+    # A keyword is None unless it is given, also in a command that has no flag for it.
+    parser.set_defaults(**{flag.keyword: None for flag in ALL_FLAGS})
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, command in COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name,
+            usage=f"%(prog)s {command.flags[0].settings['metavar']} [options]",
+            help=command.summary,
+            description=command.summary,
+            allow_abbrev=False,  # An abbreviation would break whenever a flag is added.
         )
+        for title, flags in command.sections.items():
+            section = subparser.add_argument_group(title)
+            for _, grouped in groupby(flags, lambda flag: flag.keyword):
+                rivals = list(grouped)
+                place = section.add_mutually_exclusive_group() if len(rivals) > 1 else section
+                for flag in rivals:
+                    place.add_argument(*flag.names, **flag.settings)
     return parser
-
-
-def _parse(argv: Sequence[str]) -> argparse.Namespace:
-    """A flag with several values takes the files that follow it, so offer to move them."""
-    parser = build_parser()
-    try:
-        return parser.parse_args(argv)
-    except InputError as error:
-        files = [
-            word
-            for before, word in pairwise(argv[1:])
-            if not before.startswith("-") and Path(word).is_file()
-        ]
-        moved = [*argv[:1], *files, *(word for word in argv[1:] if word not in files)]
-        if files:
-            parser.parse_args(moved)
-            raise ChoiceError(
-                "Files go before any flag that takes several values.",
-                [Offer({}, "the same, with the files first", shlex.join(moved))],
-            ) from error
-        raise
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status: 2 for bad input; 1 or 3 from a gate."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    args, argv = argparse.Namespace(), sys.argv[1:] if argv is None else argv
+    args = Args(command=None, checkpoint=None)
     try:
-        args = _parse(argv)
-        with warnings.catch_warnings(record=True) as caught, own_code():
-            warnings.simplefilter("always", ModelcmpWarning)
-            text = COMMANDS[args.command].run(args)
-        for message in dict.fromkeys(str(warning.message) for warning in caught):
-            _complain("warning", message)
-        if text:
-            print(text.rstrip("\n"), flush=True)
+        _parse(sys.argv[1:] if argv is None else argv, args)
+        return _run(args)
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return int(getattr(args, "exit_status", 0))
     except ChoiceError as error:
-        offers = offered_commands(error, argv)
-        _complain("error", error.question, offers)
-        return 2
+        commands = [(offered_command(offer, args), offer.outcome) for offer in error.offers]
+        complain("error", error.question, commands)
     except (InputError, OSError) as error:
-        _complain("error", str(error))
-        return 2
+        complain("error", str(error))
     except MemoryError:
-        _complain("error", "Out of memory. " + _less_memory(args))
-        return 2
+        remedy = "fewer workers with `n_jobs=`" if _fits(args) else "a machine with more"
+        complain("error", f"Out of memory. Use fewer rows or columns, or {remedy}.")
     except KeyboardInterrupt:
-        _complain("interrupted", _after_interrupt(args))
+        complain("interrupted", _what_was_kept(args))
         return 130
-    return int(vars(args).get("exit_status", 0))
+    return 2
 
 
-def _fits(args: argparse.Namespace) -> bool:
-    return hasattr(args, "checkpoint") and not (vars(args).get("file") or vars(args).get("scores"))
+def _parse(argv: Sequence[str], args: Args) -> None:
+    """Fill in `args`. A flag with several values swallows files, so offer to move those."""
+    parser = build_parser()
+    try:
+        parser.parse_args(argv, args)
+    except InputError as error:
+        files = [
+            word
+            for before, word in pairwise(argv[1:])
+            if not before.startswith("-") and Path(word).is_file()
+        ]
+        if not files:
+            raise
+        parser.parse_args([argv[0], *files, *(w for w in argv[1:] if w not in files)], args)
+        raise ChoiceError(
+            "Files go before any flag that takes several values.",
+            [Offer({}, "the same, with the files first")],
+        ) from error
 
 
-def _less_memory(args: argparse.Namespace) -> str:
-    if _fits(args):
-        return "Use fewer rows or columns, or fewer workers with `n_jobs=`."
-    return "Leave out the rows and columns that are not needed, or use a machine with more."
+def _run(args: Args) -> int:
+    with warnings.catch_warnings(record=True) as caught, own_code():
+        warnings.simplefilter("always", ModelcmpWarning)
+        module = import_module(f"modelcmp.cli.{COMMANDS[args.command].module}")
+        text = getattr(module, args.command)(args)
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        complain("warning", message)
+    print(text.rstrip("\n"), flush=True)
+    return int(getattr(args, "exit_status", 0))
 
 
-def _after_interrupt(args: argparse.Namespace) -> str:
-    if getattr(args, "checkpoint", None):
-        return f"the finished fits are in {args.checkpoint}; the same command carries on from them."
+def _fits(args: Args) -> bool:
+    return args.command in ("compare", "benchmark", "rank") and not args.scores
+
+
+def _what_was_kept(args: Args) -> str:
+    if args.checkpoint:
+        return f"the finished fits are in {args.checkpoint}; the same command resumes from them."
     if _fits(args):
         return "no fit was kept; `checkpoint=` keeps them as they finish."
     return "no result."
-
-
-def _complain(kind: str, message: str, offers: Sequence[tuple[str, str]] = ()) -> None:
-    line = f"modelcmp: {kind}: {with_flags(' '.join(message.split()))}"
-    print(with_lines(line, offers), file=sys.stderr)

@@ -1,140 +1,137 @@
-"""Results and messages as the command line words them."""
+"""What a command prints and saves, and the checks of the flags that ask for it."""
 
-import argparse
-import ast
 import json
-import re
-import shlex
-import sys
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
-from modelcmp.cli.fitting import save_scores
-from modelcmp.cli.flags import LATEX_FLAGS, keywords, margins
-from modelcmp.errors import InputError
+from modelcmp.cli import flags
+from modelcmp.cli.arguments import Args, keywords, numbers_by_name, refuse_flags
+from modelcmp.cli.messages import complain, with_flags
+from modelcmp.errors import InputError, check_width
+from modelcmp.files import expanded
+from modelcmp.scores.storage import WouldLoseFitsError, check_writable
 
 _GATE_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
-_PAPER_FORMATS = ("latex", "methods", "bibtex")
-_KEYWORD = re.compile(r"`([a-z_]+)=([^`]*)`")
-_FLAG_OF = {
-    "candidate": "gate",
-    "n_jobs": "jobs",
-    "random_state": "seed",
-    "n_repeats": "repeats",
-    "m": "repeats",
-    "n_splits": "folds",
-}
-_SPELLED_OUT = {
-    "higher_is_better=": "--higher-is-better or --lower-is-better",
-    "keep_predictions=True": "--save",
-    "stratify=True": "--stratify yes",
-    "stratify=False": "--stratify no",
-    "cv=LeaveOneOut()": "--cv loo",
-}
 
 
-def with_flags(text: str, *, quoted: bool = False) -> str:
-    """Rewrite each keyword in backticks, such as `missing="keep"`, as its flag."""
-    quote = "`" if quoted else ""
-    return _KEYWORD.sub(lambda match: quote + _flag(*match.groups()) + quote, text)
-
-
-def _flag(keyword: str, value: str) -> str:
-    if spelled := _SPELLED_OUT.get(f"{keyword}={value}"):
-        return spelled
-    if keyword == "higher_is_better":
-        return _direction_flags(value)
-    try:
-        parsed = ast.literal_eval(value)
-    except (ValueError, SyntaxError):
-        parsed = value
-    flag = _FLAG_OF.get(keyword, keyword).replace("_", "-")
-    if isinstance(parsed, bool):
-        return f"--{flag}" if parsed else f"--no-{flag}"
-    if isinstance(parsed, dict):
-        words = [f"{key}={item}" for key, items in parsed.items() for item in _each(items or "")]
+def check_output_flags(args: Args) -> None:
+    """Refuse flags that have no effect, and files that cannot be written, before any work."""
+    if args.json:
+        refuse_flags(args, ["format"], "with `json=True`")
+    if args.width is not None:
+        check_width(args.width)
+    if args.format != "latex":
+        refuse_flags(args, flags.LATEX, 'without `format="latex"`')
+        if args.plot is None:
+            refuse_flags(args, ["width"], 'without `format="latex"` or `plot=`')
+    for path in keywords(args, "save", "checkpoint").values():
+        check_writable(path)
+    if args.plot is None:
+        refuse_flags(args, ["kind", "no_caption", "pair", "rope"], "without `plot=`")
     else:
-        words = [] if parsed == "" else list(map(str, _each(parsed)))
-    return shlex.join([f"--{flag}", *words])
+        _check_figure_flags(args)
 
 
-def _direction_flags(value: str) -> str:
-    one = re.fullmatch(r'\{"(.*)": (True|False)\}', value)
-    flag = "--lower-is-better" if (one[2] if one else value) == "False" else "--higher-is-better"
-    return shlex.join(["--metric", one[1], flag]) if one else flag
+def _check_figure_flags(args: Args) -> None:
+    from modelcmp.plots.export import check_figure_path
+
+    check_figure_path(args.plot)
+    for keyword, path in keywords(args, "save", "checkpoint", "reuse").items():
+        if expanded(path).resolve() == expanded(args.plot).resolve():
+            raise InputError(f"`plot=` would overwrite the file of `{keyword}=`. Name another.")
+    if args.kind not in ("scatter", "simplex"):
+        refuse_flags(args, ["pair"], 'without `kind="scatter"` or `kind="simplex"`')
+    if args.kind != "simplex":
+        refuse_flags(args, ["rope"], 'without `kind="simplex"`')
 
 
-def _each(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+def verdict_keywords(args: Args) -> dict[str, Any]:
+    """The keywords of a comparison's test. With --gate, the margins are for the gate instead."""
+    options = keywords(args, *flags.VERDICT, flags.SEED)
+    margins = numbers_by_name("margin", options.pop("margin", []))
+    if not all(0 < margin < math.inf for margin in margins.values()):
+        raise InputError(f"`margin=` takes a number above 0; got {args.margin}.")
+    if args.gate is not None:
+        refuse_flags(args, ["margin_test", "alternative", "correction", "kind"], "to `gate=`")
+        if args.format in ("latex", "html"):
+            raise InputError(f"A gate has no {args.format} form. Use text, markdown or JSON.")
+        if not margins:
+            raise InputError("`gate=` needs a `margin=`: the loss that you could accept.")
+    elif not margins:
+        refuse_flags(args, ["margin_test"], "without `margin=`")
+    elif margins.keys() != {""}:
+        raise InputError("`margin=` takes one number. A margin for each metric is for `gate=`.")
+    else:
+        options["margin"] = margins[""]
+    return options
 
 
-def finish(result: Any, args: argparse.Namespace, notes: Any = ()) -> str:
-    """Save the files that were asked for, and give the text to print."""
-    if vars(args).get("save") is not None:  # First, since the fits may have taken hours.
-        with printed_anyway(str(result)):
+def finish(result: Any, args: Args, notes: Sequence[str] = ()) -> str:
+    """Save the files that were asked for, and give the text to print.
+
+    With --gate, that is the gate's text, and its outcome becomes `args.exit_status`.
+    """
+    if args.save is not None:  # First, since the fits may have taken hours.
+        with printed_on_failure(str(result)):
             save_scores(result.scores, args.save)
-    result = _gated(result, args)
-    with printed_anyway(text := shown(result, args, notes)):
-        if args.plot is not None:
-            from modelcmp.plots.export import save_figure
+    if args.gate is not None:
+        margins = numbers_by_name("margin", args.margin)
+        if "" in margins:
+            margins = dict.fromkeys(result.metrics, margins.pop("")) | margins
+        result = result.gate(args.gate, margins)
+        args.exit_status = _GATE_STATUS[result.status]
+    text = shown(result, args, notes)
+    if args.plot is not None:
+        from modelcmp.plots.export import save_figure
 
-            options = keywords(args, "kind", "width", "pair", "rope")
+        options = keywords(args, "kind", "width", "pair", "rope")
+        with printed_on_failure(text):
             save_figure(result.plot(caption=not args.no_caption, **options), args.plot)
     return text
 
 
-def _gated(comparison: Any, args: argparse.Namespace) -> Any:
-    """The comparison or, with --gate, its gate, whose outcome becomes the exit status."""
-    if vars(args).get("gate") is None:
-        return comparison
-    by_metric = margins(args)
-    if "" in by_metric:
-        by_metric = dict.fromkeys(comparison.metrics, by_metric.pop("")) | by_metric
-    gate = comparison.gate(args.gate, by_metric)
-    args.exit_status = _GATE_STATUS[gate.status]
-    return gate
-
-
-def shown(result: Any, args: argparse.Namespace, notes: Any = ()) -> str:
-    """A result in the format that is asked for, along with what the command itself assumed."""
+def shown(result: Any, args: Args, notes: Sequence[str] = ()) -> str:
+    """A result in the format that was asked for, with the `notes` of the command itself."""
+    is_table = hasattr(result, "grid")
+    notes = [*(result.grid if is_table else result).notes, *notes]
+    if args.format in ("latex", "methods", "bibtex"):
+        for note in notes:  # These formats are for a paper, and leave advice out.
+            complain("note", note)
+        if args.format == "latex":
+            return str(result.to_latex(**keywords(args, *flags.LATEX, "width")))
+        return str(getattr(result, args.format)())
+    is_text = args.format in (None, "text")
+    worded = tuple(with_flags(note, quote="" if is_text else "`") for note in notes)
+    if is_table:
+        result = replace(result, grid=replace(result.grid, notes=worded))
+    else:
+        result = replace(result, notes=worded)
     if args.json:
-        return as_json(result.to_dict(), notes)
-    form = getattr(args, "format", None)
-    if form in _PAPER_FORMATS:
-        for note in (*notes, *_advice(result)):
-            print(f"modelcmp: note: {with_flags(note)}", file=sys.stderr)
-        if form == "latex":
-            return str(result.to_latex(**keywords(args, *LATEX_FLAGS, "width")))
-        return str(getattr(result, form)())
-    if hasattr(result, "grid"):
-        grid = replace(result.grid, notes=_worded([*result.grid.notes, *notes]))
-        table = replace(result, grid=grid)
-        return str(table if form in (None, "text") else getattr(table, f"to_{form}")())
-    if form not in (None, "text"):
-        return str(getattr(replace(result, notes=_worded([*result.notes, *notes])), f"to_{form}")())
-    summary, _, tables = str(result).partition("\n\n")
-    tables = re.sub(r" in \.[a-z_]+\.$", " in --json.", tables, flags=re.MULTILINE)
-    return with_flags("\n".join([summary, *notes])) + f"\n\n{tables}"
+        return as_json(result.to_dict())
+    return str(result if is_text else getattr(result, f"to_{args.format}")())
 
 
-def _worded(notes: Any) -> tuple[str, ...]:
-    return tuple(with_flags(note, quoted=True) for note in notes)
+def as_json(data: dict[str, Any]) -> str:
+    return json.dumps(data, indent=2, allow_nan=False, ensure_ascii=False)
 
 
-def _advice(result: Any) -> Any:
-    """The notes that a paper's text leaves out."""
-    return result.grid.notes if hasattr(result, "grid") else result.notes
-
-
-def as_json(data: dict[str, Any], notes: Any) -> str:
-    worded = [with_flags(note) for note in (*data["notes"], *notes)]
-    return json.dumps(data | {"notes": worded}, indent=2, allow_nan=False, ensure_ascii=False)
+def save_scores(scores: Any, path: str) -> None:
+    """Save the scores; under a new name, if the file has fits that they lack."""
+    try:
+        scores.save(path)
+    except WouldLoseFitsError as error:
+        file = expanded(path)
+        names = (file.with_stem(f"{file.stem}-{number}") for number in count(2))
+        scores.save(spare := next(name for name in names if not name.exists()))
+        raise InputError(f"{error} These scores were saved as {spare} instead.") from error
 
 
 @contextmanager
-def printed_anyway(text: str) -> Iterator[None]:
+def printed_on_failure(text: str) -> Iterator[None]:
     """Print a result that may have taken hours, if writing its files fails."""
     try:
         yield

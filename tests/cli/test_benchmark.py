@@ -13,8 +13,8 @@ from sklearn.metrics import accuracy_score, recall_score
 from sklearn.model_selection import TimeSeriesSplit, cross_val_score
 
 import modelcmp as mc
-from modelcmp.cli import compare, fitting
-from modelcmp.cli.benchmark import dataset_names
+from modelcmp.cli import fitting, results
+from modelcmp.cli.fitting import dataset_names
 from modelcmp.cli.main import build_parser, main
 from modelcmp.models.named import named_pipelines
 
@@ -213,7 +213,7 @@ def test_a_tilde_works_in_every_path(run):
 
 
 def test_running_out_of_memory_is_one_line(capsys, monkeypatch):
-    monkeypatch.setattr(compare, "run", Mock(side_effect=MemoryError))
+    monkeypatch.setattr(results, "compare", Mock(side_effect=MemoryError))
     assert main(["compare"]) == 2
     err = capsys.readouterr().err
     assert err.count("\n") == 1 and "Out of memory" in err and "--jobs" in err

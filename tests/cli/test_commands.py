@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 import modelcmp as mc
-from modelcmp.cli import compare
+from modelcmp.cli import results
 from modelcmp.cli.main import build_parser, main
-from modelcmp.cli.output import with_flags
+from modelcmp.cli.messages import with_flags
 from modelcmp.models.named import CLASSIFIERS, REGRESSORS
 
 QUICK = "--models bayes tree --repeats 1 --folds 3"
@@ -185,7 +185,7 @@ def test_the_remedy_in_a_message_works(run, capsys, text, pattern, winner):
     [("compare", "no fit was kept"), ("compare --checkpoint c.jsonl", "are in c.jsonl")],
 )
 def test_an_interrupt_says_what_was_kept(capsys, monkeypatch, command, words):
-    monkeypatch.setattr(compare, "run", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr(results, "compare", Mock(side_effect=KeyboardInterrupt))
     assert main(command.split()) == 130
     assert words in capsys.readouterr().err
 
