@@ -16,7 +16,7 @@ MOST_RESAMPLES = 1_000_000
 
 
 class InputError(ValueError):
-    """The input cannot give a trustworthy answer."""
+    """The input is invalid or ambiguous; the message gives the remedy."""
 
 
 class Note(str):
@@ -52,7 +52,7 @@ class FitError(InputError):
 
 
 class ModelcmpWarning(UserWarning):
-    """A method that was asked for by name is unreliable here, or something needs attention."""
+    """A method that was asked for by name is unreliable here, or a font or the like is missing."""
 
 
 def warn(message: str) -> None:

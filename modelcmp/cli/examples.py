@@ -48,7 +48,9 @@ def read_examples(path: str, args: Args, task: str | None) -> Examples:
     notes = list(table.attrs.pop("notes"))
     columns = list(table.columns)
     if args.target is None:
-        message = f"Name the column to predict with `target=`: {listed(columns, last='or')}."
+        # The target is usually the last column, so a long list keeps its end.
+        shown = columns if len(columns) <= 8 else [*columns[:5], "…", *columns[-2:]]
+        message = f"Name the column to predict with `target=`: {listed(shown, last='or')}."
         if args.command == "compare":
             message += " If the file holds results, give it as `scores=`."
         raise InputError(message)

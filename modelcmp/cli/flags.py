@@ -29,8 +29,10 @@ METRIC = Flag("--metric", "NAME", "the metric to analyse (default: the first)")
 METRICS = several("--metric", "NAME", "the metrics to show (default: the first)")
 SCORING = several("--scoring", "METRIC", "the metrics to compute; the first is tested")
 POS_LABEL = Flag("--pos-label", "LABEL", "the positive class (default: 1, true or yes)")
-SEED = Flag("--seed --random-state", "N", "the seed (default: 0)", type=int, dest="random_state")
-TEST = _method("test", "a test to use in place of the default for the design")
+SEED = Flag(
+    "--seed --random-state", "N", "the random seed (default: 0)", type=int, dest="random_state"
+)
+TEST = _method("test", "the test (default: chosen by the design). Each fits some designs only")
 LEVEL = [
     Flag("--alpha", "X", "the significance level (default: 0.05)", type=float),
     Flag("--control", "MODEL", "test each model against this one (default: test all pairs)"),
@@ -39,9 +41,17 @@ LEVEL = [
 VERDICT = [
     TEST,
     *LEVEL,
-    choice("--alternative", ["two-sided", "greater", "less"], "for first model minus second"),
+    choice(
+        "--alternative",
+        ["two-sided", "greater", "less"],
+        "the alternative hypothesis for the first model's score minus the second's",
+    ),
     several("--margin", "[METRIC=]X", "a difference too small to matter, which adds a second test"),
-    choice("--margin-test", ["equivalence", "non-inferiority"], "that test (default: equivalence)"),
+    choice(
+        "--margin-test",
+        ["equivalence", "non-inferiority"],
+        "what the test with --margin is to show (default: equivalence)",
+    ),
     Flag("--n-resamples", "N", "the draws of a bootstrap or a permutation test", type=int),
 ]
 GATE = Flag(
@@ -56,11 +66,16 @@ MISSING = choice(
     "what to do about missing scores (default: raise, which stops)",
 )
 RANK_TESTS = [
-    _method("omnibus", "the test of whether any models differ"),
-    _method("posthoc", "the test of each pair"),
+    _method("omnibus", "the omnibus test"),
+    _method("posthoc", "the post-hoc test"),
     MISSING,
 ]
-RANKING = [METRIC, *LEVEL, *RANK_TESTS, toggle("--tie-correction", "for Friedman's test")]
+RANKING = [
+    METRIC,
+    *LEVEL,
+    *RANK_TESTS,
+    toggle("--tie-correction", "correct Friedman's statistic for ties (default: yes)"),
+]
 TABLE = [METRICS, TEST, *LEVEL, Flag("--digits", "N", "the decimal places", type=int)]
 REPORT = [METRICS, TEST, *LEVEL, *RANK_TESTS]
 LEADERBOARD = [
@@ -69,7 +84,7 @@ LEADERBOARD = [
         ["win_rate", "mean", "median", "iqm", "skill"],
         "the summary of each model's scores (default: win_rate; over runs, iqm)",
     ),
-    choice("--over", ["datasets", "runs"], "what is treated as random (default: datasets)"),
+    choice("--over", ["datasets", "runs"], "what to generalize over (default: datasets)"),
     Flag("--baseline", "MODEL", "the model that skill is measured against"),
     METRIC,
     MISSING,
@@ -87,7 +102,7 @@ FILES = [*FILE_FORMAT, several("--drop", "NAME", "rows or columns to leave out")
 COLUMNS = [
     several(
         "--columns",
-        "OURS=THEIRS",
+        "ROLE=COLUMN",
         "give columns their roles, as in model=algo value=acc, or model=@file, @folder or "
         "@header; repeat a role for several columns, and write model= for none",
         Pairs,
@@ -95,8 +110,8 @@ COLUMNS = [
     several("--where", "COL=VALUE", "keep only the rows with these values", Pairs),
 ]
 DIRECTION = [
-    switch("--higher-is-better", "as for accuracy (default: by the metric's name)"),
-    switch("--lower-is-better", "as for an error", False, dest="higher_is_better"),
+    switch("--higher-is-better", "higher scores are better (default: by the metric's name)"),
+    switch("--lower-is-better", "lower scores are better", False, dest="higher_is_better"),
 ]
 RESULTS = [
     *COLUMNS,
@@ -116,7 +131,7 @@ SHAPE = [
 
 # One test set
 
-GROUPS = Flag("--groups", "COL", "a column that ties rows together, such as the patient")
+GROUPS = Flag("--groups", "COL", "a column of groups, such as patients")
 WEIGHTS = Flag("--sample-weight", "COL", "a column of weights for the rows in each score")
 TEST_ROWS = [
     GROUPS,
@@ -124,7 +139,7 @@ TEST_ROWS = [
     several("--by", "COL", "also compare within each subgroup that these columns define"),
     Flag("--runs", "COL", "the column of training runs (default: one named seed or run)"),
     switch("--no-runs", "no column holds training runs", False, dest="runs"),
-    toggle("--ordered", "the rows are a time series (default: if they have dates)"),
+    toggle("--ordered", "the rows are a time series (default: by their dates and autocorrelation)"),
     Flag("--horizon", "N", "the steps ahead, for --test diebold-mariano (default: 1)", type=int),
 ]
 ITEMS = [
@@ -156,9 +171,9 @@ PREDICTIONS = [
 
 DATA = [
     Flag("--target", "COL", "the column to predict"),
-    choice("--task", ["classification", "regression"], "by default, judged by the target's values"),
+    choice("--task", ["classification", "regression"], "the task (default: by the target)"),
     GROUPS,
-    switch("--no-groups", "treat rows as independent, even if they recur", False, dest="groups"),
+    switch("--no-groups", "ignore repeated ids and duplicate rows", False, dest="groups"),
     WEIGHTS,
     Flag("--test-rows", "COL=VALUE", "the test set of --cv fixed, such as split=test"),
 ]
@@ -168,7 +183,8 @@ MODELS_TO_FIT = several(
     "forest, boosting, svm, knn, tree or dummy; for classes also logistic, bayes or lda; for "
     "regression also ridge or linear. Or your own, as file.py:NAME or package.module:NAME, where "
     "NAME is an estimator, a function f(X_train, y_train, X_test) or a mapping of them; this runs "
-    "the file's code. With a file of results: the models to keep",
+    "the file's code (default: forest, and logistic or ridge). With a file of results, "
+    "these are the models to keep",
 )
 EVALUATION = [
     SCORING,
@@ -198,7 +214,7 @@ LATEX = [
     toggle("--sd", "show the standard deviations (default: yes)"),
     toggle("--percent", "multiply the scores by 100 (default: no)"),
     toggle("--transpose", "swap rows and columns (default: no)"),
-    toggle("--escape", "treat your names and texts as plain text, not LaTeX (default: yes)"),
+    toggle("--escape", "escape names and captions (default: yes)"),
     Flag("--note", "TEXT", "your own footnote"),
     switch("--no-note", "leave out the footnote", False, dest="note"),
     Flag("--split", "N", "cut the table into parts of at most N columns", type=int),
@@ -216,7 +232,7 @@ def _output(*figure: Flag, more_formats: tuple[str, ...] = ()) -> dict[str, list
         ["text", "markdown", "latex", "html", *more_formats, "methods", "bibtex"],
         "what to print (default: text); methods is a paragraph for a paper, bibtex its references",
     )
-    width = Flag("--width", "INCHES", "of a LaTeX table or a figure, such as 3.25", type=float)
+    width = Flag("--width", "INCHES", "the width of a LaTeX table or a figure", type=float)
     return {"output": [JSON, formats, width, *figure], "with --format latex": LATEX}
 
 
@@ -354,7 +370,7 @@ COMMANDS = {
         "Write one HTML file with the verdict, table, diagrams and a methods paragraph.",
         {
             "input": [_RESULT_FILES],
-            "output": [Flag("--output -o", "FILE", "such as report.html", required=True)],
+            "output": [Flag("--output -o", "FILE", "the HTML file to write", required=True)],
             "the tests": REPORT,
             **_READING_RESULTS,
         },

@@ -66,7 +66,9 @@ def test_each_file_scores_as_it_does_alone(run):
 
 @pytest.mark.parametrize("data", ["a.csv", "a.csv b.csv.gz"])
 def test_the_next_steps_work(run, data):
-    steps = run(f"benchmark {data} {QUICK} --checkpoint '~/my run.jsonl'").out.split("To go on:")[1]
+    steps = run(f"benchmark {data} {QUICK} --checkpoint '~/my run.jsonl'").out.split("Next steps:")[
+        1
+    ]
     lines = steps.strip().splitlines()
     assert len(lines) == 3
     for line in lines:

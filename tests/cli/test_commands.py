@@ -12,7 +12,6 @@ import pytest
 import modelcmp as mc
 from modelcmp.cli import results
 from modelcmp.cli.main import build_parser, main
-from modelcmp.cli.messages import with_flags
 from modelcmp.models.named import CLASSIFIERS, REGRESSORS
 
 QUICK = "--models bayes tree --repeats 1 --folds 3"
@@ -234,7 +233,7 @@ def test_report(run):
         ("predictions remarks.csv --truth truth", "--models chooses the models"),
         ("rank gaps.csv", "--missing drop-datasets"),
         ("rank latin.csv", "--encoding"),
-        ("rank folds.csv --columns model", "OURS=THEIRS"),
+        ("rank folds.csv --columns model", "ROLE=COLUMN"),
         ("rank folds.csv --metric f1 --alpha 2", "--alpha"),
         ("table folds.csv --design holdout", "--test-size"),
         ("predictions guesses.csv --truth y", "'y', which --truth names"),
@@ -252,22 +251,6 @@ def test_bad_input_is_one_line_and_exit_2(capsys, command, cause):
         and "`" not in err
     )
     assert not Path("c.jsonl").exists()
-
-
-@pytest.mark.parametrize(
-    ("python", "shell"),
-    [
-        ("`verify=False` or `confirm=True`", "--no-verify or --confirm"),
-        ("`cv=LeaveOneOut()` pools", "--cv loo pools"),
-    ],
-)
-def test_remedies_are_worded_for_the_shell(python, shell):
-    assert with_flags(python) == shell
-
-
-def test_only_keywords_in_backticks_become_flags():
-    text = 'Model alpha=1: `columns={"value": ["a b", "c"]}`, `n_jobs=`, `sequential=True`'
-    assert with_flags(text) == "Model alpha=1: --columns 'value=a b' value=c, --jobs, --sequential"
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from joblib.externals.loky import get_reusable_executor
 
 import modelcmp as mc
-from modelcmp.cli.main import main
+from modelcmp.cli import main as cli
 
 QUICK = "--repeats 1 --folds 3"
 MINE = """\
@@ -36,6 +37,15 @@ MEAN, NONE, WORDS = DummyRegressor(), {}, {"a": "forest"}
 
 def write_helper(expression):
     Path("my code/helper.py").write_text(f"def columns(X):\n    return {expression}\n")
+
+
+def main(argv):
+    """A command is a process of its own, so it never meets the workers of an earlier one."""
+    get_reusable_executor(reuse=True).shutdown()
+    try:
+        return cli.main(argv)
+    finally:
+        get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
 @pytest.fixture(autouse=True)
