@@ -109,8 +109,8 @@ class Adjusted:
 
         The steps are how far one further row could move an estimate down, and up. The biases are
         how far it may be too high on average, and too low. A step counts in full against a margin,
-        and by `share_at_zero` against no difference. `n_scores` is the effective sample size of data
-        that may have a long tail; labels have none.
+        and by `share_at_zero` against no difference. `n_scores` is the effective sample size of
+        data that may have a long tail; labels have none.
         """
         down, up = np.broadcast_to(steps, (2, len(estimates)))
         too_high, too_low = np.broadcast_to(biases, (2, len(estimates)))
