@@ -49,12 +49,12 @@ def compare_scores(
     higher_is_better : bool or mapping, optional
         Overrides the direction, for all scores or for each metric by name.
     test : str, optional
-        A test that fits the design; by default the design's own.
+        A test that is valid for the design; by default, the design's default test.
     alpha : float
         The significance level. Printed intervals are at 1 − alpha.
     alternative : {"two-sided", "greater", "less"}
-        `"greater"` asks whether first minus second is above zero, whichever way the metric
-        points, and `"less"` whether it is below.
+        `"greater"` asks whether first minus second is above zero, whether or not higher is
+        better, and `"less"` whether it is below.
     margin : float, optional
         A difference, in the metric's units, that is too small to matter. It adds a second test
         and leaves the first alone.

@@ -11,54 +11,91 @@ from modelcmp.analysis.methods.corrections import HOLM
 from modelcmp.analysis.methods.records import Evidence, Pair, TestOptions, has_no_variance
 from modelcmp.errors import InputError, Note, check_choice
 from modelcmp.stats.result import EstimateResult
+from modelcmp.stats.selection import rank_intervals
 from modelcmp.stats.ties import differences, rank_rows
 from modelcmp.wording import listed
 
 
 def pair_table(
-    pairs: Sequence[Pair],
-    family: Sequence[Evidence],
-    options: TestOptions,
-    *,
-    higher_is_better: bool,
+    pairs: Sequence[Pair], family: Sequence[Evidence], options: TestOptions, higher_is_better: bool
 ) -> pd.DataFrame:
     """The table that `Comparison.pairs` documents: the pairs of each evidence, corrected as one."""
-    found = pd.concat([_findings(pairs, each, options, higher_is_better) for each in family])
-    table = found.reset_index(drop=True)
+    table = pd.concat([_findings(pairs, each, options.alpha) for each in family], ignore_index=True)
     estimates, gaps = table.pop("estimate"), table["difference"]
-    adjusted = options.adjustment.adjust(table["pvalue"])
-    checks = {
-        "adjusted_pvalue": adjusted,
-        # A test that centres on something other than the mean can point away from it.
-        "significant": (adjusted < options.alpha) & (np.sign(gaps) * np.sign(estimates) > 0),
-    }
-    if options.margin is not None:
+    table["adjusted_pvalue"] = options.adjustment.adjust(table["pvalue"])
+    # A test that centres on something other than the mean can have the opposite sign.
+    agrees = np.sign(gaps) * np.sign(estimates) > 0
+    table["significant"] = (table["adjusted_pvalue"] < options.alpha) & agrees
+    if (margin := options.margin) is not None:
+        # Each sign is a side on which the difference must stay inside the margin.
+        signs = [1, -1] if options.margin_test == "equivalence" else [-1 if higher_is_better else 1]
+        pvalues = [
+            [margin_pvalue(each, result, sign * margin) for sign in signs]
+            for each in family
+            for result in each.results
+        ]
         # Margins are not transitive, so the corrections that rest on that do not apply.
         correction = HOLM if options.adjustment.needs_all_pairs else options.adjustment
-        loss = -gaps if higher_is_better else gaps
-        inside = (gaps.abs() if options.margin_test == "equivalence" else loss) < options.margin
-        checks["margin_pvalue"] = correction.adjust(table.pop("margin_pvalue"))
-        checks["within_margin"] = (checks["margin_pvalue"] < options.alpha) & inside
+        table["margin_pvalue"] = correction.adjust(np.max(pvalues, axis=1))
+        is_inside = (np.outer(gaps, signs) < margin).all(axis=1)
+        table["within_margin"] = (table["margin_pvalue"] < options.alpha) & is_inside
     extra = {name: np.hstack([each.columns[name] for each in family]) for name in family[0].columns}
-    return table.assign(**checks, **extra)
+    return table.assign(**extra)
 
 
-def _findings(
-    pairs: Sequence[Pair], evidence: Evidence, options: TestOptions, higher_is_better: bool
-) -> pd.DataFrame:
+def _findings(pairs: Sequence[Pair], evidence: Evidence, alpha: float) -> pd.DataFrame:
     first, second = ([pair[side] for pair in pairs] for side in (0, 1))
     gaps = differences(*([evidence.means[name] for name in side] for side in (first, second)))
     estimates, pvalues = evidence.estimates_and_pvalues
     if evidence.test and not evidence.test.centre:
         # A huge score that both models share swamps their means, but not their paired differences.
         gaps = np.where(gaps == 0, estimates, gaps)
-    low, high = evidence.pair_intervals(1 - options.alpha).T
+    low, high = evidence.pair_intervals(1 - alpha).T
     columns = {"first": first, "second": second, "difference": gaps, "low": low, "high": high}
-    columns["pvalue"] = evidence.over_looks(pvalues)
-    if options.margin is not None:
-        raw = [_margin_pvalue(result, options, higher_is_better) for result in evidence.results]
-        columns["margin_pvalue"] = evidence.over_looks(raw)
-    return pd.DataFrame(columns | {"estimate": estimates})
+    return pd.DataFrame(columns | {"pvalue": evidence.over_looks(pvalues), "estimate": estimates})
+
+
+def margin_pvalue(
+    evidence: Evidence, result: EstimateResult | None, limit: float, *, beyond: bool = False
+) -> float:
+    """The one-sided p-value for a difference on zero's side of `limit`, or else `beyond` it."""
+    if result is None or has_no_variance(result):
+        return math.nan
+    is_above = (limit > 0) == beyond
+    return float(
+        evidence.over_looks(result.pvalue_against(limit, "greater" if is_above else "less"))
+    )
+
+
+def against(pairs: pd.DataFrame, reference: str) -> pd.DataFrame:
+    """The pairs of `reference`, indexed by the other model, as that model minus the reference."""
+    turned = pairs[pairs["first"] == reference].rename(
+        columns={"first": "second", "second": "first", "low": "high", "high": "low"}
+    )
+    turned[["difference", "low", "high"]] *= -1
+    return pd.concat([pairs[pairs["second"] == reference], turned]).set_index("first", drop=False)
+
+
+def rank_ranges(
+    models: pd.Index, pairs: pd.DataFrame, evidence: Evidence, higher_is_better: bool, alpha: float
+) -> pd.DataFrame:
+    """`low` and `high` for each model's rank, from the two-sided p-values of all pairs."""
+    gaps = pairs["difference"]
+    pvalues = evidence.over_looks(list(map(_two_sided_pvalue, evidence.results, gaps)))
+    first, second = (models.get_indexer(pairs[side]) for side in ("first", "second"))
+    square, lead = np.full((len(models),) * 2, np.nan), np.zeros((len(models),) * 2)
+    square[first, second] = square[second, first] = pvalues
+    lead[first, second] = pairs["difference"] * (1 if higher_is_better else -1)
+    ends = rank_intervals(square, lead - lead.T > 0, alpha=alpha)
+    return pd.DataFrame(ends, index=models, columns=["low", "high"])
+
+
+def _two_sided_pvalue(result: EstimateResult | None, gap: float) -> float:
+    if result is None or np.sign(result.estimate) * np.sign(gap) <= 0:
+        return math.nan
+    if result.alternative == "two-sided":
+        return result.pvalue
+    return result.pvalue_against(0.0, "two-sided")
 
 
 def beaten_by(pairs: pd.DataFrame, first_is_ahead: ArrayLike) -> dict[str, set[str]]:
@@ -74,19 +111,6 @@ def beaten_by(pairs: pd.DataFrame, first_is_ahead: ArrayLike) -> dict[str, set[s
 
 def sole_winner(beaten: dict[str, set[str]]) -> str | None:
     return next((name for name, losers in beaten.items() if len(losers) == len(beaten) - 1), None)
-
-
-def _margin_pvalue(
-    result: EstimateResult | None, options: TestOptions, higher_is_better: bool
-) -> float:
-    if result is None or has_no_variance(result) or options.margin is None:
-        return math.nan
-    tails = []
-    if options.margin_test == "equivalence" or higher_is_better:
-        tails.append(result.pvalue_against(-options.margin, "greater"))
-    if options.margin_test == "equivalence" or not higher_is_better:
-        tails.append(result.pvalue_against(options.margin, "less"))
-    return max(tails)
 
 
 def best_first(means: pd.Series, pairs: pd.DataFrame, higher_is_better: bool) -> pd.Series:
@@ -113,8 +137,8 @@ def notes_on_pairs(pairs: pd.DataFrame, evidence: Evidence, options: TestOptions
         yield options.adjustment.note
     if (contrary := (pairs["adjusted_pvalue"] < options.alpha) & ~pairs["significant"]).any():
         yield (
-            f"For {_named(pairs, contrary)} the test points away from the mean difference, so its "
-            "small p-value names no winner."
+            f"For {_named(pairs, contrary)} the test's estimate and the mean difference have "
+            "opposite signs, so its small p-value names no winner."
         )
     if options.margin is None:
         return

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from modelcmp.analysis.methods.records import Pair
 from modelcmp.analysis.methods.references import Method
-from modelcmp.analysis.output.formats import Citable
-from modelcmp.analysis.output.methods_text import Cite
+from modelcmp.analysis.output.base import Citable, Cite
 from modelcmp.stats.bayesian import BayesResult
 from modelcmp.stats.ties import Floats
 from modelcmp.wording import Printable, one_line, probability_text
@@ -26,6 +25,7 @@ HALF_SAMPLE_T = Method(
     "which is modelcmp's own variant of the published tests.",
 )
 SIGNED_RANK = Method(name="signed-rank", title="Bayesian signed-rank test", references=_TUTORIAL)
+SIGN = Method(name="sign", title="Bayesian sign test", references=_TUTORIAL)
 HIERARCHICAL = Method(
     name="hierarchical", title="Bayesian hierarchical test", references=("Corani et al. 2017",)
 )
@@ -38,14 +38,14 @@ class Posterior(Printable, Citable, BayesResult):
     Attributes
     ----------
     p_greater, p_equivalent, p_less : float
-        The probabilities that first minus second lies above, inside and below ±`rope`, whichever
-        way the metric points.
+        The probabilities that first minus second lies above, inside and below ±`rope`, whether
+        or not higher is better.
     pair : tuple of str
         The first and the second model.
     estimate, scale, df : float
         On one dataset, the posterior's Student t distribution.
     draws : numpy.ndarray or None
-        Over datasets, each draw's chances of less, equivalent and greater.
+        Over datasets, each draw's probabilities of less, equivalent and greater.
     """
 
     pair: Pair
@@ -57,7 +57,9 @@ class Posterior(Printable, Citable, BayesResult):
     df: float = math.nan
     draws: Floats | None = None
 
-    def plot(self, *, ax: "Axes | None" = None, width: float | None = None) -> "Axes":
+    def plot(
+        self, *, ax: "Axes | None" = None, width: float | None = None, caption: bool | str = True
+    ) -> "Axes":
         """Draw the posterior's density or, over datasets, its draws in a triangle.
 
         Parameters
@@ -66,30 +68,25 @@ class Posterior(Printable, Citable, BayesResult):
             Axes to draw on, in place of a new figure.
         width : float, optional
             The width of the new figure, in inches.
+        caption : bool or str
+            A string is written below the plot, which has no caption of its own.
 
         Returns
         -------
         matplotlib.axes.Axes
         """
+        from modelcmp.plots.canvas import Canvas
         from modelcmp.plots.posterior import draw_posterior, draw_simplex
 
         above, below = self._better_if_greater
-        options: dict[str, Any] = {
-            "probabilities": (self.p_less, self.p_equivalent, self.p_greater),
-            "labels": (f"{below} better", "practically equivalent", f"{above} better"),
-            "ax": ax,
-            "width": width,
-        }
+        labels = (f"{below} better", "practically equivalent", f"{above} better")
+        outcomes = list(zip(labels, (self.p_less, self.p_equivalent, self.p_greater), strict=True))
+        canvas = Canvas(ax, width, caption)
         if self.draws is not None:
-            return draw_simplex(self.draws, **options)
-        return draw_posterior(
-            estimate=self.estimate,
-            scale=self.scale,
-            df=self.df,
-            rope=self.rope,
-            xlabel=f"Difference in {self.metric}, {' − '.join(self.pair)}",
-            **options,
-        )
+            return draw_simplex(self.draws, outcomes, canvas)
+        xlabel = f"Difference in {self.metric}, {' − '.join(self.pair)}"
+        student = (self.df, self.estimate, self.scale)
+        return draw_posterior(student, outcomes, canvas, rope=self.rope, xlabel=xlabel)
 
     def __str__(self) -> str:
         above, below = self._better_if_greater

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from modelcmp.analysis.compare_scores import compare_scores
 from modelcmp.analysis.comparison import Comparison
 from modelcmp.analysis.data.selection import ScoresLike, as_scores
 from modelcmp.analysis.methods.ranks import choose_procedure
-from modelcmp.analysis.output import listings, methods_text
+from modelcmp.analysis.output.base import Paragraph
 from modelcmp.analysis.rank import rank
 from modelcmp.analysis.ranking import Ranking
 from modelcmp.analysis.significance import Table, select_metrics, significance_table
@@ -161,45 +160,36 @@ def _title(result: Result) -> str:
 def _sections(results: Sequence[Result]) -> Iterator[Section]:
     n_verdicts = sum(not isinstance(result, Table) for result in results)
     for result in results:
-        sections = [Section(name, grids=(g,)) for name, g in result._grids_below_verdict().items()]
-        if isinstance(result, Table):
-            yield from sections
-            continue
-        lead, *paragraphs = result._sentences()
-        figures = (
-            _ranking_figures(result) if isinstance(result, Ranking) else _comparison_figures(result)
-        )
-        verdict = Section("Verdict", lead, tuple(paragraphs))
-        for section in (verdict, Section("Diagrams", figures=tuple(figures)), *sections):
-            metric = f": {result.metric}" if n_verdicts > 1 else ""
-            yield replace(section, heading=section.heading + metric)
-    methods = methods_text.Paragraph(
-        lambda cite: [sentence for result in results for sentence in result._write_methods(cite)]
-    )
+        suffix = ""
+        if not isinstance(result, Table):
+            suffix = f": {result.metric}" if n_verdicts > 1 else ""
+            lead, *paragraphs = result._sentences()
+            yield Section(f"Verdict{suffix}", lead, tuple(paragraphs))
+            figures = [(svg_of(result.plot(k)), _DESCRIPTIONS[k]) for k in _kinds_of_plot(result)]
+            yield Section(f"Diagrams{suffix}", figures=tuple(figures))
+        for heading, grid in result._grids_below_verdict().items():
+            yield Section(heading + suffix, grids=(grid,))
+    methods = Paragraph(*results)
     yield Section("Methods", paragraphs=(methods.text,))
     if methods.sources:
         yield Section("References", items=tuple(source.text for source in methods.sources))
 
 
-def _comparison_figures(result: Comparison) -> Iterator[tuple[str, str]]:
+def _kinds_of_plot(result: Comparison | Ranking) -> Iterator[str]:
+    if isinstance(result, Ranking):
+        yield "cd"
+        if 1 < len(result.pairs) <= _MOST_DRAWN_PAIRS:
+            yield "matrix"
+        elif len(result.pairs) == 1 and len(result.higher_is_better) == 1:
+            yield "scatter"
+        return
     if len(result.means) != 2:
-        yield _figure(result, "leaderboard")
-    if len(result.pairs) and not listings.is_crowded(result):
-        yield _figure(result, "differences")
+        yield "leaderboard"
+    if len(result.pairs) and not result._is_crowded:
+        yield "differences"
     if result.subgroups is not None and len(result.subgroups) <= _MOST_DRAWN_PAIRS:
-        yield _figure(result, "subgroups")
-    if methods_text.is_leaderboard(result):
-        with suppress(InputError):  # Datasets with unlike metrics have no profile.
-            yield _figure(result, "profile")
-
-
-def _ranking_figures(result: Ranking) -> Iterator[tuple[str, str]]:
-    yield _figure(result, "cd")
-    if 1 < len(result.pairs) <= _MOST_DRAWN_PAIRS:
-        yield _figure(result, "matrix")
-    elif len(result.pairs) == 1 and len(result.higher_is_better) == 1:
-        yield _figure(result, "scatter")
-
-
-def _figure(result: Comparison | Ranking, kind: str) -> tuple[str, str]:
-    return svg_of(result.plot(kind)), _DESCRIPTIONS[kind]
+        yield "subgroups"
+    if result._spans_datasets:
+        with suppress(InputError):  # Datasets with different metrics have no profile.
+            result._data.profile(result.higher_is_better)
+            yield "profile"

@@ -1,27 +1,37 @@
 """From scores to a significance table."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from modelcmp.analysis.comparison import Comparison
+from modelcmp.analysis.data.folds import FoldScores, fold_scores, rows_by_dataset
 from modelcmp.analysis.data.selection import ScoresLike, Selection, as_scores, select
 from modelcmp.analysis.methods.records import TestOptions
 from modelcmp.analysis.methods.references import Method
-from modelcmp.analysis.output import methods_text
-from modelcmp.analysis.output.formats import Typesettable, attributes
-from modelcmp.analysis.output.significance_grid import lay_out
-from modelcmp.analysis.results.table_rows import MarkedRow, marked_rows
+from modelcmp.analysis.output import phrases
+from modelcmp.analysis.output.base import Cite, Typesettable, attributes
+from modelcmp.analysis.output.significance_grid import Row, lay_out
+from modelcmp.analysis.pairs import against
 from modelcmp.design import Design
 from modelcmp.direction import settle_directions
-from modelcmp.errors import InputError, check_count, warn
+from modelcmp.errors import InputError, NoTestError, check_count, warn
 from modelcmp.scores.scores import Scores
+from modelcmp.stats.moments import clean_mean
+from modelcmp.stats.ties import Floats, gaps_between, rank_rows
 from modelcmp.tables import formats
 from modelcmp.tables.grid import Grid
-from modelcmp.wording import listed
+from modelcmp.wording import counted, listed
 
 _MOST_DIGITS = 17
+_TESTED = ["adjusted_pvalue", "difference", "low", "high"]
+# The last columns of `Table.cells`, as they are without a test.
+_UNTESTED: dict[str, Any] = {"reference": "", "test": "", "adjusted_pvalue": math.nan, "mark": ""}
+_UNTESTED |= dict.fromkeys(_TESTED, math.nan) | {"wins": 0, "losses": 0}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -36,9 +46,9 @@ class Table(Typesettable):
         (`"better"`, `"worse"` or empty), the `difference` from the reference with its interval
         `low` to `high`, and its significant `wins` and `losses` over all tested pairs.
     tests : tuple
-        The record of each test that was run: its `name`, `title` and `references`.
+        Each test that was run, with its `name`, `title` and `references`.
     designs : dict
-        The resampling, as it turned out on each dataset that has scores of two models or more.
+        The design as it was run on each dataset that has scores of two models or more.
     grid
         The cells as they are shown.
 
@@ -57,7 +67,7 @@ class Table(Typesettable):
     tests: tuple[Method, ...]
     designs: Mapping[str, Design]
     grid: Grid
-    _rows: Sequence[MarkedRow]
+    _rows: Sequence[Row]
     _options: TestOptions
 
     @property
@@ -93,7 +103,7 @@ class Table(Typesettable):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The cells and the notes as plain values, fit for strict JSON.
+        """The cells and the notes as plain values, valid as strict JSON.
 
         Returns
         -------
@@ -107,8 +117,29 @@ class Table(Typesettable):
     def _grids(self) -> dict[str, Grid]:
         return {"Scores": self.grid}
 
-    def _write_methods(self, cite: methods_text.Cite) -> Iterator[str]:
-        return methods_text.of_table(self._rows, self._options, cite)
+    def _write_methods(self, cite: Cite) -> Iterator[str]:
+        options, tested = self._options, [row for row in self._rows if row.test]
+        n_models, n_datasets = self.cells[["model", "dataset"]].nunique()
+        yield (
+            f"We report the {listed(self.cells['metric'].unique())} of "
+            f"{counted(n_models, 'model')} on {counted(n_datasets, 'dataset')}."
+        )
+        if not tested:
+            yield "No significance test was made within a dataset."
+            return
+        designs = [row.design for row in tested if row.design]
+        stratified = all(design.stratified for design in designs)
+        used = dict.fromkeys(str(replace(design, stratified=stratified)) for design in designs)
+        titles = " or the ".join(f"{test.title}{cite(test)}" for test in self.tests)
+        correction = phrases.correction_clause(options.correction, options.control, cite)
+        yield (
+            f"On each dataset, scores came from {listed(used, last='or')}, and each model was "
+            f"compared with {options.control or 'the best one'} by the {titles}, two-sided at "
+            f"α = {options.alpha:g}{correction}."
+        )
+        yield "There was no correction across datasets or metrics."
+        yield from phrases.early_stopping(designs[0])
+        yield from (row.scope for row in tested)
 
 
 def significance_table(
@@ -144,7 +175,7 @@ def significance_table(
     alpha : float
         The significance level within a row.
     test : str, optional
-        A test that fits the design; by default the design's own.
+        A test that is valid for the design; by default, the design's default test.
     correction : str
         As in `stats.adjust_pvalues`.
     digits : int, optional
@@ -178,12 +209,12 @@ def significance_table(
     scores = as_scores(scores, design=design)
     selections = select_metrics(scores, metric, higher_is_better)
     options.check_models(scores.models)
-    blocks = [(selection, list(marked_rows(selection, options))) for selection in selections]
+    blocks = [(selection, list(_rows(selection, options))) for selection in selections]
     rows = [row for _, rows in blocks for row in rows]
     for caution in dict.fromkeys(caution for row in rows for caution in row.cautions):
         warn(caution)
     return Table(
-        cells=pd.DataFrame([vars(entry) for row in rows for entry in row.entries]),
+        cells=pd.concat([row.cells for row in rows], ignore_index=True).drop(columns="rank"),
         tests=tuple(dict.fromkeys(row.test for row in rows if row.test)),
         designs={row.dataset: row.design for row in rows if row.design},
         grid=lay_out(blocks, options, digits),
@@ -209,3 +240,75 @@ def select_metrics(
         known = dict.fromkeys(scores.metrics) | known
     ways = settle_directions(known, given)
     return [replace(each, known_directions={name: ways[name]}) for name, each in by_name.items()]
+
+
+def _rows(selection: Selection, options: TestOptions) -> Iterator[Row]:
+    means, deviations = selection.cells()
+    if selection.unfinished and means.isna().all(axis=None):
+        raise InputError(f"No model has all its scores on any dataset. {selection.unfinished}")
+    if selection.scores.design.is_leave_one_out:
+        deviations = deviations * np.nan  # A spread of single rows would not be one of scores.
+    for dataset, scores in rows_by_dataset(selection):
+        sign, mean = selection.sign(dataset), means.loc[dataset].rename_axis(None)
+        ranks, present = rank_rows([sign * mean.to_numpy()])[0], mean.notna().to_numpy()
+        data, notes = None, []
+        if present.sum() > 1:
+            data = fold_scores(selection, dataset, scores, list(mean.index[present]))
+            untied = _untied(ranks[present], data, sign)
+            if (untied != ranks[present]).any():
+                notes.append(
+                    "A very large score shared by the models hides the differences between their "
+                    "means, so they are compared split by split."
+                )
+            ranks[present] = untied
+        columns = {"dataset": dataset, "model": mean.index, "metric": selection.metric_of[dataset]}
+        columns |= {"mean": mean, "sd": deviations.loc[dataset].to_numpy(), "rank": ranks}
+        columns["best"] = ranks == ranks[present].min(initial=math.inf)
+        row = Row(dataset, pd.DataFrame(columns | _UNTESTED), notes=notes)
+        if data is not None:
+            _test(row, data, options, selection)
+        yield row
+
+
+def _untied(ranks: Floats, data: FoldScores, sign: int) -> Floats:
+    """Where a huge shared score makes means tie, the paired differences decide."""
+    places, counts = np.unique(ranks, return_counts=True)
+    untied, scores = ranks.copy(), data.values.to_numpy().T
+    for place in places[counts > 1] if data.design.is_paired else ():
+        tied = scores[ranks == place]
+        leads = [sign * clean_mean(*gaps_between(own, tied[0])) for own in tied]
+        untied[ranks == place] += rank_rows([leads])[0] - (len(tied) + 1) / 2
+    return untied
+
+
+def _test(row: Row, data: FoldScores, options: TestOptions, selection: Selection) -> None:
+    """Compare the row's models, and mark those that differ from its control or its best."""
+    cells, row.design = row.cells, data.design
+    # Of models that tie for best, the first by name: the order of the columns plays no part.
+    reference = options.control or min(cells.index[cells["best"]])
+    if reference not in data.models:
+        return
+    cells["reference"] = reference
+    try:
+        result = Comparison._of(data.as_tested(), options, selection)
+    except InputError as reason:
+        if options.test is not None or not isinstance(reason, NoTestError):
+            raise type(reason)(f"Dataset {row.dataset!r}: {reason}") from reason
+        row.notes.append(f"No marks. {reason}")
+        return
+    evidence = result._evidence
+    if result.test is None or all(isinstance(each, NoTestError) for each in evidence.outcomes):
+        row.notes += [f"No marks. {reason}" for reason in evidence.reasons]
+        return
+    row.test, row.scope, row.cautions = result.method, result.scope, result.cautions
+    row.notes += [*evidence.reasons, *result.cautions, *evidence.notes]
+    if any(outcome is None for outcome in evidence.outcomes):
+        row.notes.append("A difference with zero variance has no p-value, and so gets no mark.")
+    beaten = [result.beaten.get(model, set()) for model in cells.index]
+    is_better = [reference in losers for losers in beaten]
+    is_worse = cells.index.isin(result.beaten[reference])
+    cells["mark"] = np.select([is_better, is_worse], ["better", "worse"], "")
+    cells["test"] = np.where(cells["mean"].notna(), result.test, "")
+    cells[_TESTED] = against(result.pairs, reference)[_TESTED].reindex(cells.index)
+    cells["wins"] = list(map(len, beaten))
+    cells["losses"] = [sum(model in losers for losers in beaten) for model in cells.index]

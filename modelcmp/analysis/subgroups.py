@@ -2,46 +2,36 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from modelcmp.analysis.comparison import Comparison, Subgroup
 from modelcmp.analysis.data.dependence import in_time_order
 from modelcmp.analysis.data.one_test_set import TestSet
 from modelcmp.analysis.methods.choice import run_test
 from modelcmp.analysis.methods.corrections import HOLM
 from modelcmp.analysis.methods.records import Evidence, TestOptions, pair_positions
 from modelcmp.analysis.pairs import pair_table
-from modelcmp.analysis.results.comparison import ComparisonResult
-from modelcmp.errors import InputError, Note
+from modelcmp.errors import InputError, Note, NoTestError
 from modelcmp.metrics.formula import formula_of
 from modelcmp.stats.one_test_set.adjusted import Adjusted, ResultBatch
 from modelcmp.stats.one_test_set.subgroups import adjusted_heterogeneity
-from modelcmp.wording import counted, listed
+from modelcmp.wording import listed, named_list
 
 _FEWEST_ROWS = 10
 MOST_SUBGROUPS = 1000
-_Result = TypeVar("_Result", bound=ComparisonResult)
-_EACH_A_SERIES = "Each subgroup is one series, and is tested in time order."
-
-
-@dataclass(frozen=True)
-class _Subgroup:
-    label: object
-    n: int
-    evidence: Evidence
-    # Why it was not tested, if it was not.
-    unsupported_reason: str = ""
-
-    def __str__(self) -> str:
-        return repr(str(self.label))
+_ADD_ROWS = "Add rows to it, or merge it with another subgroup."
 
 
 def with_subgroups(
-    result: _Result, data: TestSet, labels: pd.Series, options: TestOptions, dates: pd.Index | None
-) -> _Result:
+    result: Comparison,
+    data: TestSet,
+    labels: pd.Series,
+    options: TestOptions,
+    dates: pd.Index | None,
+) -> Comparison:
     codes, distinct = pd.factorize(labels, sort=True)
     if not 2 <= len(distinct) <= MOST_SUBGROUPS:
         raise InputError(
@@ -59,7 +49,8 @@ def with_subgroups(
     )
     if are_series and dates is not None:
         samples = [_as_series(data.take(at), dates[at]) for at in rows]
-        result = replace(result, notes=(*result.notes, _EACH_A_SERIES))
+        note = "Each subgroup is one series, and is tested in time order."
+        result = replace(result, notes=(*result.notes, note))
     else:
         samples = list(map(data.take, rows))
     parts = [_examine(*each, options) for each in zip(distinct.tolist(), samples, strict=True)]
@@ -74,7 +65,7 @@ def with_subgroups(
         result,
         subgroups=_table(parts, data, options, result.higher_is_better),
         heterogeneity=variation,
-        _subgroup_evidence=tuple((part.label, part.n, part.evidence) for part in parts),
+        _subgroups=tuple(parts),
         notes=(*result.notes, *cautions, *_notes(parts)),
         cautions=(*result.cautions, *cautions),
     )
@@ -84,21 +75,25 @@ def _as_series(part: TestSet, dates: pd.Index) -> TestSet:
     return replace(part, rows=in_time_order(part.rows, dates))
 
 
-def _examine(label: object, part: TestSet, options: TestOptions) -> _Subgroup:
+def _examine(label: object, part: TestSet, options: TestOptions) -> Subgroup:
+    """If it cannot be tested, its evidence has no test, and the reason in place of each result."""
     n, means = len(part.rows), dict.fromkeys(part.models, math.nan)
-    try:
-        if part.n_units == 0:
-            raise InputError("all of its weights are zero")
-        if _lacks_a_class(part):
-            raise InputError("it has only one class")
-        means = dict(part.means)
-        if n >= _FEWEST_ROWS:
-            return _Subgroup(label, n, run_test(part, options))
-        unsupported_reason = f"it has under {_FEWEST_ROWS} {part.unit}s"
-    except InputError as error:
-        unsupported_reason = str(error).split(". ")[0].rstrip(".")
-    untested = Evidence(outcomes=[None] * len(options.pairs_of([*means])), means=means)
-    return _Subgroup(label, n, untested, unsupported_reason)
+    if part.n_units == 0:
+        refusal = NoTestError("all of its weights are zero", "Give it weight, or leave it out.")
+    elif _lacks_a_class(part):
+        remedy = "Add rows of another class to it, or merge it with another subgroup."
+        refusal = NoTestError("it has only one class", remedy)
+    else:
+        try:
+            means = dict(part.means)
+            if n >= _FEWEST_ROWS:
+                return Subgroup(label, n, run_test(part, options))
+            remedy = f"Bring it to {_FEWEST_ROWS} {part.unit}s, or merge it with another subgroup."
+            refusal = NoTestError(f"it has under {_FEWEST_ROWS} {part.unit}s", remedy)
+        except InputError as error:
+            refusal = NoTestError(str(error).split(". ")[0].rstrip("."), _ADD_ROWS)
+    outcomes = [refusal] * len(options.pairs_of(part.models))
+    return Subgroup(label, n, Evidence(outcomes=outcomes, means=means))
 
 
 def _lacks_a_class(part: TestSet) -> bool:
@@ -110,16 +105,16 @@ def _lacks_a_class(part: TestSet) -> bool:
 
 
 def _table(
-    parts: list[_Subgroup], data: TestSet, options: TestOptions, higher_is_better: bool
+    parts: list[Subgroup], data: TestSet, options: TestOptions, higher_is_better: bool
 ) -> pd.DataFrame:
     """Every pair in every subgroup is one family, from which untested subgroups are left out."""
     pairs = options.pairs_of(data.models)
     if options.adjustment.needs_all_pairs:
         options = replace(options, correction=HOLM.name)
-    is_tested, tables = np.array([not part.unsupported_reason for part in parts]), []
+    is_tested, tables = np.array([part.evidence.test is not None for part in parts]), []
     for places in (np.flatnonzero(is_tested), np.flatnonzero(~is_tested)):
         if family := [parts[place].evidence for place in places]:
-            table = pair_table(pairs, family, options, higher_is_better=higher_is_better)
+            table = pair_table(pairs, family, options, higher_is_better)
             tables.append(table.set_axis(places.repeat(len(pairs))))
     table = pd.concat(tables).sort_index(kind="stable")
     about = pd.DataFrame([(part.label, part.n) for part in parts], columns=["subgroup", "n"])
@@ -131,7 +126,7 @@ def _table(
 
 
 def _heterogeneity(
-    parts: list[_Subgroup], pairs: pd.DataFrame, *, are_independent: bool
+    parts: list[Subgroup], pairs: pd.DataFrame, *, are_independent: bool
 ) -> pd.DataFrame:
     tests = adjusted_heterogeneity(list(map(_as_adjusted, parts)), are_independent=are_independent)
     table = pairs[["first", "second"]].join(
@@ -140,7 +135,7 @@ def _heterogeneity(
     return table.assign(adjusted_pvalue=HOLM.adjust(table["pvalue"]))
 
 
-def _as_adjusted(part: _Subgroup) -> Adjusted:
+def _as_adjusted(part: Subgroup) -> Adjusted:
     """The estimates of any test, in the form of the adjusted t-test."""
     results = part.evidence.results
     if isinstance(results, ResultBatch):
@@ -152,18 +147,22 @@ def _as_adjusted(part: _Subgroup) -> Adjusted:
     return Adjusted.of(estimates, errors, 0 * errors, df)
 
 
-def _cautions(parts: list[_Subgroup]) -> Iterator[str]:
-    if doubtful := [part for part in parts if part.evidence.cautions]:
-        others = listed(map(str, doubtful[1:]), 4)
-        yield f"In subgroup {doubtful[0]}: {doubtful[0].evidence.cautions[0]}" + (
-            f" Take like care with {others}." if others else ""
-        )
+def _name(part: Subgroup) -> str:
+    return repr(str(part.label))
 
 
-def _notes(parts: list[_Subgroup]) -> Iterator[str]:
-    reasons = {str(part): part.unsupported_reason for part in parts}
-    if untested := [f"{name} ({reason})" for name, reason in reasons.items() if reason]:
-        yield f"Not tested: {counted(len(untested), 'subgroup')}, {listed(untested, 3)}."
-    for reason in dict.fromkeys(each for part in parts for each in part.evidence.reasons):
-        names = listed((str(part) for part in parts if reason in part.evidence.reasons), 4)
-        yield Note(f"In {names}: {reason.statement}", reason.advice)
+def _cautions(parts: list[Subgroup]) -> Iterator[str]:
+    for caution in dict.fromkeys(each for part in parts for each in part.evidence.cautions):
+        names = [_name(part) for part in parts if caution in part.evidence.cautions]
+        yield f"In {named_list('subgroup', names, 4)}: {caution}"
+
+
+def _notes(parts: list[Subgroup]) -> Iterator[str]:
+    tested = [part for part in parts if part.evidence.test]
+    untested = [(_name(part), part.evidence.reasons[0]) for part in parts if not part.evidence.test]
+    for remedy in dict.fromkeys(reason.advice for _, reason in untested):
+        names = [f"{name} ({why.statement})" for name, why in untested if why.advice == remedy]
+        yield f"Not tested: {named_list('subgroup', names, 3)}. {remedy}"
+    for reason in dict.fromkeys(each for part in tested for each in part.evidence.reasons):
+        names = [_name(part) for part in tested if reason in part.evidence.reasons]
+        yield Note(f"In {listed(names, 4)}: {reason.statement}", reason.advice)

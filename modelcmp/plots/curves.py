@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 from sklearn.metrics import precision_recall_curve, roc_curve
 
@@ -20,12 +18,11 @@ from modelcmp.metrics.costs import cost_curve
 from modelcmp.metrics.formula import Array
 from modelcmp.metrics.positive_class import check_scored_class
 from modelcmp.metrics.target import as_target_array, describe_target, require_positive_class
-from modelcmp.plots.layout import finish, new_axes, room
+from modelcmp.plots.canvas import Axes, Canvas, room
 from modelcmp.plots.style import GREY, PALETTE, series_legend, series_styles
 from modelcmp.stats import binomial_ci
 from modelcmp.stats.columns import check_indexes
 
-_WIDTH = 310.0  # In points.
 _REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "zorder": 1}
 
 
@@ -64,15 +61,10 @@ def roc_curves(
     """
     positive, models = _checked(y_true, scores, pos_label)
     areas = [ranking.auc(*ranking.level_counts(positive, values)) for values in models.values()]
-    ax, lines = new_axes(ax, width, usual=_WIDTH), []
-    for (name, values), area, style in zip(
-        models.items(), areas, series_styles(areas), strict=True
-    ):
-        false_positive_rate, true_positive_rate, _ = roc_curve(positive, values)
-        label = f"{name} (AUC {area:.3f})"
-        lines += ax.plot(false_positive_rate, true_positive_rate, label=label, **style)
-    ax.set(xlabel="False positive rate", ylabel="True positive rate", ylim=(-0.02, 1.02))
-    return _finished(ax, lines, ax.plot([0, 1], [0, 1], label="chance", **_REFERENCE))
+    plot = _Curves(Canvas(ax, width), areas)
+    for (name, values), area in zip(models.items(), areas, strict=True):
+        plot.add(f"{name} (AUC {area:.3f})", *roc_curve(positive, values)[:2])
+    return plot.finish("False positive rate", "True positive rate", "chance", [0, 1])
 
 
 def precision_recall_curves(
@@ -114,20 +106,15 @@ def precision_recall_curves(
     positive, models = _checked(y_true, scores, pos_label)
     counts = {name: ranking.level_counts(positive, values) for name, values in models.items()}
     areas = [ranking.average_precision(*each) for each in counts.values()]
-    ax, lines = new_axes(ax, width, usual=_WIDTH), []
-    for (name, values), area, style in zip(
-        models.items(), areas, series_styles(areas), strict=True
-    ):
+    plot = _Curves(Canvas(ax, width), areas)
+    for (name, values), area in zip(models.items(), areas, strict=True):
         precision, recall, _ = precision_recall_curve(positive, values)
         even = float(ranking.break_even(*counts[name]))
         label = f"{name} (AP {area:.3f}, break-even {even:.3f})"
-        lines += ax.plot(recall, precision, drawstyle="steps-post", label=label, **style)
-        if style["color"] in PALETTE:
-            ax.scatter([even], [even], s=25, color=style["color"], edgecolors="white", zorder=3)
-    ax.plot([0, 1], [0, 1], linestyle=":", **_REFERENCE)
-    ax.set(xlabel="Recall", ylabel="Precision", ylim=(-0.02, 1.02))
-    chance = ax.plot([0, 1], [positive.mean()] * 2, label="chance", **_REFERENCE)
-    return _finished(ax, lines, chance)
+        if color := plot.add(label, recall, precision, drawstyle="steps-post"):
+            plot.ax.scatter([even], [even], s=25, color=color, edgecolors="white", zorder=3)
+    plot.ax.plot([0, 1], [0, 1], linestyle=":", **_REFERENCE)
+    return plot.finish("Recall", "Precision", "chance", [positive.mean()] * 2)
 
 
 def cost_curves(
@@ -172,14 +159,13 @@ def cost_curves(
     """
     positive, models = _checked(y_true, scores, pos_label)
     curves = {name: cost_curve(positive, values) for name, values in models.items()}
-    styles = series_styles([-curve.area for curve in curves.values()])
-    ax, lines = new_axes(ax, width, usual=_WIDTH), []
-    for (name, curve), style in zip(curves.items(), styles, strict=True):
+    plot = _Curves(Canvas(ax, width), [-curve.area for curve in curves.values()])
+    for name, curve in curves.items():
         label = f"{name} (expected total cost {curve.area:.3f})"
-        lines += ax.plot(curve.probability_cost, curve.normalized_cost, label=label, **style)
-    ax.set(xlabel="Probability cost", ylabel="Normalized expected cost", ylim=(0, 0.52))
-    constant = ax.plot([0, 0.5, 1], [0, 0.5, 0], label="constant score (0.250)", **_REFERENCE)
-    return _finished(ax, lines, constant)
+        plot.add(label, curve.probability_cost, curve.normalized_cost)
+    plot.ax.set_ylim(0, 0.52)
+    labels = "Probability cost", "Normalized expected cost", "constant score (0.250)"
+    return plot.finish(*labels, [0, 0.5, 0])
 
 
 def calibration_curves(
@@ -237,23 +223,15 @@ def calibration_curves(
         with about_model(name):
             bins = reliability(positive, values, n_bins=n_bins)
         tables.append(bins[["probability", "positives", "rows"]].to_numpy().T)
-    errors = np.array(
-        [abs(x * rows - positives).sum() / rows.sum() for x, positives, rows in tables]
-    )
-    ax, lines = new_axes(ax, width, usual=_WIDTH), []
-    for name, (x, positives, rows), error, style in zip(
-        models, tables, errors, series_styles((-errors).tolist()), strict=True
-    ):
-        lines += ax.plot(x, positives / rows, label=f"{name} (ECE {error:.3f})", **style)
-        if style["color"] in PALETTE:
-            lines[-1].set(marker="o", markersize=3)
-            bounds = map(binomial_ci, positives.astype(int), rows.astype(int))
-            ax.vlines(
-                x, *np.transpose([*map(tuple, bounds)]), color=style["color"], lw=0.8, alpha=0.5
-            )
-    ax.set(xlabel="Mean predicted probability", ylabel="Share of positives", ylim=(-0.02, 1.02))
-    diagonal = ax.plot([0, 1], [0, 1], label="calibrated", **_REFERENCE)
-    return _finished(ax, lines, diagonal, "Bars are 95% Wilson intervals." if caption else None)
+    errors = [abs(x * rows - positives).sum() / rows.sum() for x, positives, rows in tables]
+    canvas = Canvas(ax, width, caption).captioned("Bars are 95% Wilson intervals.")
+    plot = _Curves(canvas, [-error for error in errors])
+    for name, (x, positives, rows), error in zip(models, tables, errors, strict=True):
+        if color := plot.add(f"{name} (ECE {error:.3f})", x, positives / rows):
+            plot.lines[-1].set(marker="o", markersize=3)
+            low, high = zip(*map(binomial_ci, positives.astype(int), rows.astype(int)), strict=True)
+            plot.ax.vlines(x, low, high, color=color, lw=0.8, alpha=0.5)
+    return plot.finish("Mean predicted probability", "Share of positives", "calibrated", [0, 1])
 
 
 def _checked(y_true: Any, scores: Any, pos_label: Any) -> tuple[Array, dict[Any, Array]]:
@@ -273,11 +251,24 @@ def _checked(y_true: Any, scores: Any, pos_label: Any) -> tuple[Array, dict[Any,
     return positive, models
 
 
-def _finished(
-    ax: Axes, lines: list[Line2D], reference: list[Line2D], caption: str | None = None
-) -> Axes:
-    ax.set_xlim(-0.02, 1.02)
-    legend = series_legend(lines, [str(line.get_label()) for line in lines])
-    legend |= {str(line.get_label()): line for line in reference}
-    finish(ax, legend=legend, caption=caption, height=0.9 * room(ax)[0])
-    return ax
+class _Curves:
+    """A curve in the unit square for each model, added in the order of their `merits`."""
+
+    def __init__(self, canvas: Canvas, merits: list[float]) -> None:
+        self.canvas, self.ax, self.styles = canvas, canvas.axes(310), series_styles(merits)
+        self.lines: list[Any] = []
+        self.ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+
+    def add(self, label: str, x: Any, y: Any, **look: Any) -> str | None:
+        """Draw the next curve. Returns its colour, unless it is one of the grey ones."""
+        style = self.styles[len(self.lines)]
+        self.lines += self.ax.plot(x, y, label=label, **style, **look)
+        return style["color"] if style["color"] in PALETTE else None
+
+    def finish(self, xlabel: str, ylabel: str, reference: str, heights: list[float]) -> Axes:
+        """Add a line of reference through evenly spaced `heights`, and the legend."""
+        ax, x = self.ax, np.linspace(0, 1, len(heights))
+        legend = series_legend(self.lines, [line.get_label() for line in self.lines])
+        (legend[reference],) = ax.plot(x, heights, label=reference, **_REFERENCE)
+        ax.set(xlabel=xlabel, ylabel=ylabel)
+        return self.canvas.finish(ax, legend=legend, height=0.9 * room(ax)[0])

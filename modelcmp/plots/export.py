@@ -5,11 +5,10 @@ from pathlib import Path
 
 import matplotlib
 from matplotlib import pyplot
-from matplotlib.axes import Axes
 
 from modelcmp.errors import InputError
 from modelcmp.files import FilePath, check_output_path, expanded, replacing
-from modelcmp.plots.layout import whole_figure
+from modelcmp.plots.canvas import Axes, whole_figure
 
 _SUFFIXES = (".pdf", ".svg", ".png", ".eps", ".jpg", ".jpeg", ".tif", ".tiff")
 # Without a date, the same plot gives the same bytes.

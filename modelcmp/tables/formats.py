@@ -28,20 +28,6 @@ def cell_text(cell: Cell) -> str:
     return cell.value + _signs(cell)
 
 
-def aligned_text(
-    header: Sequence[str], rows: Sequence[Sequence[str]], *, text_columns: int = 1
-) -> str:
-    """Columns for a terminal: the first `text_columns` flush left, the others flush right.
-
-    >>> print(aligned_text(["model", "rank"], [["007", "1.50"], ["forest", "12.00"]]))
-    model      rank
-    -------  ------
-    007        1.50
-    forest    12.00
-    """
-    return _tabulate([*map(one_line, header)], rows, "simple", text_columns)
-
-
 def to_text(grid: Grid) -> str:
     """The grid for a terminal, with a star for a bold cell."""
     room = [max(len(_signs(cell)) for cell in column) for column in zip(*grid.rows, strict=True)]

@@ -1,11 +1,11 @@
 """A table as plain text, before it is typeset in any format."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import chain, groupby, pairwise
-from typing import Literal
+from typing import Any, Literal
 
 from modelcmp.wording import one_line
 
@@ -37,6 +37,8 @@ class Cell:
 
 
 Row = tuple[Cell, ...]
+# A header, and the cells below it.
+Column = tuple[str, Iterable[Cell | str]]
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,15 @@ class Grid:
     notes: tuple[str, ...] = ()
     names: Collection[str] = ()
     columns_are: str = ""
+
+    @classmethod
+    def of(cls, columns: Iterable[Column], text_columns: int = 1, **footnote: Any) -> "Grid":
+        """A grid of these columns, of which the first `text_columns` hold the user's names."""
+        header, contents = zip(*columns, strict=True)
+        cells = [[c if isinstance(c, Cell) else Cell(c) for c in column] for column in contents]
+        names = {cell.text for column in cells[:text_columns] for cell in column}
+        body = tuple(zip(*cells, strict=True))
+        return cls(header, body, text_columns=text_columns, names=names, **footnote)
 
     @property
     def rows(self) -> tuple[Row, ...]:

@@ -142,3 +142,36 @@ def test_no_failing_slice_is_cut_and_names_stay_text():
     assert (gate.checks["status"] == "fail").sum() == 51
     assert all(label in str(gate) and label in str(result) for label in set(part[300:]))
     assert r"\*59\|" in gate.to_markdown() and "<b>" not in gate.to_markdown()
+
+
+def test_a_subgroup_named_all_is_not_the_whole_test_set():
+    labels = np.repeat(["all", "all (subgroup)", "some"], [100, 200, 300])
+    result = errors(by=labels)
+    sizes = result.gate("new", 0.2).checks.set_index("subgroup")["n"].to_dict()
+    assert sizes == {"all": N, "all (subgroup)": 100, "all (subgroup) (subgroup)": 200, "some": 300}
+    rows = [label.get_text() for label in result.plot().get_yticklabels()]
+    assert [row for row in rows if row.startswith("all (n")] == [f"all (n = {N})"]
+
+
+def test_an_untestable_check_has_a_remedy_that_works():
+    def gate(part):
+        y, rng = np.arange(400) % 2, np.random.default_rng(1)
+        scores = {name: y + rng.normal(0, 0.6, 400) for name in ("old", "new")}
+        return mc.compare_predictions(y, scores, scoring="roc_auc", by=part).gate("new", 0.1)
+
+    part = np.array(["few"] * 9 + ["rest"] * 391)
+    part[100:160:2] = "pure"
+    found = gate(part)
+    remedies = found.checks.set_index("subgroup")["remedy"]
+    assert "10 rows" in remedies["few"] and "another class" in remedies["pure"]
+    assert remedies["all"] == remedies["rest"] == ""
+    assert all(remedy in str(found) and remedy in found.to_markdown() for remedy in remedies)
+    part[9], part[101:111:2] = "few", "pure"
+    assert gate(part).checks["pass_pvalue"].notna().all()
+
+
+def test_a_check_without_variance_has_a_remedy():
+    folds = {"old": [0.8, 0.9, 0.7, 0.8, 0.9], "new": [0.8, 0.9, 0.7, 0.8, 0.9]}
+    gate = mc.compare_scores(folds, design="kfold", metric="accuracy").gate("new", 0.1)
+    (remedy,) = gate.checks["remedy"]
+    assert gate.status == "inconclusive" and "varies" in remedy and remedy in str(gate)

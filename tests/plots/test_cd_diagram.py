@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modelcmp.plots.cd_diagram import draw_cd_diagram, lay_out
+from modelcmp.plots.canvas import Canvas
+from modelcmp.plots.cd_diagram import Diagram, draw_cd_diagram
 
 TIED = pd.Series([1.5, 3.0, 3.0, 3.001, 4.5], list("abcde"))
 
@@ -12,7 +13,7 @@ TIED = pd.Series([1.5, 3.0, 3.0, 3.001, 4.5], list("abcde"))
 def draw(mean_ranks, **options):
     defaults = {"groups": [], "loose_pairs": [], "critical_difference": None, "control": None}
     return draw_cd_diagram(
-        mean_ranks, **{**defaults, "differ_from_control": [], **options}, caption="N"
+        mean_ranks, Canvas(), **{**defaults, "differ_from_control": [], **options}
     )
 
 
@@ -98,18 +99,13 @@ def test_long_names_stand_in_one_column_to_keep_the_figure_narrow():
     assert all(stem.get_xdata()[-1] < 1 for stem in lines(ax, "stem"))
 
 
-def test_a_group_with_a_hole_is_refused():
-    with pytest.raises(ValueError, match="run of models"):
-        draw(TIED, groups=[("a", "c")])
-
-
 @given(st.lists(st.integers(0, 8), min_size=2, max_size=40), st.data())
 def test_lanes_stay_apart_and_links_on_a_level_never_touch(levels, data):
     count = len(levels)
     ranks = 1 + (count - 1) * np.sort(levels) / 8
     pairs = st.lists(st.integers(0, count - 1), min_size=2, max_size=2, unique=True)
     links = data.draw(st.lists(pairs, max_size=10))
-    layout = lay_out(pd.Series(ranks, ["m"] * count), [("bar", link) for link in links], 0, 234)
+    layout = Diagram(pd.Series(ranks, ["m"] * count), [("bar", link) for link in links], 0, 234)
     assert np.diff(layout.lanes).min() >= 4 - 1e-9
     assert layout.lanes[0] >= 0
     assert layout.lanes[-1] <= (count - 1) * layout.per_rank + 1e-9

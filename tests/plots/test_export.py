@@ -6,18 +6,18 @@ import pytest
 from matplotlib import pyplot
 
 from modelcmp.errors import InputError
+from modelcmp.plots.canvas import Canvas
 from modelcmp.plots.export import save_figure, svg_of
-from modelcmp.plots.layout import new_axes
 
 
 def plot():
-    return new_axes(None, 2).plot([1, 2], "o-")[0].axes
+    return Canvas(width=2).axes().plot([1, 2], "o-")[0].axes
 
 
 def test_svg_is_the_same_in_another_process_with_no_display():
     script = (
-        "from modelcmp.plots.export import svg_of; from modelcmp.plots.layout import new_axes;"
-        "print(svg_of(new_axes(None, 2).plot([1, 2], 'o-')[0].axes), end='')"
+        "from modelcmp.plots.export import svg_of; from modelcmp.plots.canvas import Canvas;"
+        "print(svg_of(Canvas(width=2).axes().plot([1, 2], 'o-')[0].axes), end='')"
     )
     unset = {"DISPLAY", "WAYLAND_DISPLAY", "MPLBACKEND"}
     environment = {name: value for name, value in os.environ.items() if name not in unset}
@@ -62,5 +62,5 @@ def test_a_failed_save_leaves_the_earlier_figure_whole(tmp_path, monkeypatch):
     earlier = (tmp_path / "a.svg").read_bytes()
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="no space"):
-        save_figure(new_axes(None, None), "~/a.svg")
+        save_figure(Canvas(width=None).axes(), "~/a.svg")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [earlier]

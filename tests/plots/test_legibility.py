@@ -9,14 +9,18 @@ import pytest
 from matplotlib import pyplot
 
 from modelcmp.plots import calibration_curves, cost_curves, precision_recall_curves, roc_curves
+from modelcmp.plots.canvas import Canvas
 from modelcmp.plots.cd_diagram import draw_cd_diagram
-from modelcmp.plots.charts import draw_decomposition, draw_trend
-from modelcmp.plots.intervals import draw_intervals, draw_rank_intervals
-from modelcmp.plots.matrix import draw_pair_matrix
+from modelcmp.plots.charts import (
+    draw_decomposition,
+    draw_profile,
+    draw_scatter,
+    draw_tradeoff,
+    draw_trend,
+    pareto_front,
+)
+from modelcmp.plots.intervals import draw_intervals, draw_pair_matrix, draw_rank_intervals
 from modelcmp.plots.posterior import draw_posterior, draw_simplex
-from modelcmp.plots.profile import draw_profile
-from modelcmp.plots.scatter import draw_scatter
-from modelcmp.plots.tradeoff import draw_tradeoff, pareto_front
 
 CAPTION = "Nemenyi test after Friedman's test, α = 0.05, N = 112 datasets; costs in $ and $^. " * 2
 LONG = "HistGradientBoostingClassifier(max_depth=12, rate=0.05)"
@@ -34,13 +38,12 @@ def ranks(names):
 def cd(names, control=None, **canvas):
     return draw_cd_diagram(
         ranks(names),
+        Canvas(**canvas, caption=CAPTION),
         groups=[tuple(names[start : start + 3]) for start in range(0, len(names) - 2, 2)],
         loose_pairs=list(zip(names, names[3:], strict=False)),
         critical_difference=1.39,
         control=control,
         differ_from_control=names[-1:],
-        caption=CAPTION,
-        **canvas,
     )
 
 
@@ -49,69 +52,67 @@ def cd_with_control(names, **canvas):
 
 
 def intervals(names, **canvas):
-    return draw_rank_intervals(ranks(names), critical_difference=1.39, caption=CAPTION, **canvas)
+    return draw_rank_intervals(ranks(names), 1.39, Canvas(**canvas, caption=CAPTION))
 
 
 def matrix(names, **canvas):
     gaps = abs(np.subtract.outer(range(len(names)), range(len(names))))
     pvalues = pd.DataFrame(np.where(gaps, 0.31 * 0.01 ** (gaps - 1.0), np.nan), names, names)
-    return draw_pair_matrix(
-        pvalues,
-        beats=(pvalues < 0.05) & ~np.tri(len(pvalues), dtype=bool),
-        caption=CAPTION,
-        **canvas,
-    )
+    return draw_pair_matrix(pvalues, np.triu(pvalues < 0.05), Canvas(**canvas, caption=CAPTION))
 
 
 def differences(names, **canvas):
     frame = results([" − ".join(pair) for pair in combinations(names, 2)][:39])
-    options = {"highlight": frame.index[::2], "meanings": ("significant", "not"), "margin": 0.01}
-    return draw_intervals(frame, xlabel="$ saved $^", caption=CAPTION, **options, **canvas)
+    frame["kind"] = np.resize(["significant", "not significant"], len(frame))
+    return draw_intervals(
+        frame, Canvas(**canvas, caption=CAPTION), xlabel="$ saved $^", margin=0.01
+    )
 
 
 def results(names):
     random = np.random.default_rng(0)
     score = random.normal(0.8, 0.05, len(names))
-    columns = {"estimate": score, "score": score, "low": score - 0.02, "high": score + 0.02}
+    columns = {"estimate": score, "low": score - 0.02, "high": score + 0.02}
     return pd.DataFrame({**columns, "time": random.lognormal(0, 2, len(names))}, names)
 
 
 def leaderboard(names, **canvas):
     frame = results(names)
     frame.iloc[-1] = np.nan
-    notes = [f"ranks {number}–$9^$" for number in range(len(names))]
-    return draw_intervals(
-        frame, xlabel="$^$", caption=CAPTION, highlight=names[:1], annotations=notes, **canvas
-    )
+    frame["note"] = [f"ranks {number}–$9^$" for number in range(len(names))]
+    frame["kind"] = ["not the best"] * (len(names) - 1) + ["not tested"]
+    return draw_intervals(frame, Canvas(**canvas, caption=CAPTION), xlabel="$^$")
 
 
-AXES = {"xlabel": "$x^$", "ylabel": "score", "higher_is_better": True, "caption": CAPTION}
+AXES = {"xlabel": "$x^$", "ylabel": "score", "higher_is_better": True}
 
 
 def tradeoff(names, **canvas):
-    return draw_tradeoff(results(names), **AXES, **canvas)
+    return draw_tradeoff(results(names), Canvas(**canvas, caption=CAPTION), **AXES)
 
 
 def profile(names, **canvas):
     random = np.random.default_rng(0)
-    return draw_profile({name: (random.random(9), np.ones(9)) for name in names}, **AXES, **canvas)
+    return draw_profile(
+        {name: (random.random(9), np.ones(9)) for name in names},
+        Canvas(**canvas, caption=CAPTION),
+        **AXES,
+    )
 
 
 def scatter(names, **canvas):
     first, second = pd.Series([1, 2, 3], name=names[1]), pd.Series([3, 2, 1], name=names[2])
-    return draw_scatter(
-        first, second, metric="cost", higher_is_better=False, caption=CAPTION, **canvas
-    )
+    return draw_scatter(first, second, Canvas(**canvas, caption=CAPTION), "cost", False)
 
 
 def posterior(names, **canvas):
-    outcomes = {"probabilities": (0.1, 0.3, 0.6), "labels": names[:3]}
-    return draw_posterior(estimate=1, scale=1, df=9, rope=0.5, **outcomes, xlabel=LONG, **canvas)
+    outcomes = list(zip(names, (0.1, 0.3, 0.6), strict=False))
+    return draw_posterior((9, 1, 1), outcomes, Canvas(**canvas), rope=0.5, xlabel=LONG)
 
 
 def simplex(names, **canvas):
     draws = np.random.default_rng(0).dirichlet([2, 3, 4], 200)
-    return draw_simplex(draws, probabilities=(0.1, 0.3, 0.6), labels=names[:3], **canvas)
+    return draw_simplex(draws, list(zip(names, (0.1, 0.3, 0.6), strict=False)), Canvas(**canvas))
 
 
 def decomposition(names, **canvas):
@@ -168,8 +169,8 @@ def test_panels_keep_clear_of_each_other(layout, assert_legible):
 
 def test_without_a_caption_a_plot_still_says_what_it_leaves_out(assert_legible):
     frame = results([f"row {number}" for number in range(210)])
-    options = {"highlight": frame.index[200:], "meanings": ("significant", "not")}
-    ax = draw_intervals(frame, xlabel="difference", caption=None, **options)
+    frame["kind"] = ["not significant"] * 200 + ["significant"] * 10
+    ax = draw_intervals(frame, Canvas(caption=False), xlabel="difference")
     texts = [text.replace("\n", " ") for text in assert_legible(ax)]
     assert sum(text.startswith("row") for text in texts) == 60
     assert "Only the first 60 of 210 rows are shown. Of the rest, 10 would be blue." in texts
@@ -197,7 +198,7 @@ def test_taller_axes_hold_more_rows():
 def test_of_forty_models_the_front_is_named(assert_legible):
     names = [f"model {number}" for number in range(40)]
     frame = results(names)
-    front = frame.index[pareto_front(frame["time"].to_numpy(), frame["score"].to_numpy())]
+    front = frame.index[pareto_front(frame["time"].to_numpy(), frame["estimate"].to_numpy())]
     assert set(front) <= set(assert_legible(tradeoff(names, width=3.25), smallest=7))
 
 

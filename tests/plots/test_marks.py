@@ -5,15 +5,18 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from modelcmp.plots.charts import draw_decomposition, draw_trend
-from modelcmp.plots.intervals import draw_intervals, draw_rank_intervals
-from modelcmp.plots.matrix import draw_pair_matrix
+from modelcmp.plots.canvas import Canvas
+from modelcmp.plots.charts import (
+    draw_decomposition,
+    draw_profile,
+    draw_scatter,
+    draw_tradeoff,
+    draw_trend,
+)
+from modelcmp.plots.intervals import draw_intervals, draw_pair_matrix, draw_rank_intervals
 from modelcmp.plots.posterior import draw_posterior, draw_simplex
-from modelcmp.plots.profile import draw_profile
-from modelcmp.plots.scatter import draw_scatter
-from modelcmp.plots.tradeoff import draw_tradeoff
 
-OUTCOMES = {"probabilities": (0.0, 0.25, 0.75), "labels": ("less", "equivalent", "greater")}
+OUTCOMES = [("less", 0.0), ("equivalent", 0.25), ("greater", 0.75)]
 
 
 def legend_of(ax):
@@ -31,7 +34,7 @@ def marked(ax, label):
 
 
 def test_rank_intervals_are_half_the_critical_difference_each_way():
-    ax = draw_rank_intervals(pd.Series({"a": 1.25, "b": 1.75}), critical_difference=1, caption="")
+    ax = draw_rank_intervals(pd.Series({"a": 1.25, "b": 1.75}), 1, Canvas())
     segments = [segment.tolist() for segment in ax.collections[0].get_segments()]
     assert segments == [[[0.75, 0], [1.75, 0]], [[1.25, 1], [2.25, 1]]]
     assert [label.get_text() for label in ax.get_yticklabels()] == ["a", "b"]
@@ -41,9 +44,7 @@ def test_rank_intervals_are_half_the_critical_difference_each_way():
 def test_matrix_colours_follow_significance_and_not_the_pvalue():
     nan, names = np.nan, list("abc")
     pvalues = pd.DataFrame([[nan, 0.04, 0.002], [0.04, nan, nan], [0.002, nan, nan]], names, names)
-    ax = draw_pair_matrix(
-        pvalues, beats=(pvalues < 0.01) & ~np.tri(len(pvalues), dtype=bool), caption=""
-    )
+    ax = draw_pair_matrix(pvalues, np.triu(pvalues < 0.01), Canvas())
     mesh = ax.collections[0]
     meaning = {patch.get_facecolor(): label for label, patch in legend_of(ax).items()}
     cells = mesh.to_rgba(mesh.get_array()).reshape(3, 3, 4)
@@ -59,7 +60,7 @@ def test_matrix_colours_follow_significance_and_not_the_pvalue():
 def test_scatter_pairs_by_dataset_and_names_the_sides(higher, below, above):
     first = pd.Series({"x": 9, "y": 1, "tie": 0.1 + 0.2, "gap": np.nan, "only": 4}, name="a")
     second = pd.Series({"gap": 1, "tie": 0.3, "y": 2, "x": 5}, name="b")
-    ax = draw_scatter(first, second, metric="m", higher_is_better=higher, caption="")
+    ax = draw_scatter(first, second, Canvas(), "m", higher)
     assert marked(ax, f"below the diagonal: {below} is better") == [[9, 5]]
     assert marked(ax, f"above the diagonal: {above} is better") == [[1, 2]]
     assert len(marked(ax, "tied")) == 1
@@ -68,8 +69,9 @@ def test_scatter_pairs_by_dataset_and_names_the_sides(higher, below, above):
 
 def test_differences_with_open_and_unknown_ends():
     ends = {"low": [1, -np.inf, np.nan], "high": [np.inf, 1, np.nan], "estimate": [2, -1, 0]}
-    frame, meanings = pd.DataFrame(ends, list("abc")), ("significant", "not significant")
-    ax = draw_intervals(frame, xlabel="", margin=3, caption="", highlight="a", meanings=meanings)
+    kinds = ["significant", "not significant", "not significant"]
+    frame = pd.DataFrame(ends | {"kind": kinds}, list("abc"))
+    ax = draw_intervals(frame, Canvas(), xlabel="", margin=3)
     left, right = ax.get_xlim()
     assert left < -3 and right > 3
     assert marked(ax, "significant") == [[2, 0]]
@@ -82,7 +84,7 @@ def test_differences_with_open_and_unknown_ends():
 
 @pytest.mark.parametrize(("estimate", "scale"), [(0.01, 0.02), (0.5, 1e-4)])
 def test_posterior_areas_are_the_probabilities_of_the_regions(estimate, scale):
-    ax = draw_posterior(estimate=estimate, scale=scale, df=30, rope=0.01, **OUTCOMES, xlabel="")
+    ax = draw_posterior((30, estimate, scale), OUTCOMES, Canvas(), rope=0.01, xlabel="")
     outlines = [region.get_paths()[0].vertices.T for region in ax.collections]
     areas = [abs(np.trapezoid(y, x)) for x, y in outlines]
     expected = np.diff(stats.t.cdf([-np.inf, -0.01, 0.01, np.inf], 30, estimate, scale))
@@ -92,7 +94,7 @@ def test_posterior_areas_are_the_probabilities_of_the_regions(estimate, scale):
 
 @pytest.mark.parametrize(("estimate", "rope"), [(0, 0), (0.3, 0.01)])
 def test_posterior_without_spread_is_a_spike(estimate, rope, assert_legible):
-    ax = draw_posterior(estimate=estimate, scale=0, df=9, rope=rope, **OUTCOMES, xlabel="")
+    ax = draw_posterior((9, estimate, 0), OUTCOMES, Canvas(), rope=rope, xlabel="")
     assert ax.lines[0].get_xydata().tolist() == [[estimate, 0], [estimate, 1]]
     assert ax.get_xlim()[0] < estimate < ax.get_xlim()[1]
     assert_legible(ax)
@@ -100,10 +102,10 @@ def test_posterior_without_spread_is_a_spike(estimate, rope, assert_legible):
 
 @pytest.mark.parametrize("corner", range(3))
 def test_simplex_draws_gather_at_their_label(corner):
-    ax = draw_simplex(np.eye(3)[[corner] * 5], **OUTCOMES)
+    ax = draw_simplex(np.eye(3)[[corner] * 5], OUTCOMES, Canvas())
     (hexagon,) = ax.collections[0].get_offsets()
     nearest = min(ax.texts, key=lambda text: np.linalg.norm(hexagon - text.xy))
-    assert nearest.get_text().startswith(OUTCOMES["labels"][corner])
+    assert nearest.get_text().startswith(OUTCOMES[corner][0])
 
 
 def decompose(index):
@@ -138,19 +140,13 @@ def test_trend():
 
 def test_intervals_with_a_highlight_and_a_row_without_an_estimate():
     columns = {"estimate": [11, np.nan, 13], "low": [10, np.nan, 12], "high": [12, np.nan, 15]}
-    ax = draw_intervals(
-        pd.DataFrame(columns, list("abc")),
-        xlabel="",
-        caption="",
-        highlight={"c"},
-        annotations=["", "too few rows", "1–2"],
-        meanings=("best", "rest"),
-    )
-    assert (marked(ax, "best"), marked(ax, "rest")) == ([[13, 2]], [[11, 0]])
+    columns |= {"kind": ["not the best", "not tested", "may be the best"], "note": ["", "", "1–2"]}
+    ax = draw_intervals(pd.DataFrame(columns, list("abc")), Canvas(), xlabel="")
+    assert (marked(ax, "may be the best"), marked(ax, "not the best")) == ([[13, 2]], [[11, 0]])
     segments = [segment.tolist() for bars in ax.collections for segment in bars.get_segments()]
     assert segments == [[[12, 2], [15, 2]], [[10, 0], [12, 0]]]
     assert {text.get_text(): text.xy for text in ax.texts} == {
-        "too few rows": (0, 1),
+        "not tested": (1, 1),
         "1–2": (1, 2),
     }
     assert ax.get_xlim()[0] > 9
@@ -158,15 +154,15 @@ def test_intervals_with_a_highlight_and_a_row_without_an_estimate():
 
 def test_intervals_with_no_estimate_at_all(assert_legible):
     frame = pd.DataFrame(np.nan, ["a"], ["estimate", "low", "high"])
-    assert "none" in assert_legible(
-        draw_intervals(frame, xlabel="", caption="", annotations=["none"])
+    assert "not tested" in assert_legible(
+        draw_intervals(frame.assign(kind="not tested"), Canvas(), xlabel="")
     )
 
 
 def tradeoff(time, score, higher=True):
-    frame = pd.DataFrame({"time": time, "score": score}, list("abcdef")[: len(time)])
-    frame = frame.assign(low=frame["score"] - 1, high=np.inf)
-    return draw_tradeoff(frame, xlabel="", ylabel="", higher_is_better=higher, caption="")
+    frame = pd.DataFrame({"time": time, "estimate": score}, list("abcdef")[: len(time)])
+    frame = frame.assign(low=frame["estimate"] - 1, high=np.inf)
+    return draw_tradeoff(frame, Canvas(), xlabel="", ylabel="", higher_is_better=higher)
 
 
 @pytest.mark.parametrize(
@@ -200,7 +196,7 @@ def test_a_model_without_a_time_is_named(time, names):
 
 
 def profile(samples, higher=True):
-    return draw_profile(samples, xlabel="", ylabel="", higher_is_better=higher, caption="")
+    return draw_profile(samples, Canvas(), xlabel="", ylabel="", higher_is_better=higher)
 
 
 @pytest.mark.parametrize("higher", [True, False])

@@ -4,7 +4,7 @@ import warnings
 import pytest
 
 from modelcmp.errors import InputError
-from modelcmp.plots.layout import finish, new_axes
+from modelcmp.plots.canvas import Canvas
 from modelcmp.plots.style import widest, wrap
 
 
@@ -12,9 +12,9 @@ def warnings_of(name):
     """What is warned of while a plot with this name is drawn and saved in each format."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        ax = new_axes(None, 3)
+        ax = Canvas(width=3).axes()
         ax.set_yticks([0.5], [name])
-        finish(ax, key={name: ax.plot([0, 1])[0]}, caption=name)
+        Canvas(caption=name).finish(ax, key={name: ax.plot([0, 1])[0]})
         for file_format in ("png", "pdf", "svg"):
             ax.figure.savefig(io.BytesIO(), format=file_format)
     return [warning for warning in caught if issubclass(warning.category, UserWarning)]
@@ -29,8 +29,8 @@ def test_a_missing_glyph_is_reported():
 
 
 def test_names_are_literal():
-    ax = new_axes(None, 3)
-    finish(ax, legend={"_a $x^$": ax.plot([0, 1])[0]})
+    ax = Canvas(width=3).axes()
+    Canvas().finish(ax, legend={"_a $x^$": ax.plot([0, 1])[0]})
     ax.figure.canvas.draw()
     (label,) = ax.get_legend().get_texts()
     assert (label.get_text(), label.get_parse_math()) == ("_a $x^$", False)
@@ -39,12 +39,12 @@ def test_names_are_literal():
 @pytest.mark.parametrize("width", [0, 240, float("nan"), "3in"])
 def test_a_width_that_is_not_in_inches_is_refused(width):
     with pytest.raises(InputError, match="inches"):
-        new_axes(None, width)
+        Canvas(width=width).axes()
 
 
 def test_axes_have_their_own_width():
     with pytest.raises(InputError, match="not both"):
-        new_axes(new_axes(None, 3), 3)
+        Canvas(Canvas().axes(), 3)
 
 
 @pytest.mark.parametrize("text", ["a few short words at α = 0.05", "x" * 90, "OneLongName_" * 5])

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modelcmp.tables.formats import aligned_text, to_csv, to_markdown, to_text
+from modelcmp.tables.formats import to_csv, to_markdown, to_text
 from modelcmp.tables.grid import Cell, Grid
 from modelcmp.tables.html import to_html
 from modelcmp.tables.latex import to_latex
@@ -40,9 +40,8 @@ def test_text_keeps_names(grid_of_names):
 
 
 def test_aligned_text_with_wide_characters_and_control_characters():
-    text = aligned_text(
-        ["a", "b", "n"], [["森林", "x\ny", "1.50"], ["\x01", "z", "2"]], text_columns=2
-    )
+    columns = {"a": ["森林", "\x01"], "b": ["x\ny", "z"], "n": ["1.50", "2"]}
+    text = to_text(Grid.of(columns.items(), text_columns=2))
     assert text.splitlines()[2:] == ["森林  x y  1.50", "      z       2"]
 
 

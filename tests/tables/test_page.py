@@ -1,8 +1,8 @@
 import re
 from html.parser import HTMLParser
 
+from modelcmp.plots.canvas import Canvas
 from modelcmp.plots.export import svg_of
-from modelcmp.plots.layout import new_axes
 from modelcmp.tables.html import Section, render_page
 
 
@@ -32,7 +32,7 @@ def test_all_text_stays_text(grid_of_names):
 
 
 def test_figures_keep_their_ids_apart_and_request_nothing():
-    figure = (svg_of(new_axes(None, 2).plot([1, 2], "o-")[0].axes), "a line")
+    figure = (svg_of(Canvas(width=2).axes().plot([1, 2], "o-")[0].axes), "a line")
     page = render_page(
         "Report", [Section("A", figures=(figure,) * 2), Section("B", figures=(figure,))]
     )

@@ -1,55 +1,47 @@
-"""A `Comparison` in words: the verdict, then how it was reached, then the numbers."""
+"""A `Comparison` in words: its verdict, how that was reached, and its methods paragraph."""
+
+from __future__ import annotations
 
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from modelcmp.analysis.methods.corrections import CORRECTIONS
-from modelcmp.analysis.output import listings
-from modelcmp.analysis.output.phrases import (
-    MOST_PRINTED_ROWS,
-    against_control,
-    among_all,
-    capitalized,
-    decimals_for,
-    level_text,
-    named,
-    number,
-    pair_count,
-    short_table,
-    span,
-)
-from modelcmp.analysis.results.comparison import ComparisonResult
+from modelcmp.analysis.methods.corrections import CORRECTIONS, HOLM
+from modelcmp.analysis.methods.references import Method
+from modelcmp.analysis.output import phrases
+from modelcmp.analysis.output.base import Cite
+from modelcmp.analysis.output.phrases import decimals_for, level_text, named, number, span
 from modelcmp.errors import InputError
 from modelcmp.stats.ties import differences
 from modelcmp.wording import counted, one_line, p_equals
 
-_SHORT_LEADERBOARD = 20
+if TYPE_CHECKING:
+    from modelcmp.analysis.comparison import Comparison
+
+_RANK_INTERVALS = Method(
+    name="rank-intervals",
+    title="rank intervals",
+    references=("Mogstad et al. 2024",),
+    own_steps="For the rank intervals, modelcmp uses Holm's correction in place of the published "
+    "bootstrap.",
+)
+_PASS_AT_K = Method(name="pass@k", title="pass@k", references=("Chen et al. 2021",))
+_TOST = Method(name="tost", title="two one-sided tests", references=("Schuirmann 1987",))
+_HETEROGENEITY = Method(
+    name="heterogeneity", title="Cochran's test of heterogeneity", references=("Cochran 1954",)
+)
+_DISJOINT_INTERVALS = Method(name="intervals", title="Bonferroni intervals")
 
 
-def full_text(result: ComparisonResult) -> str:
-    crowded = listings.is_crowded(result)
-    models = listings.of_models(result, _SHORT_LEADERBOARD if crowded else None)
-    tables = [short_table(models, len(result.means), ".means")]
-    if crowded:
-        tables.append(pair_count(result.pairs))
-    elif len(result.pairs) > 1:
-        pairs = listings.of_pairs(result.pairs, result.alpha)
-        tables.append(short_table(pairs, len(result.pairs), ".pairs"))
-    if result.subgroups is not None:
-        parts = listings.of_subgroups(result, MOST_PRINTED_ROWS)
-        tables.append(short_table(parts, len(result.subgroups), ".subgroups"))
-    return "\n\n".join(["\n".join(sentences(result)), *tables])
-
-
-def sentences(result: ComparisonResult) -> list[str]:
+def sentences(result: Comparison) -> list[str]:
     lines = [verdict(result), f"{method(result)} {result.direction}", *notes(result)]
     return [*map(one_line, lines)]
 
 
-def verdict(result: ComparisonResult) -> str:
+def verdict(result: Comparison) -> str:
     if len(result.means) == 1:
         return _verdict_on_one(result)
     text = _verdict_on_two(result) if len(result.means) == 2 else _verdict_on_many(result)
@@ -60,7 +52,7 @@ def verdict(result: ComparisonResult) -> str:
     return text
 
 
-def method(result: ComparisonResult) -> str:
+def method(result: Comparison) -> str:
     """The design, the training size and the test, as a sentence."""
     test = result.test_title
     if result.alternative != "two-sided":
@@ -75,10 +67,10 @@ def method(result: ComparisonResult) -> str:
         test += f", α = {result.alpha:g}"
     is_one_of_several = result.dataset in result.scores.datasets and result.scores.datasets[1:]
     where = f"on dataset {result.dataset}, " if is_one_of_several else ""
-    return f"{capitalized(where + result.description)}; {test}."
+    return f"{phrases.capitalized(where + result.description)}; {test}."
 
 
-def notes(result: ComparisonResult) -> Iterator[str]:
+def notes(result: Comparison) -> Iterator[str]:
     if len(result.means) > 2:
         yield from _standings(result)
     if result.design.searched and len(result.means) > 1:
@@ -95,18 +87,18 @@ def notes(result: ComparisonResult) -> Iterator[str]:
     yield from result.notes
 
 
-def caption(result: ComparisonResult) -> str:
+def caption(result: Comparison) -> str:
     intervals = f"{level_text(result.alpha)} intervals"
     if len(result.pairs) > 1 or result.subgroups is not None:
         intervals += ", each on its own"
     return f"{method(result)} {intervals}. {result.direction}"
 
 
-def variation(result: ComparisonResult) -> str:
+def variation(result: Comparison) -> str:
     """Whether the difference itself varies between subgroups."""
-    if result.heterogeneity is None:
-        return "The subgroups' p-values are corrected as one family."
-    tests = result.heterogeneity
+    corrected = "The subgroups' p-values are corrected together."
+    if (tests := result.heterogeneity) is None:
+        return corrected
     is_cochrans = tests["df"].notna().any()
     name = "Cochran's test of heterogeneity" if is_cochrans else "Bonferroni intervals"
     if tests["pvalue"].isna().all():
@@ -118,17 +110,17 @@ def variation(result: ComparisonResult) -> str:
         name += f": {statistic}{p_equals(test.pvalue)}"
     elif varying:
         name += f", for {named(varying, 4)}"
-    finding = "The difference varies" if varying else "It is not clear that the difference varies"
-    return f"{finding} between subgroups ({name}). Their p-values are corrected as one family."
+    finding = "The difference varies" if varying else "The difference does not vary significantly"
+    return f"{finding} between subgroups ({name}). {corrected}"
 
 
-def _varying_pairs(result: ComparisonResult) -> list[str]:
+def _varying_pairs(result: Comparison) -> list[str]:
     if (tests := result.heterogeneity) is None:
         return []
     return list((tests["first"] + " − " + tests["second"])[tests["adjusted_pvalue"] < result.alpha])
 
 
-def _standings(result: ComparisonResult) -> Iterator[str]:
+def _standings(result: Comparison) -> Iterator[str]:
     """Which models may be the best, and where the tests of pairs say otherwise."""
     if (ranks := result.rank_intervals) is None or result.best_set is None:
         return
@@ -150,14 +142,14 @@ def _standings(result: ComparisonResult) -> Iterator[str]:
         )
 
 
-def _sought(result: ComparisonResult) -> str:
+def _sought(result: Comparison) -> str:
     """What the test can show the first model of a pair to be."""
     if result.alternative == "two-sided":
         return "different"
     return "better" if (result.alternative == "greater") == result.higher_is_better else "worse"
 
 
-def _verdict_on_one(result: ComparisonResult) -> str:
+def _verdict_on_one(result: Comparison) -> str:
     model, score = result.means.index[0], result.means.iloc[0]
     low, high = result.confidence_interval(1 - result.alpha)
     decimals = max(decimals_for([score], 3), decimals_for([high - low], 1) if high > low else 0)
@@ -166,7 +158,7 @@ def _verdict_on_one(result: ComparisonResult) -> str:
     return f"{model} scores {number(score, decimals)} {result.metric} ({facts})."
 
 
-def _verdict_on_two(result: ComparisonResult) -> str:
+def _verdict_on_two(result: Comparison) -> str:
     pair = next(result.pairs.itertuples())
     # The sentence speaks of the gap's size, so the interval turns with it.
     turn = 1 if pair.difference >= 0 else -1
@@ -198,12 +190,14 @@ def _verdict_on_two(result: ComparisonResult) -> str:
     return f"{opening}: {ahead} is ahead of {behind} {gap}."
 
 
-def _verdict_on_many(result: ComparisonResult) -> str:
+def _verdict_on_many(result: Comparison) -> str:
     metric, order = result.metric, list(result.means.index)
     if result.winner is not None:
         return f"{result.winner} is better than every other model in {metric}."
     if result.control is not None:
-        return against_control(result.control, result.beaten, metric, result.pairs, _sought(result))
+        return phrases.against_control(
+            result.control, result.beaten, metric, result.pairs, _sought(result)
+        )
     if not result.pairs["difference"].any():
         return f"No winner: every model scored the same {metric} here."
     is_shared = differences(*result.means.iloc[:2]) == 0
@@ -212,24 +206,26 @@ def _verdict_on_many(result: ComparisonResult) -> str:
         return f"No verdict: {order[0]} has {standing}, but there is no p-value."
     close = [name for name in order[1:] if name not in result.beaten[order[0]]]
     if result.alternative != "two-sided":
-        return among_all(order, close, standing, "these one-sided tests do not show it")
-    return among_all(order, [name for name in close if name in result.best_set] or close, standing)
+        return phrases.among_all(order, close, standing, "these one-sided tests do not show it")
+    return phrases.among_all(
+        order, [name for name in close if name in result.best_set] or close, standing
+    )
 
 
-def _selected_score(result: ComparisonResult) -> Iterator[str]:
+def _selected_score(result: Comparison) -> Iterator[str]:
     with suppress(InputError):  # there are no other folds to pick on
         score = result.selected_score()
         decimals = decimals_for([score.estimate], 3)
         interval = span(*score.confidence_interval(1 - result.alpha), decimals)
         yield (
             f"The best of {counted(len(result.means), 'candidate')} tends to look better than it "
-            f"is. Picked on the other folds, it scores {number(score.estimate, decimals)} "
+            f"is. Corrected for selection, it scores {number(score.estimate, decimals)} "
             f"({level_text(result.alpha)} CI {interval}). Some optimism remains, which nested "
             "cross-validation removes."
         )
 
 
-def margin_sentence(result: ComparisonResult) -> str:
+def margin_sentence(result: Comparison) -> str:
     pairs, margin = result.pairs, f"{result.margin:g} {result.metric}"
     equivalence = result.margin_test == "equivalence"
     if len(pairs) > 1:
@@ -240,14 +236,63 @@ def margin_sentence(result: ComparisonResult) -> str:
     test = f"{result.margin_test} test, {p_equals(pair.margin_pvalue)}"
     if math.isnan(pair.margin_pvalue):
         test = "there is no p-value"
-    both, first = f"{pair.first} and {pair.second}", pair.first
     if equivalence:
-        claim = f"{both} are equivalent to within {margin}"
-        not_shown = f"Equivalence is not shown: {both} may differ by {margin} or more"
+        both = f"{pair.first} and {pair.second}"
+        if pair.within_margin:
+            return f"{both} are equivalent to within {margin} ({test})."
+        return f"Equivalence is not shown: {both} may differ by {margin} or more ({test})."
+    if pair.within_margin:
+        return f"{pair.first} is non-inferior to {pair.second} with a margin of {margin} ({test})."
+    return (
+        f"Non-inferiority is not shown: {pair.first} may be worse than {pair.second} by {margin} "
+        f"or more ({test})."
+    )
+
+
+def methods(result: Comparison, cite: Cite) -> Iterator[str]:
+    n_models, pairs = len(result.means), result.pairs
+    where = result.description if result._spans_datasets else f"using {result.description}"
+    verb = "compared" if n_models > 1 else "scored"
+    source = cite(_PASS_AT_K) if result.metric.startswith("pass@") else ""
+    yield f"We {verb} {counted(n_models, 'model')} by {result.metric}{source}, {where}."
+    if result.method is None or (len(pairs) and pairs["pvalue"].isna().all()):
+        yield "No significance test was made."
+    elif pairs.empty:
+        test = result.method.alone or result.test_title
+        cited = "" if result.method.alone else cite(result.method)
+        yield f"The {level_text(result.alpha)} interval of its score: {test}{cited}."
     else:
-        claim = f"{first} is non-inferior: not worse than {pair.second} by {margin} or more"
-        not_shown = (
-            f"Non-inferiority is not shown: {first} may be worse than {pair.second} by {margin} "
-            "or more"
+        yield from _methods_of_tests(result, cite)
+    yield result.scope
+    yield from phrases.statements(result.notes)
+
+
+def _methods_of_tests(result: Comparison, cite: Cite) -> Iterator[str]:
+    sides = "two-sided"
+    if result.alternative != "two-sided":
+        sides = f"one-sided (first model's score {result.alternative} than the second's)"
+    test = f"{result.test_title}{cite(result.method)}, {sides} at α = {result.alpha:g}"
+    if len(result.pairs) > 1:
+        test += phrases.correction_clause(result.correction, result.control, cite)
+    yield f"Differences were tested with the {test}."
+    yield from phrases.early_stopping(result.design)
+    if result.margin is not None:
+        tests = "a one-sided test"
+        if result.margin_test == "equivalence":
+            tests = f"{_TOST.title}{cite(_TOST)}"
+        yield (
+            f"We tested for {result.margin_test} by {tests}, with a margin of "
+            f"{result.margin:g} in {result.metric}."
         )
-    return f"Shown: {claim} ({test})." if pair.within_margin else f"{not_shown} ({test})."
+    if result.rank_intervals is not None and len(result.means) > 2:
+        yield f"Each model's rank interval comes from its own pairs{cite(_RANK_INTERVALS, HOLM)}."
+    if result.subgroups is not None:
+        correction = CORRECTIONS[result.correction]
+        correction = HOLM if correction.needs_all_pairs else correction
+        yield (
+            f"The comparison was repeated within {result.subgroups['subgroup'].nunique():,} "
+            f"subgroups, with {correction.title}{cite(correction)} over them all."
+        )
+    if (found := result.heterogeneity) is not None and found["pvalue"].notna().any():
+        method = _HETEROGENEITY if found["df"].notna().any() else _DISJOINT_INTERVALS
+        yield f"Whether the difference varies was tested with {method.title}{cite(method)}."

@@ -1,23 +1,23 @@
-"""Phrases that comparisons, rankings and tables share."""
+"""Numbers and phrases that comparisons, rankings and tables share."""
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from modelcmp.tables.formats import aligned_text
+from modelcmp.analysis.methods.corrections import CORRECTIONS
+from modelcmp.analysis.output.base import Cite
+from modelcmp.design import Design
+from modelcmp.errors import Note
+from modelcmp.tables.formats import to_text
+from modelcmp.tables.grid import Grid
 from modelcmp.wording import listed
 
-# A header and its cells, for each column of a table.
-Columns = list[tuple[str, list[str]]]
-
 MOST_PRINTED_ROWS = 45
+# The label of the whole test set, beside those of its subgroups.
+ALL_ROWS = "all"
 _MOST_DIGITS = 13
-
-
-class InScoreUnits(list[str]):
-    """The cells of a column of scores or of their differences, which can be shown in percent."""
 
 
 def capitalized(text: str) -> str:
@@ -72,6 +72,12 @@ def named(models: Iterable[str], most: int = 8, *, last: str = "and") -> str:
     return listed(names, most, last=last)
 
 
+def unlike_all(label: object) -> object:
+    """A subgroup's label, changed if it could be taken for the whole test set."""
+    is_ambiguous = re.fullmatch(rf"{ALL_ROWS}( \(subgroup\))*", str(label).strip())
+    return f"{label} (subgroup)" if is_ambiguous else label
+
+
 def against_control(
     control: str,
     beaten: Mapping[str, set[str]],
@@ -107,22 +113,34 @@ def among_all(
 
 
 def pair_count(pairs: pd.DataFrame) -> str:
-    return f"{pairs['significant'].sum():,} of {len(pairs):,} pairs differ; all are in .pairs."
+    return f"{pairs['significant'].sum():,} of {len(pairs):,} pairs differ; {_find('pairs')}"
 
 
-def short_table(columns: Columns, total: int, attribute: str) -> str:
-    """A table of the first rows, and where to find the others."""
-    header, rows = _header_and_rows(columns)
-    text = aligned_text(header, rows, text_columns=count_names(header))
-    more = total - len(rows)
-    return f"{text}\n… and {more:,} more, in {attribute}." if more else text
+def first_rows(grid: Grid, total: int, attribute: str) -> str:
+    """A table of some of `total` rows, and where to find the others."""
+    if more := total - len(grid.body):
+        return f"{to_text(grid)}\n… and {more:,} more; {_find(attribute)}"
+    return to_text(grid)
 
 
-def _header_and_rows(columns: Columns) -> tuple[list[str], list[Sequence[str]]]:
-    return [header for header, _ in columns], list(
-        zip(*(cells for _, cells in columns), strict=True)
-    )
+def _find(attribute: str) -> str:
+    return f'all are under "{attribute}" in the result and its JSON.'
 
 
-def count_names(header: Sequence[str]) -> int:
-    return 1 + sum(word in ("first", "second") for word in header[1:3])
+def statements(notes: Iterable[str]) -> Iterator[str]:
+    """What the notes say that belongs in a paper."""
+    return (note.statement for note in notes if isinstance(note, Note))
+
+
+def correction_clause(correction: str, control: str | None, cite: Cite) -> str:
+    family = "all pairs" if control is None else f"the comparisons with {control}"
+    method = CORRECTIONS[correction]
+    return f", with {method.title}{cite(method)} over {family}"
+
+
+def early_stopping(design: Design) -> Iterator[str]:
+    if looks := design.looks:
+        yield (
+            f"The run could stop after {listed(looks, last='or')} repetitions, so p-values were "
+            f"multiplied by {len(looks)} and intervals widened to match."
+        )

@@ -2,26 +2,38 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
+from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from modelcmp.analysis.data.selection import TIME_COLUMNS, Selection
-from modelcmp.analysis.methods.records import TestOptions
-from modelcmp.analysis.output.phrases import (
-    capitalized,
-    decimals_for,
-    level_text,
-    named,
-    number,
-    without_outliers,
-)
-from modelcmp.analysis.results.table_rows import Entry, MarkedRow
+from modelcmp.analysis.methods.records import PairTest, TestOptions
+from modelcmp.analysis.output import phrases
+from modelcmp.analysis.output.phrases import level_text, named
+from modelcmp.design import Design
 from modelcmp.tables.grid import Cell, Grid
 from modelcmp.wording import counted, listed
 
+
+@dataclass
+class Row:
+    """The models on one dataset, and what the footnote has to say about their test."""
+
+    dataset: str
+    # Its part of `Table.cells`, indexed by model, with each model's `rank` too.
+    cells: pd.DataFrame
+    design: Design | None = None
+    test: PairTest | None = None
+    # What limits its marks, such as that they are about the models of a single split.
+    scope: str = ""
+    notes: list[str] = field(default_factory=list)
+    cautions: tuple[str, ...] = ()
+
+
 # The rows of one metric, which get one group of columns.
-Block = tuple[Selection, list[MarkedRow]]
+Block = tuple[Selection, list[Row]]
 
 
 def lay_out(blocks: Sequence[Block], options: TestOptions, digits: int | None) -> Grid:
@@ -57,24 +69,26 @@ def lay_out(blocks: Sequence[Block], options: TestOptions, digits: int | None) -
 
 
 def _body(
-    selection: Selection, rows: list[MarkedRow], options: TestOptions, digits: int | None
+    selection: Selection, rows: list[Row], options: TestOptions, digits: int | None
 ) -> dict[str, list[Cell]]:
     body = {}
     for row in rows:
         name = row.dataset
         if len(selection.directions) > 1:
             name += f" ({selection.metric_of[name]})"
-        decimals = _suitable_decimals(row) if digits is None else digits
-        body[name] = [_cell(entry, decimals, digits is None, options) for entry in row.entries]
+        decimals = _suitable_decimals(row.cells) if digits is None else digits
+        body[name] = [
+            _cell(each, decimals, digits is None, options) for each in row.cells.itertuples()
+        ]
     return body
 
 
-def _cell(entry: Entry, decimals: int, may_shorten: bool, options: TestOptions) -> Cell:
+def _cell(entry: Any, decimals: int, may_shorten: bool, options: TestOptions) -> Cell:
     def text(value: float) -> str:
         if math.isnan(value):
             return ""
         if may_shorten and (decimals > 6 or abs(value) > 1e9):
-            return number(value, decimals)
+            return phrases.number(value, decimals)
         return f"{value:.{decimals}f}"
 
     detail = ""
@@ -85,50 +99,49 @@ def _cell(entry: Entry, decimals: int, may_shorten: bool, options: TestOptions) 
     return Cell(text(entry.mean), text(entry.sd), entry.best, entry.mark, detail, is_score)
 
 
-def _suitable_decimals(row: MarkedRow) -> int:
+def _suitable_decimals(cells: pd.DataFrame) -> int:
     """The same for all shares, and for all percentages, so that a column lines up."""
-    best = max((entry.mean for entry in row.entries if entry.best), default=0.0)
-    means = without_outliers((e.mean for e in row.entries if not math.isnan(e.mean)), best)
+    scores = cells["mean"]
+    means = phrases.without_outliers(scores.dropna(), max(scores[cells["best"]], default=0.0))
     largest = max(map(abs, means), default=0)
-    decimals = decimals_for(means, 4 if largest > 1 else 3)
+    decimals = phrases.decimals_for(means, 4 if largest > 1 else 3)
     if 0.01 <= largest <= 100:
         decimals = 3 if largest < 10 else 2
     # A marked cell must not look the same as the one that it differs from.
-    reference = row.reference.mean if row.reference else math.nan
-    marked = {entry.mean for entry in row.entries if entry.mark} - {reference}
+    reference = scores.get(cells["reference"].iloc[0], math.nan)
+    marked = set(scores[cells["mark"] != ""]) - {reference}
     while f"{reference:.{decimals}f}" in {f"{mean:.{decimals}f}" for mean in marked}:
         decimals += 1
     return decimals
 
 
-def _footer(
-    rows: list[MarkedRow], options: TestOptions, *, is_tested: bool
-) -> dict[str, list[Cell]]:
-    columns = list(zip(*(row.entries for row in rows), strict=True))
-    ranks = np.array([row.ranks for row in rows])
-    models = [entry.model for entry in rows[0].entries]
+def _footer(rows: list[Row], options: TestOptions, *, is_tested: bool) -> dict[str, list[Cell]]:
+    cells = pd.concat([row.cells for row in rows])
+    totals = cells.groupby("model", sort=False)[["wins", "losses", "best"]].sum()
+    ranks = pd.DataFrame([row.cells["rank"].to_numpy() for row in rows], columns=totals.index)
     if is_tested:
-        label = "sig. wins/losses"
-        counts = [f"{sum(e.wins for e in c)}/{sum(e.losses for e in c)}" for c in columns]
+        label, parts = "sig. wins/losses", [totals["wins"], totals["losses"]]
     elif options.control:
-        label = "win/tie/loss"
-        leads = (ranks[:, [models.index(options.control)]] - ranks).T
-        counts = [f"{sum(lead > 0)}/{sum(lead == 0)}/{sum(lead < 0)}" for lead in leads]
+        leads = ranks.rsub(ranks[options.control], axis=0)
+        label, parts = "win/tie/loss", [(leads > 0).sum(), (leads == 0).sum(), (leads < 0).sum()]
     else:
-        label = "times best"
-        counts = [str(sum(entry.best for entry in column)) for column in columns]
-    if options.control:
-        counts[models.index(options.control)] = ""
-    mean_ranks = [Cell("")] * len(models)
-    if len(complete := ranks[~np.isnan(ranks).any(axis=1)]):
-        means = complete.mean(axis=0)
-        mean_ranks = [Cell(f"{rank:.2f}", bold=bool(rank == means.min())) for rank in means]
-    return {label: [Cell(count) for count in counts], "mean rank": mean_ranks}
+        label, parts = "times best", [totals["best"]]
+    counts = [
+        Cell("" if model == options.control else "/".join(str(part[model]) for part in parts))
+        for model in totals.index
+    ]
+    means = ranks.dropna().mean()
+    mean_ranks = [
+        Cell("" if math.isnan(rank) else f"{rank:.2f}", bold=bool(rank == means.min()))
+        for rank in means
+    ]
+    return {label: counts, "mean rank": mean_ranks}
 
 
-def _summary(blocks: Sequence[Block], rows: list[MarkedRow], options: TestOptions) -> Iterator[str]:
+def _summary(blocks: Sequence[Block], rows: list[Row], options: TestOptions) -> Iterator[str]:
     """What the cells show and how they were tested, as briefly as a paper would say it."""
     selections = [selection for selection, _ in blocks]
+    cells = pd.concat([row.cells for row in rows], ignore_index=True)
     if len(selections) == 1:
         yield f"Cells show {selections[0].metric_name}. {selections[0].direction_sentence}"
     else:
@@ -138,19 +151,19 @@ def _summary(blocks: Sequence[Block], rows: list[MarkedRow], options: TestOption
     if titles := dict.fromkeys(row.test.title for row in rows if row.test):
         family = f"comparisons with {options.control}" if options.control else "pairs"
         yield (
-            f"{capitalized(listed(titles, last='or'))} with {options.adjustment.title} over each "
-            f"dataset's {family}, α = {options.alpha:g}."
+            f"{phrases.capitalized(listed(titles, last='or'))} with {options.adjustment.title} "
+            f"over each dataset's {family}, α = {options.alpha:g}."
         )
         if options.control is None:
             yield "Wins and losses count all significant pairs."
         yield from dict.fromkeys(row.scope for row in rows if row.scope)
-        untested = [row.dataset for row in rows if row.has_untested_pairs]
-        if untested:
-            yield f"Some differences have no test on {named(dict.fromkeys(untested), 4)}."
+        is_rival = cells["mean"].notna() & (cells["model"] != cells["reference"])
+        if len(untested := cells["dataset"][is_rival & cells["adjusted_pvalue"].isna()].unique()):
+            yield f"Some differences have no test on {named(untested, 4)}."
     else:
         against = f" Win/tie/loss is against {options.control}." if options.control else ""
         yield f"Differences were not tested.{against}"
-    if gaps := {row.dataset for row in rows if np.isnan(row.ranks).any()}:
+    if gaps := set(cells["dataset"][cells["rank"].isna()]):
         yield f"–: missing or incomplete; mean ranks leave out {counted(len(gaps), 'dataset')}."
 
 
@@ -160,7 +173,7 @@ def _own_notes(selection: Selection) -> list[str]:
     return [unfinished if unfinished.startswith(note) else note for note in selection.notes]
 
 
-def _notes_of_rows(rows: list[MarkedRow]) -> Iterator[str]:
+def _notes_of_rows(rows: list[Row]) -> Iterator[str]:
     """Each note once, with its datasets unless it holds for all."""
     datasets_by_note: dict[str, dict[str, None]] = {}
     for row in rows:

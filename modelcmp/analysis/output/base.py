@@ -1,19 +1,59 @@
-"""Results as tables and text for a paper, and as plain values that strict JSON can hold."""
+"""What all results share: a methods paragraph, typeset tables, and plain values for JSON."""
 
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from modelcmp.analysis.output.methods_text import Cite, Paragraph
+from modelcmp.analysis.methods.references import Method, Source, sources
+from modelcmp.errors import InputError
 from modelcmp.tables import formats, html, latex
 from modelcmp.tables.grid import Grid
-from modelcmp.wording import Printable
+from modelcmp.tables.latex_text import latex_text
+from modelcmp.wording import Printable, listed, one_line
+
+# Turns methods into " (Author year; …)", or into nothing if they need no source.
+Cite = Callable[..., str]
+
+
+class Paragraph:
+    """The methods of some results, then the steps that are our own, and what they cite."""
+
+    def __init__(self, *results: "Citable") -> None:
+        self._methods: list[Method] = []
+        self._citations: dict[str, list[str]] = {}
+        sentences = [text for result in results for text in result._write_methods(self._cite)]
+        sentences += [method.own_steps for method in self._methods]
+        sentences.append(f"The analysis used modelcmp {version('modelcmp')}.")
+        self.text = one_line(" ".join(filter(None, dict.fromkeys(sentences))))
+
+    @property
+    def sources(self) -> list[Source]:
+        cited = {citation for method in self._methods for citation in method.references}
+        return [sources()[citation] for citation in sorted(cited)]
+
+    @property
+    def latex(self) -> str:
+        latex = latex_text(self.text)
+        for text, citations in self._citations.items():
+            keys = ",".join(sources()[citation].key for citation in citations)
+            latex = latex.replace(latex_text(text), rf"~\cite{{{keys}}}")
+        return latex
+
+    def _cite(self, *methods: Method | None) -> str:
+        self._methods += filter(None, methods)
+        citations = [*dict.fromkeys(key for each in methods if each for key in each.references)]
+        if not citations:
+            return ""
+        text = f" ({'; '.join(citations)})"
+        self._citations[text] = citations
+        return text
 
 
 class Citable(ABC):
@@ -35,17 +75,24 @@ class Citable(ABC):
         -------
         str
         """
-        paragraph = Paragraph(self._write_methods)
+        paragraph = Paragraph(self)
         return paragraph.latex if latex else paragraph.text
 
-    def bibtex(self) -> str:
+    def bibtex(self, *others: "Citable") -> str:
         """The references that `methods` cites, as BibTeX entries.
+
+        A source has the same key and the same entry in every result.
+
+        Parameters
+        ----------
+        *others
+            Further results in the same paper. Each source is then listed once, as BibTeX requires.
 
         Returns
         -------
         str
         """
-        return "\n".join(f"{source.bibtex}\n" for source in Paragraph(self._write_methods).sources)
+        return "\n".join(f"{source.bibtex}\n" for source in Paragraph(self, *others).sources)
 
 
 class Typesettable(Printable, Citable):
@@ -56,7 +103,7 @@ class Typesettable(Printable, Citable):
         """The main table, and any that follow it, each under its heading."""
 
     def _sentences(self) -> list[str]:
-        """The verdict, and how it was reached."""
+        """The verdict, and how it was reached. A result that has none keeps its footnote."""
         return []
 
     def to_latex(
@@ -77,7 +124,7 @@ class Typesettable(Printable, Citable):
         Parameters
         ----------
         caption : str, optional
-            With a caption or a label, the table stands in a float.
+            With a caption or a label, the table is placed in a float.
         label : str, optional
             For `\ref`.
         width : float, optional
@@ -161,3 +208,15 @@ def plain(value: Any) -> Any:
 
 def attributes(result: object, *names: str) -> dict[str, Any]:
     return {name: plain(getattr(result, name)) for name in names}
+
+
+def check_plot_options(
+    kind: str, pair: object, rope: float, *, for_pair: Sequence[str], for_rope: str
+) -> None:
+    """Refuse an option that this kind of plot would ignore."""
+    if pair is not None and kind not in for_pair:
+        raise InputError(
+            f'`kind="{kind}"` shows all models. For one `pair=`, use {listed(for_pair, last="or")}.'
+        )
+    if rope and kind != for_rope:
+        raise InputError(f'`kind="{kind}"` takes no `rope=`; `kind="{for_rope}"` does.')
