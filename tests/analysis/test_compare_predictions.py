@@ -75,5 +75,5 @@ def test_a_margin_says_whether_the_cheaper_model_is_good_enough():
         assert (
             result.pairs["within_margin"][0]
             == shown
-            == ("Shown: cheap is non-inferior" in str(result))
+            == ("cheap is non-inferior" in str(result))
         )

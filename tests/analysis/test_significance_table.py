@@ -200,7 +200,7 @@ def test_a_huge_score_that_models_share_changes_no_mark_or_rank(huge, control):
     columns = ["best", "reference", "mark", "adjusted_pvalue"]
     pd.testing.assert_frame_equal(plain.cells[columns], swamped.cells[columns])
     pd.testing.assert_frame_equal(plain.to_frame()[1:], swamped.to_frame()[1:])
-    assert swamped.cells["best"].tolist() == [False, True] and "huge score" in footnote(swamped)
+    assert swamped.cells["best"].tolist() == [False, True] and "large score" in footnote(swamped)
 
 
 def test_an_unfinished_cell_is_missing_and_the_footnote_says_how_to_resume(cancer, tmp_path):

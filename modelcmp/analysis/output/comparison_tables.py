@@ -32,7 +32,8 @@ def printed(result: Comparison) -> Iterator[str]:
         yield phrases.pair_count(result.pairs)
     elif len(result.pairs) > 1:
         yield phrases.first_rows(_pairs(result), len(result.pairs), "pairs")
-    if (parts := result.subgroups) is not None:
+    if result.subgroups is not None:
+        parts = result.subgroups
         if len(parts) > phrases.MOST_PRINTED_ROWS:  # No significant row is cut.
             parts = parts.sort_values("significant", ascending=False, kind="stable")
             parts = parts.iloc[: max(phrases.MOST_PRINTED_ROWS, parts["significant"].sum())]
@@ -124,7 +125,7 @@ def _subgroups(result: Comparison, parts: pd.DataFrame) -> Grid:
     else:
         names += [(side, parts[side]) for side in ("first", "second")]
         first, second, difference = "first score", "second score", "difference"
-    columns = [
+    columns: list[Column] = [
         ("n", [f"{n:,}" for n in parts["n"]]),
         (first, _scores(parts["first_score"], _decimals(result.means))),
         (second, _scores(parts["second_score"], _decimals(result.means))),
