@@ -154,7 +154,7 @@ def test_a_subgroup_that_is_too_small_stops_nothing():
     result = compare_predictions(Y, RISKS, scoring="roc_auc", pos_label="event", by=sites)
     untested = result.subgroups.set_index("subgroup")["pvalue"].isna()
     assert list(untested.index[untested]) == ["calm", "tiny"]
-    assert "Not tested: 2 subgroups" in str(result)
+    assert all(f"Not tested: subgroup {name!r}" in str(result) for name in ("calm", "tiny"))
 
 
 def in_a_subgroup_of(label, scoring, outputs=LABELS):

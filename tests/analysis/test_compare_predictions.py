@@ -72,8 +72,4 @@ def test_a_margin_says_whether_the_cheaper_model_is_good_enough():
     pair = {"cheap": GUESSES["c"], "costly": GUESSES["b"]}
     for margin, shown in [(0.2, True), (0.01, False)]:
         result = mc.compare_predictions(TRUTH, pair, margin=margin, margin_test="non-inferiority")
-        assert (
-            result.pairs["within_margin"][0]
-            == shown
-            == ("cheap is non-inferior" in str(result))
-        )
+        assert result.pairs["within_margin"][0] == shown == ("cheap is non-inferior" in str(result))

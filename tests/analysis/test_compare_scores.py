@@ -137,7 +137,7 @@ def test_a_stated_design_picks_the_test(scores_from, design, test, reference):
 def test_a_first_fold_that_points_the_other_way_names_no_winner(scores_from):
     gaps = [0.1, 0.101, -0.1, -0.101, -0.1, -0.102, -0.1, -0.101, -0.1, -0.1]
     result = mc.compare_scores(scores_from({"a": A + gaps, "b": A}, design=RandomMx2()))
-    assert result.pvalue < 0.001 and result.winner is None and "points away" in str(result)
+    assert result.pvalue < 0.001 and result.winner is None and "opposite" in str(result)
 
 
 @pytest.mark.parametrize("b", [[*B[:3], np.nan, *B[4:]], B[:3]])
@@ -173,7 +173,11 @@ def test_margins_equal_statsmodels_and_leave_the_main_test_alone(scores_from, ma
         scores = scores_from({"a": A, "b": B}, metric=metric, design="runs")
         result = mc.compare_scores(scores, test="paired-t", margin=margin, margin_test=margin_test)
         assert result.pairs["margin_pvalue"][0] == pytest.approx(expected)
-        assert result.pairs["within_margin"][0] == (expected < 0.05) == ("\nShown:" in str(result))
+        assert (
+            result.pairs["within_margin"][0]
+            == (expected < 0.05)
+            == ("are equivalent" in str(result))
+        )
         assert result.pvalue == mc.compare_scores(scores, test="paired-t").pvalue
 
 
