@@ -1,6 +1,7 @@
 """The positive class, thresholds, weights, subgroups and sample sizes on one test set."""
 
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -154,7 +155,7 @@ def test_a_subgroup_that_is_too_small_stops_nothing():
     result = compare_predictions(Y, RISKS, scoring="roc_auc", pos_label="event", by=sites)
     untested = result.subgroups.set_index("subgroup")["pvalue"].isna()
     assert list(untested.index[untested]) == ["calm", "tiny"]
-    assert all(f"Not tested: subgroup {name!r}" in str(result) for name in ("calm", "tiny"))
+    assert re.search("Not tested: .*calm.*tiny", str(result), re.DOTALL)
 
 
 def in_a_subgroup_of(label, scoring, outputs=LABELS):

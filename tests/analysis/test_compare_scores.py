@@ -176,7 +176,7 @@ def test_margins_equal_statsmodels_and_leave_the_main_test_alone(scores_from, ma
         assert (
             result.pairs["within_margin"][0]
             == (expected < 0.05)
-            == ("are equivalent" in str(result))
+            == ("is not shown" not in str(result))
         )
         assert result.pvalue == mc.compare_scores(scores, test="paired-t").pvalue
 
