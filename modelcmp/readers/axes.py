@@ -1,20 +1,29 @@
 """Finds where a table writes the keys of its scores: in columns, in the header, in file names."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain, compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from modelcmp.columns import is_id, is_item, is_sample
-from modelcmp.direction import is_cost, is_metric, name_parts, split_metric, words_of
+from modelcmp.direction import (
+    higher_is_better,
+    is_cost,
+    is_metric,
+    metrics_in,
+    name_parts,
+    split_metric,
+    words_of,
+)
 from modelcmp.readers import names
 from modelcmp.readers.numbers import find_notation
 from modelcmp.readers.source import check_cells
 from modelcmp.readers.table import Column, Table
-from modelcmp.readers.tidy import UNNAMED_METRIC
 from modelcmp.wording import listed
 
 FILE_AXES = ("@file", "@folder")
@@ -22,9 +31,9 @@ _EXTENSIONS = re.compile(r"(\.[a-zA-Z]\w{1,6})?(\.tar)?(\.(gz|bz2|xz|zst|zip))?$
 _FILLER = re.compile(r"(?i)(result|prediction|pred|score)s?")
 
 
-def made_up(name: str, labels: Iterable[object], *, in_header: bool = False) -> Column:
-    """An axis that is not one of the file's columns."""
-    return Column((name,), np.fromiter(labels, dtype=object), in_header=in_header)
+def header_axis(name: str, labels: Iterable[object]) -> Column:
+    """An axis with a label for each column of scores."""
+    return Column((name,), np.fromiter(labels, dtype=object), in_header=True)
 
 
 def short_names(paths: Sequence[str]) -> list[str]:
@@ -59,34 +68,37 @@ def alike_tables(tables: Sequence[Table]) -> list[list[Table]]:
     return list(groups.values())
 
 
-def stacked(tables: Sequence[Table], paths: Sequence[str] = ()) -> Table:
-    """The tables end to end. Their names, as far as they differ from `paths`, become axes."""
-    sources, sizes = [table.source for table in tables], [len(table.rows) for table in tables]
-    paths = list(paths or sources)
+def stacked(tables: Sequence[Table], paths: Sequence[str] = (), columns: Any = None) -> Table:
+    """The tables end to end.
+
+    The names of their files become axes if there are several `paths`, or if `columns` names one.
+    """
+    table, sources = tables[0], [table.source for table in tables]
+    paths, sizes = list(paths or sources), [len(table.rows) for table in tables]
+    if len(tables) > 1:
+        by_key = [{column.keyword.casefold(): column for column in own.columns} for own in tables]
+        keys = dict.fromkeys(chain(*by_key))
+        check_cells(len(keys) * sum(sizes), listed(sources, 2))
+        joined = [_stacked_column([own.get(key) for own in by_key], sizes) for key in keys]
+        notation = find_notation([column.cells for column in joined])
+        table = replace(
+            table,
+            source=listed(sources, 2),
+            columns=[replace(column, notation=notation) for column in joined],
+            rows=table.rows.append([own.rows for own in tables[1:]]),
+            files=Column(("file",), np.array(sources, dtype=object).repeat(sizes)),
+            caption=tuple(dict.fromkeys(text for own in tables for text in own.caption)),
+            left_out=tuple(dict.fromkeys(text for own in tables for text in own.left_out)),
+            notes=tuple(dict.fromkeys(text for own in tables for text in own.notes)),
+        )
     axes = []
-    for keyword, labels in zip(FILE_AXES, _path_parts(paths), strict=True):
-        own = [labels[paths.index(source)] for source in sources]
-        axes += [
-            replace(axis, cells=axis.cells.repeat(sizes))
-            for axis in with_numbered_parts(made_up(keyword, own), keeps_whole=True)
-        ]
-    if len(tables) == 1:
-        return replace(tables[0], columns=[*tables[0].columns, *axes])
-    own_columns = [{c.keyword.casefold(): c for c in table.columns} for table in tables]
-    firsts = {key: None for own in own_columns for key in own}
-    check_cells(len(firsts) * sum(sizes), listed(sources, 2))
-    columns = [_stacked_column([own.get(key) for own in own_columns], sizes) for key in firsts]
-    notation = find_notation([column.cells for column in columns])
-    return replace(
-        tables[0],
-        source=listed(sources, 2),
-        columns=[*(replace(column, notation=notation) for column in columns), *axes],
-        rows=tables[0].rows.append([table.rows for table in tables[1:]]),
-        files=Column(("file",), np.array(sources, dtype=object).repeat(sizes)),
-        caption=tuple(dict.fromkeys(text for table in tables for text in table.caption)),
-        left_out=tuple(dict.fromkeys(text for table in tables for text in table.left_out)),
-        notes=tuple(dict.fromkeys(text for table in tables for text in table.notes)),
-    )
+    if len(paths) > 1 or any(keyword in str(columns) for keyword in FILE_AXES):
+        for keyword, labels in zip(FILE_AXES, _path_parts(paths), strict=True):
+            whole = Column((keyword,), np.array(labels, object)[list(map(paths.index, sources))])
+            parts = with_numbered_parts(whole, keeps_whole=True)
+            axes += [replace(part, cells=part.cells.repeat(sizes)) for part in parts]
+    caption = (*table.caption, *_shared_metric(list(map(file_stem, sources))))
+    return replace(table, columns=[*table.columns, *axes], caption=caption)
 
 
 def _stacked_column(parts: Sequence[Column | None], sizes: Sequence[int]) -> Column:
@@ -97,8 +109,14 @@ def _stacked_column(parts: Sequence[Column | None], sizes: Sequence[int]) -> Col
         gap.repeat(size) if part is None else part.texts if is_text else part.cells
         for part, size in zip(parts, sizes, strict=True)
     ]
-    absent = np.repeat([part is None for part in parts], sizes) if None in parts else None
-    return replace(present[0], cells=np.concatenate(cells), absent=absent)
+    return replace(present[0], cells=np.concatenate(cells))
+
+
+def _shared_metric(stems: Sequence[str]) -> list[str]:
+    """The metric that the name of every file ends with, as in svm_rmse.csv."""
+    first, *others = {s if is_metric(s) else (split_metric(s) or ("", ""))[1] for s in stems}
+    is_clear = first and not others and None not in map(higher_is_better, stems)
+    return [first] if is_clear and not is_cost(first) else []
 
 
 def filled_down(table: Table) -> Table:
@@ -116,38 +134,71 @@ def filled_down(table: Table) -> Table:
     return replace(table, columns=columns)
 
 
-def is_key(column: Column, table: Table, *, counts_too: bool = True) -> bool:
-    """Whether a column labels the rows, going by its name and by its values."""
+def key_columns(table: Table, unit: str, *, counts_too: bool) -> set[Column]:
+    """The columns that label the rows. `counts_too` includes sizes and other counts."""
+    keys = {column for column in table.columns if _is_key(column, table, counts_too)}
+    scores = [column for column in table.columns if column not in keys]
+    if len(scores) < 3 or any(k.number and (k.name or k.is_text) for k in keys):
+        return keys
+    # If no other column does, a first column of whole numbers may.
+    first, *others = scores
+    is_label = first.is_whole and first.is_unique and not names.is_measure(first.name)
+    are_shares = (np.nanmax(column.values, initial=0) <= 1 for column in others)
+    if is_label and (counts_rows(first) or (unit == "dataset" and all(are_shares))):
+        keys.add(first)
+    return keys
+
+
+def _is_key(column: Column, table: Table, counts_too: bool) -> bool:
     name, role = column.name, names.role_of(column.name)
     if column.is_index or not (name and column.number) or column.is_text:
+        return True
+    if names.is_exit_code(name) or (names.is_status(name) and not column.n_numbers):
         return True
     if role in ("dataset", "model"):
         # In a wide table, "Baseline system" or "model" may head a model's scores.
         is_first = column is next(own for own in table.columns if not own.is_index)
-        is_label = (
-            (is_first or column.is_whole) if role == "dataset" else (is_first and column.is_whole)
-        )
-        has_measure = any(map(names.is_measure, table.named))
+        is_label = (any if role == "dataset" else all)([is_first, column.is_whole])
         is_coarse = 2 * column.n_labels <= len(table.rows) and column.values.max() > 1
-        return is_label or has_measure or is_coarse or column.n_words >= column.n_numbers
+        has_measure = any(map(names.is_measure, table.named))
+        return is_label or is_coarse or has_measure or column.n_words >= column.n_numbers
     if not column.is_whole:
         return bool(role or is_id(name)) and (column.n_words > 0 or not column.n_numbers)
     # A column of 0 and 1 may hold the marks of a model called llama_index.
-    is_named = is_id(name) or is_item(name) or (counts_too and names.is_count(name))
+    is_named = is_item(name) or (counts_too and names.is_count(name))
     is_named = is_named and (np.nanmax(column.values) > 1 or column.is_unique)
     return bool(role) or is_sample(name) or (is_named and not _is_among_models(column, table))
 
 
 def _is_among_models(column: Column, table: Table) -> bool:
     """Whether whole numbers under a name such as "two-step" are on the scale of the models'."""
-    if is_id(column.name) or len(words_of(column.name)) < 2 or counts_rows(column):
+    is_long = any(names.role_of(name) == "model" or names.is_measure(name) for name in table.named)
+    if is_long or is_id(column.name) or len(words_of(column.name)) < 2 or counts_rows(column):
         return False
-    others = [c for c in table.named.values() if c.is_whole and not (c.is_text or c.is_index)]
-    if any(names.role_of(name) == "model" or names.is_measure(name) for name in table.named):
+    return any(
+        _size(column) / 2 <= _size(other) <= _size(column) * 2
+        for name, other in table.named.items()
+        if other.is_whole and not (other.is_index or names.is_count(name) or names.role_of(name))
+    )
+
+
+def is_spread(column: Column, scores: Sequence[Column]) -> bool:
+    """Whether it is a standard deviation or the like, as knn_se is and a model "SD" is not."""
+    *first, last = words_of(column.name) or [""]
+    if last in ("se", "var", "variance", "err") and first:
+        owners = (c for c in scores if words_of(c.name) in (first, [*first, "mean"]))
+        return any(_size(column) < _size(owner) / 4 for owner in owners)
+    if not names.is_spread(column.name):
         return False
-    models = [c for c in others if not (names.is_count(c.name) or names.role_of(c.name))]
-    size = np.nanmedian(column.values)
-    return any(size / 2 <= np.nanmedian(c.values) <= size * 2 for c in models if not is_id(c.name))
+    plain = [c for c in scores if not names.is_spread(c.name)]
+    has_owner = any(first and words_of(c.name)[: len(first)] == first for c in plain)
+    is_labelled = any(names.is_measure(c.name) or metrics_in(c.name) for c in scores)
+    is_doubtful = last in ("sd", "ci", "sem") and len(plain) > 1 and not (has_owner or is_labelled)
+    return not (is_doubtful and _size(column) >= min(map(_size, plain)) / 2)
+
+
+def _size(column: Column) -> float:
+    return float(pd.Series(column.values).abs().median())
 
 
 def counts_rows(column: Column) -> bool:
@@ -181,53 +232,36 @@ def with_numbered_parts(axis: Column, *, keeps_whole: bool = False) -> list[Colu
 
 def header_axes(table: Table, scores: Sequence[Column]) -> tuple[list[Column], list[Column]]:
     """The columns of scores, and an axis for each row of the header that tells them apart."""
-    paths = [column.path for column in scores]
-    if len({*map(len, paths)}) > 1:
-        paths = [(column.name,) for column in scores]
-    levels = [made_up("", level, in_header=True) for level in zip(*paths, strict=True)]
-    for level in levels if len(levels) > 1 else ():
-        labels = {label.lower() for label in level.labels} - {""}
-        if "mean" in labels and all(names.is_summary(s) or s == "count" for s in labels):
-            means = [
-                c for c, cell in zip(scores, level.cells, strict=True) if cell.lower() == "mean"
-            ]
-            at = levels.index(level)
-            paths = [column.path[:at] + column.path[at + 1 :] for column in means]
-            levels = [made_up("", own, in_header=True) for own in zip(*paths, strict=True)]
-            scores = means
-            break
-    titles = table.levels if len(table.levels) == len(levels) else [""] * len(levels)
-    axes = [
-        replace(level, path=(title if names.role_of(title) else "",))
-        for level, title in zip(levels, titles, strict=True)
-        if any(level.labels)
-    ]
-    return list(scores), axes
-
-
-def joined_names(labels: Collection[str], wanted: str | None) -> dict[str, tuple[str, str]]:
-    """The subject and the metric in each name such as svm_acc, if they form a complete grid."""
-    found = {label: split_metric(label) for label in labels}
-    for label in labels:
-        found[label] = next((p for p in name_parts(label) if p[1] == wanted), found[label])
-    subjects = {parts[0] for parts in found.values() if parts}
-    # An unknown metric shows by going with the same subjects.
-    for label in (label for label in labels if not found[label]):
-        cuts = [(label, UNNAMED_METRIC), *name_parts(label)]
-        found[label] = next((parts for parts in cuts if parts[0] in subjects), None)
-    grid = {label: parts for label, parts in found.items() if parts}
-    metrics = {metric for _, metric in grid.values()}
-    is_complete = len(set(grid.values())) == len(grid) == len(subjects) * len(metrics)
-    others = [label for label in labels if label not in grid]
-    has_metric = any(names.is_measure(label) and not is_cost(label) for label in others)
-    has_metric = has_metric and not all(map(names.is_summary, filter(names.is_measure, others)))
-    is_most = len(subjects) > 1 and len(grid) >= len(others)
-    return grid if is_complete and is_most and not has_metric else {}
+    is_even = len({len(column.path) for column in scores}) == 1
+    cells = np.array([c.path if is_even else (c.name,) for c in scores], dtype=object).T
+    titles = table.levels if len(table.levels) == len(cells) else [""] * len(cells)
+    kept, levels = np.ones(len(scores), dtype=bool), []
+    for title, level in zip(titles, cells, strict=True):
+        labels = {label.lower() for label in level} - {""}
+        is_stacked_mean = len(cells) > 1 and "mean" in labels
+        if is_stacked_mean and all(names.is_summary(s) or s == "count" for s in labels):
+            kept &= [label.lower() == "mean" for label in level]
+        elif labels:
+            levels.append((title if names.role_of(title) else "", level))
+    return [*compress(scores, kept)], [header_axis(title, level[kept]) for title, level in levels]
 
 
 def row_codes(axes: Iterable[Column], n_rows: int) -> np.ndarray:
     """For each row, a number from 0 that stands for its labels on these axes."""
     return pd.factorize(_grid_positions(axes, n_rows))[0]
+
+
+def counted_within(axes: Iterable[Column], n_rows: int) -> np.ndarray:
+    """For each row, how many before it have the same labels on these axes."""
+    codes = pd.Series(row_codes(axes, n_rows))
+    return codes.groupby(codes).cumcount().to_numpy()
+
+
+def positions(axes: Sequence[Column], size: int) -> list[tuple[str, np.ndarray]]:
+    """Each combination of labels, with its positions; without axes, no label with all."""
+    codes, labels = joined_key(axes) if axes else (np.zeros(size, dtype=int), [""])
+    ends = np.bincount(codes.ravel()).cumsum()[:-1]
+    return list(zip(labels, np.split(np.argsort(codes.ravel(), kind="stable"), ends), strict=True))
 
 
 def _grid_positions(axes: Iterable[Column], n_rows: int) -> np.ndarray:

@@ -16,10 +16,12 @@ import pandas as pd
 from modelcmp.choices import ChoiceError
 from modelcmp.direction import is_metric, words_of
 from modelcmp.readers import axes, names
+from modelcmp.readers.metrics import likely_direction
+from modelcmp.readers.numbers import rounding
 from modelcmp.readers.options import has_label
-from modelcmp.readers.roles import Reading
+from modelcmp.readers.roles import Reading, column_list
 from modelcmp.readers.table import FRAME, Column, Table
-from modelcmp.wording import listed, named_list
+from modelcmp.wording import listed
 
 # Baselines and ensembles bear these names too, so only their scores tell them from a summary.
 _STATISTICS: dict[str, Callable[..., Any]] = {
@@ -40,26 +42,30 @@ _MOST_LINES = 2000
 _MOST_CELLS = 100_000
 
 
-def checked(
-    table: Table, read: Callable[[Table], Reading], direction: Callable[[Reading], bool | None]
-) -> Reading:
+def checked(table: Table, read: Callable[[Table], Reading]) -> Reading:
     """The reading of a table, less the rows and columns that are not scores."""
     reading = read(table)
     for role in ("model", "dataset", "repeat", "fold"):
-        own = reading.roles.get(role, [])
-        if len(own) != 1 or own[0].n_labels < 2 or own[0].name in axes.FILE_AXES:
+        if len(reading.roles[role]) != 1 or (axis := reading.roles[role][0]).n_labels < 2:
             continue
-        if "value" in reading.stated and own[0].in_header:
+        if axis.name in axes.FILE_AXES or ("value" in reading.stated and axis.in_header):
             continue
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Empty lines.
-            strays, doubts = _judge(reading, role, direction(reading))
+            strays, doubts = _strays_and_doubts(reading, role)
+        at = np.flatnonzero(has_label(axis, strays or list(doubts)))
+        columns = [reading.scores[position] for position in at] if axis.in_header else []
+        if strays and columns:
+            return checked(reading.table.without(columns, column_list(columns)), read)
         if strays:
-            return checked(_without(reading, own[0], strays), read, direction)
-        is_stated = reading.stated.get(role) or (
-            reading.options.rows == f"{role}s" and not own[0].in_header
-        )
-        if doubts and not is_stated:
-            raise _doubt(reading, role, doubts)
+            phrase = f"row {listed(map(repr, strays))} (not a score)"
+            return checked(reading.table.keeping(~has_label(axis, strays), phrase), read)
+        are_rows_stated = reading.options.rows == f"{role}s" and not columns
+        if doubts and not (reading.stated.get(role) or are_rows_stated):
+            line = "column" if columns else "row"
+            found = listed(f"{line} {label!r} {why}" for label, why in doubts.items())
+            dropped = [column.name for column in columns] or list(doubts)
+            offers = [{"drop": dropped}, reading.offer(**{role: []})]
+            raise ChoiceError(f"{reading.table.source}: {found}.", offers)
     return reading
 
 
@@ -109,27 +115,22 @@ def _differ_as_datasets(lines: np.ndarray) -> bool:
 
 def _lines(reading: Reading, role: str) -> np.ndarray:
     """For each label of a role, its scores on the default metric in a sample of the cases."""
-    (axis, *_), n_rows = reading.roles[role], len(reading.table.rows)
-    metric = reading.roles.get("metric", [])
-    at = np.arange(len(reading.scores))
-    for own in (own for own in metric if own.in_header):
-        at = at[own.codes[at] == own.codes[0]]
-    down = [key for key in reading.row_keys(but=role) if key.n_labels > 1]
-    across = [key for key in reading.header if key is not axis]
-    rows = axes.row_codes(down, n_rows)
-    columns = pd.factorize(axes.row_codes(across, len(reading.scores))[at])[0]
-    n_cases = max(_MOST_CELLS // axis.n_labels // (columns.max() + 1), 5)
-    kept = np.flatnonzero(rows < n_cases)
-    for own in (own for own in metric if not own.in_header and role == "model"):
-        kept = kept[own.codes[kept] == own.codes[0]]
+    axis, n_columns = reading.roles[role][0], len(reading.scores)
+    at = np.flatnonzero(axes.row_codes(reading.across("metric"), n_columns) == 0)
+    across = axes.row_codes([key for key in reading.header if key is not axis], n_columns)
+    columns = pd.factorize(across[at])[0]
+    rows = axes.row_codes(reading.row_keys(but=role), len(reading.table.rows))
+    kept = np.flatnonzero(rows < max(_MOST_CELLS // axis.n_labels // (columns.max() + 1), 5))
+    for metric in reading.down("metric") if role == "model" else ():
+        kept = kept[metric.codes[kept] == 0]
     lines = np.full((axis.n_labels, columns.max() + 1, rows[kept].max() + 1), np.nan)
-    for position, column in zip(at, columns, strict=True):
-        line = axis.codes[position] if axis.in_header else axis.codes[kept]
-        lines[line, column, rows[kept]] = reading.scores[position].values[kept]
+    line = axis.codes[at, np.newaxis] if axis.in_header else axis.codes[kept]
+    values = [reading.scores[position].values[kept] for position in at]
+    lines[line, columns[:, np.newaxis], rows[kept]] = values
     return np.where(np.isfinite(lines), lines, np.nan).reshape(axis.n_labels, -1)
 
 
-def _judge(reading: Reading, role: str, direction: bool | None) -> tuple[list[str], dict[str, str]]:
+def _strays_and_doubts(reading: Reading, role: str) -> tuple[list[str], dict[str, str]]:
     """The labels to leave out, and the reason for each that is only in doubt."""
     axis = reading.roles[role][0]
     labels = axis.labels.tolist()
@@ -139,16 +140,14 @@ def _judge(reading: Reading, role: str, direction: bool | None) -> tuple[list[st
         return [labels[at] for at in summaries if len(summaries) < len(labels)], {}
     # In a long table, a column that is not a score cannot pass for a model or a dataset.
     is_grid = bool(reading.across("model") or reading.across("dataset"))
-    if not (summaries or is_grid or role == "model"):
-        return [], {}
-    has_items = axis.in_header and "item" in reading.roles
-    truths = [at for at in looked_at if has_items and is_truth(labels[at])]
+    truths = [at for at in looked_at if axis.in_header and reading.unit == "item"]
+    truths = [at for at in truths if is_truth(labels[at])]
     described = [at for at in looked_at if is_grid and names.is_description(labels[at])]
     named = sorted({*summaries, *described, *truths})
-    lines = _lines(reading, role)
-    if not len(others := np.delete(lines, named, axis=0)):
+    if len(named) == len(labels) or not (named or is_grid or role == "model"):
         return [], {}
-    last = np.delete(np.arange(len(labels)), named)[-1]
+    lines = _lines(reading, role)
+    others, last = np.delete(lines, named, axis=0), np.delete(np.arange(len(labels)), named)[-1]
     strays, doubts = [], {}
     for at in named:
         if at in summaries:
@@ -162,51 +161,27 @@ def _judge(reading: Reading, role: str, direction: bool | None) -> tuple[list[st
             doubts[labels[at]] = LOOKS_LIKE_TRUTH
         elif axis.in_header and (at in summaries or names.is_description(labels[at], wholly=True)):
             doubts[labels[at]] = f"is not named like a {role}"
-    if not strays and len(labels) <= _MOST_LINES:
-        doubts |= dict(_odd_numbers(reading, role, lines, direction))
-    return strays, doubts
+    return strays, doubts if strays else doubts | _odd_numbers(reading, role, lines, is_grid)
 
 
-def _odd_numbers(
-    reading: Reading, role: str, lines: np.ndarray, direction: bool | None
-) -> Iterator[tuple[str, str]]:
+def _odd_numbers(reading: Reading, role: str, lines: np.ndarray, is_grid: bool) -> dict[str, str]:
     """The labels whose numbers alone raise a doubt, each with the reason."""
     axis, is_filled = reading.roles[role][0], ~np.isnan(lines).all(axis=1)
-    lines, labels = lines[is_filled], axis.labels[is_filled]
-    if len(lines) < 2:
-        return
-    is_grid = bool(reading.across("model") or reading.across("dataset"))
+    if not 1 < is_filled.sum() <= _MOST_LINES:
+        return {}
+    lines, labels, direction = lines[is_filled], axis.labels[is_filled], likely_direction(reading)
+    doubts = {}
     if role == "model":
-        yield from ((labels[at], why) for at, why in _off_scale_models(lines, direction, is_grid))
+        doubts = {labels[at]: why for at, why in _off_scale_models(lines, direction, is_grid)}
     elif is_grid and direction is not False and not reading.down("metric"):
-        yield from ((labels[at], why) for at, why in _off_scale_ends(lines, axis))
+        doubts = {labels[at]: why for at, why in _off_scale_ends(lines, axis)}
     if is_grid and (how := _derivation(lines[-1], lines[:-1])):
-        yield labels[-1], f"is {how} of the others"
+        doubts[labels[-1]] = f"is {how} of the others"
+    return doubts
 
 
 def is_truth(label: str) -> bool:
     return bool(_TRUTH.fullmatch(" ".join(words_of(label)))) and not is_metric(label)
-
-
-def _without(reading: Reading, axis: Column, strays: list[str]) -> Table:
-    is_stray = has_label(axis, strays)
-    if not axis.in_header:
-        return reading.table.keeping(~is_stray, f"row {listed(map(repr, strays))} (not a score)")
-    columns = [reading.scores[at] for at in np.flatnonzero(is_stray)]
-    return reading.table.without(columns, named_list("column", (c.title for c in columns), 5))
-
-
-def _doubt(reading: Reading, role: str, doubts: dict[str, str]) -> ChoiceError:
-    axis = reading.roles[role][0]
-    line, dropped = "row", list(doubts)
-    if axis.in_header:
-        columns = np.flatnonzero(has_label(axis, dropped))
-        line, dropped = "column", [reading.scores[at].name for at in columns]
-    found = listed(f"{line} {label!r} {why}" for label, why in doubts.items())
-    return ChoiceError(
-        f"{reading.table.source}: {found}. Leave it out, or keep it.",
-        [{"drop": dropped}, reading.offer(**{role: []})],
-    )
 
 
 def _sums_up(name: str, line: np.ndarray, others: np.ndarray, role: str, is_closing: bool) -> bool:
@@ -285,14 +260,6 @@ def _derivation(line: np.ndarray, others: np.ndarray) -> str | None:
     return next((how for how, own in candidates if np.abs(own - line).max() <= step), None)
 
 
-def rounding(values: np.ndarray) -> float:
-    """Half a unit of the last decimal place in use."""
-    present = values[np.isfinite(values)][:_MOST_LINES]
-    slack = 1e-13 * np.abs(present)
-    places = next((n for n in range(15) if (abs(present.round(n) - present) <= slack).all()), 15)
-    return 0.5 * 10.0**-places
-
-
 def _are_marks(values: np.ndarray) -> bool:
     return bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
 
@@ -312,4 +279,4 @@ def _moves_with(line: np.ndarray, others: np.ndarray) -> bool:
 
 def _other_scale(line: np.ndarray, others: np.ndarray) -> str:
     own, usual = (f"{np.nanmin(each):.3g} to {np.nanmax(each):.3g}" for each in (line, others))
-    return f"is on another scale than the others ({own} against {usual})"
+    return f"is on a different scale from the others ({own}, versus {usual})"

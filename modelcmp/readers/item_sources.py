@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modelcmp.errors import InputError, check_choice
-from modelcmp.readers import axes, logs, results
+from modelcmp.errors import InputError
+from modelcmp.readers import axes, logs
 from modelcmp.readers.formats import read_table
 from modelcmp.readers.items import Items, ModelItems, table_items
-from modelcmp.readers.names import as_spelled
+from modelcmp.readers.names import chosen
 from modelcmp.readers.options import Options, as_names
 from modelcmp.readers.records import json_table
 from modelcmp.readers.source import source_name
@@ -69,10 +69,8 @@ def find_items(scores: Any, options: Options) -> Items:
         )
     names = [model.name for model in found.models]
     _check_names(names)
-    chosen = [as_spelled(name, names) for name in as_names(options.models)] or names
-    for name in chosen:
-        check_choice("models", name, names)
-    return replace(found, models=[found.models[names.index(name)] for name in chosen])
+    kept = chosen("models", as_names(options.models), names)
+    return replace(found, models=[found.models[names.index(name)] for name in kept])
 
 
 def _joined(parts: Sequence[Items]) -> Items:
@@ -97,8 +95,7 @@ def _from_files(files: Files, options: Options) -> Iterator[Items]:
     for table in (file for file in files if isinstance(file, Table)):
         groups.setdefault(frozenset(table.named), []).append(table)
     for tables in groups.values():
-        table = axes.stacked(tables, paths)
-        table = replace(table, caption=(*table.caption, *results.named_in_files(tables)))
+        table = axes.stacked(tables, paths, options.columns)
         is_one_model = len(tables) == 1 < len(files)
         yield table_items(table, options, names[tables[0].source], is_one_model=is_one_model)
 

@@ -11,9 +11,9 @@ from modelcmp import columns
 from modelcmp.choices import ChoiceError
 from modelcmp.direction import is_metric
 from modelcmp.errors import check_choice
-from modelcmp.readers import axes, checks, names, results, roles
-from modelcmp.readers.options import Options, as_names, example_rows, has_label
-from modelcmp.readers.roles import Reading
+from modelcmp.readers import axes, checks, metrics, names, roles
+from modelcmp.readers.options import Options, as_names, example_rows
+from modelcmp.readers.roles import Reading, Stated
 from modelcmp.readers.table import Column, Table
 from modelcmp.readers.tidy import UNNAMED_METRIC
 from modelcmp.wording import listed
@@ -69,27 +69,23 @@ def table_items(table: Table, options: Options, name: str, *, is_one_model: bool
     about = {key: column for key, column in options.about.items() if isinstance(column, str)}
     table = example_rows(table, options)
     stated["about"] = [table.column(column, key).keyword for key, column in about.items()]
-    if is_one_model and not any(names.loose_role(n) == "model" for n in table.named):
-        named = axes.made_up("@name", [name] * len(table.rows))
-        table, stated = (
-            replace(table, columns=[*table.columns, named]),
-            {"model": ["@name"], **stated},
-        )
     labels = {table.find(n) for role, own in stated.items() if role != "value" for n in own}
+    labels |= {table.find(column) for column in options.where or ()}
     marks = {c: own for c in table.columns if c not in labels and (own := _as_marks(c))}
     verdicts = {c.name for c in marks if not _TRUTH_VALUES.keys() >= {*map(str.lower, c.labels)}}
-    table = replace(table, columns=[marks.get(column, column) for column in table.columns])
-    read = partial(_reading, options=options, stated=stated)
-    reading = checks.checked(table, read, results.likely_direction)
-    metric = results.metric_names(reading)[1][0]
-    way = results.table_direction(reading, metric, is_sole=True)[0]
+    own_columns = [marks.get(column, column) for column in table.columns]
+    if is_one_model and not any(names.loose_role(n) == "model" for n in table.named):
+        own_columns.append(Column(("@name",), np.full(len(table.rows), name, dtype=object)))
+        stated.setdefault("model", ["@name"])
+    table = replace(table, columns=own_columns)
+    reading = checks.checked(table, partial(_reading, options=options, stated=stated))
+    metric = metrics.metric_names(reading)[1][0]
+    way = metrics.table_direction(reading, metric).higher_is_better
     if way is None and verdicts >= {column.name for column in reading.scores}:
         way = True
     models = [
-        replace(model, metric=metric, higher_is_better=way)
-        for model in _models(
-            reading, name, {k: reading.table.column(n, k) for k, n in about.items()}
-        )
+        replace(model, name=model.name or name, metric=metric, higher_is_better=way)
+        for model in _models(reading, dict(zip(about, reading.roles["about"], strict=True)))
     ]
     notes = [reading.description("item"), *reading.notes, *reading.table.notes]
     return Items(models, (*notes, *names.spelling_notes([m.name for m in models], "models")))
@@ -97,12 +93,7 @@ def table_items(table: Table, options: Options, name: str, *, is_one_model: bool
 
 def _as_marks(column: Column) -> Column | None:
     """A column of words such as true and false, or pass and fail, as numbers."""
-    if (
-        column.cells.dtype != object
-        or column.n_labels > 12
-        or not column.n_words
-        or column.is_index
-    ):
+    if column.is_index or not column.n_words or column.n_labels > 12:
         return None
     words = _TRUTH_VALUES | _VERDICTS
     grades = GRADES if {"C", "I"} & {*column.labels} and not names.role_of(column.name) else {}
@@ -110,7 +101,7 @@ def _as_marks(column: Column) -> Column | None:
     return None if None in values else replace(column, cells=np.array(values)[column.codes])
 
 
-def _reading(table: Table, options: Options, stated: dict[str, list[str]]) -> Reading:
+def _reading(table: Table, options: Options, stated: Stated) -> Reading:
     reading = roles.find_roles(table, options, stated, "item")
     models = reading.down("model")
     if axes.n_distinct(models) > 1 and reading.are_unique(models) and not reading.across("item"):
@@ -119,71 +110,73 @@ def _reading(table: Table, options: Options, stated: dict[str, list[str]]) -> Re
             "items. For a score per dataset, use rank.",
             [{"rows": "models"}],
         )
-    if (rows := _choose_metric(reading)) is not None:
-        return _reading(rows, options, stated)
-    files = reading.file_axes()
-    lacks_model = reading.lacks("model") and not reading.across("model")
-    if lacks_model and files:
-        roles.choose_model(reading, files)
-    elif lacks_model and table.files and not reading.roles.get("model"):
-        roles.take_files_as_models(reading)
-    reading.roles["item"] = ids = list(reading.roles.get("item") or find_ids(reading))
-    if lacks_model and not table.files and ids:
-        keys = reading.row_keys()
-        crossed = [k for k in roles.model_candidates(reading) if axes.is_crossed(k, keys)]
-        if crossed := [key for key in crossed if not _is_part(key, ids)]:
-            roles.choose_model(reading, crossed)
-    complete_ids(reading)
-    reading.check_filled("model")
-    if not ids:
+    if own := reading.roles["metric"]:
+        codes, labels = axes.joined_key(own)
+        is_chosen = labels == _chosen_metric(reading, sorted(labels, key=names.metric_priority))
+        if own[0].in_header:
+            reading.keep_scores(np.flatnonzero(is_chosen[codes.ravel()]).tolist())
+        elif len(labels) > 1:
+            others = f"the rows of {listed(map(repr, labels[~is_chosen]), 4)}"
+            return _reading(table.keeping(is_chosen[codes.ravel()], others), options, stated)
+    pair_examples(reading)
+    if not reading.roles["item"] and "groups" not in options.about:
         _check_independent_rows(reading)
     if options.is_series:
         _check_time_order(reading)
     return reading
 
 
-def _choose_metric(reading: Reading) -> Table | None:
-    """Keep the columns of one metric, or return the table of its rows."""
-    table, wanted, own = reading.table, reading.options.metric, reading.roles.get("metric")
-    if not own:
-        return None
-    codes, labels = axes.joined_key(own)
-    offered = sorted(labels, key=names.metric_priority)
-    if wanted is not None and not (len(labels) == 1 and names.is_plain_value(labels[0])):
-        check_choice("metric", chosen := names.as_spelled(wanted, labels), offered)
-    elif names.metric_priority(chosen := offered[0])[0] >= names.UNKNOWN_PRIORITY and offered[1:]:
+def _chosen_metric(reading: Reading, labels: Sequence[str]) -> str:
+    (first, *others), wanted, source = labels, reading.options.metric, reading.table.source
+    if wanted is not None and (others or not names.is_plain_value(first)):
+        return names.chosen("metric", [wanted], labels)[0]
+    if others and names.metric_priority(first)[0] >= names.UNKNOWN_PRIORITY:
         raise ChoiceError(
-            f"{table.source} has several columns that may hold the scores. For a corpus metric of "
+            f"{source} has several columns that may hold the scores. For a corpus metric of "
             "counts, pass `statistic=`.",
-            [{"metric": label} for label in offered],
+            [{"metric": label} for label in labels],
         )
-    is_vague = wanted is None and not is_metric(chosen)
-    if truth := is_vague and next(filter(checks.is_truth, offered[1:]), None):
-        raise ChoiceError(
-            f"{table.source}: {truth!r} {checks.LOOKS_LIKE_TRUTH}.", [{"metric": chosen}]
-        )
-    if own[0].in_header:
-        reading.keep_scores(np.flatnonzero(labels[codes.ravel()] == chosen).tolist())
-    elif others := [repr(label) for label in offered if label != chosen]:
-        return table.keeping(has_label(own[0], [chosen]), f"the rows of {listed(others, 4)}")
-    return None
+    if not is_metric(first) and (truth := next(filter(checks.is_truth, others), None)):
+        raise ChoiceError(f"{source}: {truth!r} {checks.LOOKS_LIKE_TRUTH}.", [{"metric": first}])
+    return first
 
 
-def find_ids(reading: Reading) -> list[Column]:
+def pair_examples(reading: Reading) -> None:
+    """Find the models along the rows, and the axes that pair their items or examples."""
+    has_files = reading.table.files is not None
+    if reading.lacks("model") and has_files:
+        roles.choose_model(reading, reading.file_axes())
+    reading.roles["item"] = ids = reading.roles["item"] or _find_ids(reading)
+    if reading.lacks("model") and ids and not has_files:
+        keys = reading.row_keys()
+        crossed = [key for key in roles.model_candidates(reading) if axes.is_crossed(key, keys)]
+        if crossed := [key for key in crossed if not _is_part(key, ids)]:
+            roles.choose_model(reading, crossed)
+    reading.check_filled("model")
+    if not reading.across("item"):
+        _complete_ids(reading)
+
+
+def _find_ids(reading: Reading) -> list[Column]:
     """The axes that name an item, by their names; or else dates, the index, or any label."""
     models = reading.down("model")
     is_long = axes.n_distinct(models) > 1
     # A value that is new in each row of a long table numbers the rows, and not the items.
     spare = [key for key in reading.spare if not (is_long and key.is_unique)]
-    ids = [key for key in spare if _is_named_as_item(key)]
+    ids = list(filter(is_named_as_item, spare))
     # A question's wording may change from one model to the next, where its id does not.
     ids = [key for key in ids if columns.is_id(key.name) or not key.is_text] or ids
     ids = [key for key in ids if not columns.is_task(key.name)] or ids
-    if ids := with_sample_ids(reading, ids):
+    # A "sample_id" numbers the items if it tells more rows apart than the other ids do.
+    for key in reading.down("sample") if "sample" not in reading.stated else ():
+        if key.name.lower().startswith("sample") and key.n_labels > axes.n_distinct(ids):
+            reading.roles["sample"].remove(key)
+            ids.append(key)
+    if ids:
         return ids
-    keys = reading.row_keys()
-    completing = [key for key in spare if reading.are_unique([*keys, key])]
+    completing = [key for key in spare if reading.are_unique([*reading.row_keys(), key])]
     times = [key for key in spare if is_time(key) and (key in completing or _holds_dates(key))]
+    times = [key for key in times if axes.tells_apart(key, models)]
     index = [key for key in spare if key.number and (key.is_index or not key.name)]
     # Row numbers count only if another model's table may list them in another order.
     if all(map(axes.counts_rows, index)) and (completing != index or not models):
@@ -193,27 +186,18 @@ def find_ids(reading: Reading) -> list[Column]:
     return times[:1] or index or labels[:1] or named[:1]
 
 
-def with_sample_ids(reading: Reading, ids: Sequence[Column]) -> list[Column]:
-    """A "sample_id" numbers the items if it tells more rows apart than the other ids do."""
-    samples = [] if "sample" in reading.stated else reading.down("sample")
-    named = [key for key in samples if key.name.lower().startswith("sample")]
-    taken = [key for key in named if key.n_labels > axes.n_distinct(ids)]
-    reading.roles["sample"] = [key for key in reading.roles.get("sample", []) if key not in taken]
-    return [*ids, *taken]
-
-
-def _is_named_as_item(key: Column) -> bool:
+def is_named_as_item(key: Column) -> bool:
     is_problem = key.name.lower() in ("task", "problem", "key")
     is_person = columns.is_person(key.name, is_text=key.is_text)
     return columns.is_item(key.name) or is_problem or is_person
 
 
 def is_time(key: Column) -> bool:
-    return columns.is_time(label_index(key, distinct=True))
+    return columns.is_time(_distinct_labels(key))
 
 
 def _holds_dates(key: Column) -> bool:
-    return label_index(key, distinct=True).dtype.kind == "M"
+    return _distinct_labels(key).dtype.kind == "M"
 
 
 def _is_part(key: Column, ids: Sequence[Column]) -> bool:
@@ -225,21 +209,18 @@ def _is_part(key: Column, ids: Sequence[Column]) -> bool:
     return is_named or _holds_dates(key) or any(map(is_time, ids))
 
 
-def complete_ids(reading: Reading) -> None:
+def _complete_ids(reading: Reading) -> None:
     """Add the axes in which numbering starts again, and ask about any other that recurs."""
     ids = reading.roles["item"]
-    if reading.across("item"):
-        return
     for key in [*reading.roles["about"], *reading.spare] if ids else ():
-        keys = reading.row_keys()
         if key in ids or (key.cells.dtype.kind == "f" and not key.is_whole):
             continue
-        if not axes.tells_apart(key, keys):
-            # A coarser id, such as the passage, may be the groups.
-            is_coarser = columns.is_id(key.name) and not columns.is_task(key.name)
-            if is_coarser and key in reading.spare and key.n_labels < axes.n_distinct(ids):
-                ids.append(key)
-        elif key in reading.roles["about"] or _is_part(key, ids):
+        if axes.tells_apart(key, reading.row_keys()):
+            is_needed = key in reading.roles["about"] or _is_part(key, ids)
+        else:  # A coarser id, such as the passage, may be the groups.
+            is_id = columns.is_id(key.name) and not columns.is_task(key.name)
+            is_needed = is_id and key in reading.spare and key.n_labels < axes.n_distinct(ids)
+        if is_needed:
             ids.append(key)
     ids.sort(key=lambda key: key.number)
     keys = reading.row_keys()
@@ -247,34 +228,29 @@ def complete_ids(reading: Reading) -> None:
     if extra := axes.distinct_axes(key for key in extra if key.name):
         raise ChoiceError(
             f"{reading.table.source}: rows of the same item and model differ in "
-            f"{listed(key.title for key in extra)}. Say what that stands for.",
+            f"{listed(key.title for key in extra)}, which needs a role.",
             [*roles.further_keys(reading, extra, ("item", "model", "sample", "run"))],
         )
 
 
 def _check_independent_rows(reading: Reading) -> None:
     """Without ids each row is an item, unless a column shows that rows belong together."""
-    if "groups" in reading.options.about:
-        return
-    models = reading.down("model")
-    for key in (*reading.roles.get("sample", []), *reading.roles.get("run", [])):
+    source, models = reading.table.source, reading.down("model")
+    for key in (*reading.roles["sample"], *reading.roles["run"]):
         if key.number and key.n_labels > 1 and not reading.are_unique([*models, key]):
             raise ChoiceError(
-                f"{reading.table.source}, column {key.title} numbers repeated samples, but no "
-                "column says of which item. Name it with `item=`, unless each row is another item.",
+                f"{source}, column {key.title} numbers repeated samples, but no column says of "
+                "which item. Name it with `item=`, unless each row is another item.",
                 [{"drop": [key.keyword]}],
             )
     for key in reading.spare:
         is_label = key.is_text and key.number and not names.is_output(key.name)
         is_fixed = _is_part(key, []) or names.is_description(key.name) or checks.is_truth(key.name)
-        if (
-            is_label
-            and not is_fixed
-            and 2 * key.n_labels <= len(key.cells) / axes.n_distinct(models)
-        ):
+        is_repeated = 2 * key.n_labels <= len(key.cells) / axes.n_distinct(models)
+        if is_label and is_repeated and not is_fixed:
             raise ChoiceError(
-                f"{reading.table.source}: the labels in column {key.title} recur, so rows that "
-                "share one may be a group, or the samples of one item.",
+                f"{source}: column {key.title} has repeated values, so rows that share one may be "
+                "a group, or the samples of one item.",
                 [{"groups": key.keyword}, {"item": key.keyword}, {"drop": [key.keyword]}],
             )
 
@@ -284,88 +260,60 @@ def _check_time_order(reading: Reading) -> None:
     dates = [key for key in reading.spare if _holds_dates(key)]
     if not dates or any(map(is_time, reading.roles["item"])):
         return
-    parts = [rows for _, rows in split_rows(reading, "model")]
-    if not any(all(columns.time_order(label_index(key)[at]) for at in parts) for key in dates):
+    parts = [rows for _, _, rows in reading.parts("model")]
+    times = [filled_labels(reading.table, key) for key in dates]
+    if not any(all(columns.time_order(own[rows]) for rows in parts) for own in times):
         raise ChoiceError(
-            f"{reading.table.source}: the rows are said to be in time order, but column "
-            f"{dates[0].title} is not sorted. Sort by it, or keep the order of the rows.",
+            f"{reading.table.source}: `ordered=True` was given, but column {dates[0].title} is "
+            "not sorted. Sort by it, or keep the order of the rows.",
             [{"drop": [dates[0].keyword]}],
         )
 
 
-def label_index(key: Column, *, distinct: bool = False) -> pd.Index:
-    """An axis as labels. Text becomes numbers or dates only where no two labels run together."""
+def _distinct_labels(key: Column) -> pd.Index:
+    """Text becomes numbers or dates only where no two labels run together."""
     labels = pd.Index(key.distinct, name=key.name or None)
-    if key.cells.dtype == object and not key.n_words:
-        is_plain = labels.str.fullmatch(r"0|-?[1-9]\d{0,17}").all()
-        labels = labels.astype(np.int64) if is_plain else labels
-    elif key.cells.dtype == object and (dates := columns.as_times(labels)) is not None:
-        labels = dates
-    return labels if distinct else labels.take(key.codes)
+    if key.cells.dtype != object:
+        return labels
+    if key.n_words:
+        return labels if (dates := columns.as_times(labels)) is None else dates
+    return labels.astype(np.int64) if labels.str.fullmatch(r"0|-?[1-9]\d{0,17}").all() else labels
 
 
 def filled_labels(table: Table, key: Column) -> pd.Index:
-    if (is_empty := key.is_empty).any():
-        raise table.error(
-            is_empty.argmax(), key, "the cell is empty. Fill it in, or delete the row."
-        )
-    return label_index(key)
+    if not key.in_header and (is_empty := key.is_empty).any():
+        problem = "the cell is empty. Fill it in, or delete the row."
+        raise table.error(is_empty.argmax(), key, problem)
+    return _distinct_labels(key).take(key.codes)
 
 
-def item_index(reading: Reading) -> pd.Index:
-    """Each row's item: its ids, or else its position among the rows of its model and run."""
-    levels = [
-        filled_labels(reading.table, key) for key in reading.roles["item"] if not key.in_header
-    ]
-    if levels:
-        return pd.MultiIndex.from_arrays(levels) if levels[1:] else levels[0]
-    keys = [key for key in reading.row_keys() if not key.is_unique]
-    codes = pd.Series(axes.row_codes(keys, len(reading.table.rows)))
-    return pd.Index(codes.groupby(codes).cumcount().to_numpy())
-
-
-def split_rows(reading: Reading, role: str) -> list[tuple[str, np.ndarray | slice]]:
-    """Each label of a role along the rows, with its rows; or no label, with all of them."""
-    if not (own := reading.down(role)):
-        return [("", slice(None))]
-    codes, labels = axes.joined_key(own)
-    rows = np.split(np.argsort(codes[0], kind="stable"), np.bincount(codes[0]).cumsum()[:-1])
-    return list(zip(labels, rows, strict=True))
-
-
-def _models(reading: Reading, name: str, about: Mapping[str, Column]) -> Iterator[ModelItems]:
-    table, shape = reading.table, (len(reading.scores), len(reading.table.rows))
-    values, ids = table.read_values(reading.scores), item_index(reading)
-    described = {
-        key: table.read_values([column])[0]
-        if key == "sample_weight"
-        else filled_labels(table, column).to_numpy()
-        for key, column in about.items()
-    }
-    runs = None
-    if reading.roles.get("run"):
-        codes, labels = axes.joined_key(reading.roles["run"])
-        runs = np.broadcast_to(labels[codes], shape)
+def _models(reading: Reading, about: Mapping[str, Column]) -> Iterator[ModelItems]:
+    """Columns of samples or runs go end to end; columns of counts stay side by side."""
+    table, across = reading.table, reading.across("item")
+    values = table.read_values(reading.scores)
     counts = tuple(column.name for column in reading.scores) if reading.options.wants_counts else ()
-    titles = np.full(shape[0], "", dtype=object)
-    if across := reading.across("model"):
-        codes, labels = axes.joined_key(across)
-        titles = labels[codes.ravel()]
-    in_header = reading.across("item")
-    for label, rows in split_rows(reading, "model"):
-        for title in pd.unique(titles):
-            # Columns of samples or runs go end to end; columns of counts stay side by side.
-            at = np.flatnonzero(titles == title)
-            n_copies = 1 if counts else len(at)
-            own = ids[rows].append([ids[rows]] * (n_copies - 1))
-            yield ModelItems(
-                name=f"{title} {label}".strip() or name,
-                ids=label_index(in_header[0])[at].repeat(len(own) // n_copies)
-                if in_header
-                else own,
-                has_ids=bool(reading.roles["item"]),
-                values=values[at][:, rows].T if counts else values[at][:, rows].reshape(-1, 1),
-                counts=counts,
-                runs=None if runs is None else runs[at[:n_copies]][:, rows].ravel(),
-                about={key: np.tile(own[rows], n_copies) for key, own in described.items()},
-            )
+    described = {
+        key: table.read_values([own])[0] if key == "sample_weight" else filled_labels(table, own)
+        for key, own in about.items()
+    }
+    levels = [filled_labels(table, key) for key in across[:1] or reading.roles["item"]]
+    if not levels:  # An item is then a position among the rows of its model and run.
+        keys = [key for key in reading.row_keys() if not key.is_unique]
+        levels = [pd.Index(axes.counted_within(keys, len(table.rows)))]
+    ids = pd.MultiIndex.from_arrays(levels) if levels[1:] else levels[0]
+    runs = None
+    if reading.roles["run"]:
+        codes, labels = axes.joined_key(reading.roles["run"])
+        runs = np.broadcast_to(labels[codes], values.shape)
+    for name, own_columns, own_rows in reading.parts("model"):
+        grid = np.meshgrid(own_columns[:1] if counts else own_columns, own_rows, indexing="ij")
+        at, rows = map(np.ravel, grid)
+        yield ModelItems(
+            name=name,
+            ids=ids[at if across else rows],
+            has_ids=bool(reading.roles["item"]),
+            values=values[:, rows].T if counts else values[at, rows].reshape(-1, 1),
+            counts=counts,
+            runs=None if runs is None else runs[at, rows],
+            about={key: np.asarray(own)[rows] for key, own in described.items()},
+        )

@@ -5,18 +5,19 @@ import math
 import re
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median, mode
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from modelcmp.direction import higher_is_better
-from modelcmp.errors import InputError, check_choice
+from modelcmp.errors import InputError
 from modelcmp.readers.items import GRADES, Items, ModelItems
-from modelcmp.readers.names import as_spelled
+from modelcmp.readers.names import chosen
 from modelcmp.readers.options import Options
 from modelcmp.readers.records import json_values
 from modelcmp.readers.source import check_size, decode, read_content
@@ -36,26 +37,17 @@ _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _HEADER, _START = "header.json", "_journal/start.json"
 
 
-class Sample(NamedTuple):
-    """One try at one item.
-
-    Attributes:
-        scores: By metric; NaN if it was not scored, and None if the value is not a number.
-        question: What was asked, or a digest of it, by which to check the pairing.
-        fields: What the dataset says about the item.
-    """
-
-    item: str
-    scores: Mapping[str, float | None]
-    question: str
-    fields: Mapping[str, Any]
+# The fields of a sample: its id, what was asked or a digest of it, and what the dataset says of it.
+_SAMPLE = ["item", "question", "fields"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Log:
-    """The log of one model on one task. The mappings are by metric, the default first.
+    """The log of one model on one task. The mappings are by metric.
 
     Attributes:
+        samples: A row for each try at an item.
+        scores: For each sample, a column per metric, the default first; NaN if it was not scored.
         name: The file's short name, for a model or a run that the log does not name.
         is_named: Whether the caller named the model, which makes all its runs one model's.
         reported: The score that the program itself gave.
@@ -67,7 +59,8 @@ class Log:
     program: str
     model: str
     task: str
-    samples: Sequence[Sample]
+    samples: pd.DataFrame
+    scores: pd.DataFrame
     directions: Mapping[str, bool | None]
     reported: Mapping[str, Any]
     run: str = ""
@@ -111,20 +104,21 @@ def _harness_log(records: list[Any], source: str) -> Log:
     files = map(str, sorted(path.parent.glob(f"*_{glob.escape(date)}.json")) if named else ())
     beside = (json_values(decode(read_content(f), "utf-8", f), f)[0] for f in files)
     results: Any = next(filter(_is_harness_results, beside), {})
-    # The harness logs a document's log-likelihood as "perplexity"; only the total is one.
-    perplexities = (record.get("perplexity") for record in records)
-    is_likelihood = not any(isinstance(value, int | float) and value > 0 for value in perplexities)
-    renamed = {"perplexity": "log_likelihood"} if is_likelihood else {}
-    stated, samples, directions = results.get("higher_is_better", {}).get(task, {}), [], {}
+    stated = results.get("higher_is_better", {}).get(task, {})
+    samples, scores, directions = {}, dict[str, dict[str, Any]](), {}
     for record in records:
-        scores, suffix = {}, f",{record.get('filter', 'none')}".removesuffix(",none")
+        item, suffix = str(record["doc_id"]), f",{record.get('filter', 'none')}"
+        fields = record["doc"] if isinstance(record.get("doc"), dict) else {}
+        samples[item] = item, record.get("doc_hash", ""), fields
         # Older versions do not list the metrics.
         for key in record.get("metrics") or [k for k in record if not _HARNESS_FIELDS.fullmatch(k)]:
-            name, value = renamed.get(key, key), record[key]
-            scores[name + suffix] = float(value) if isinstance(value, int | float) else None
-            directions[name + suffix] = stated.get(name, higher_is_better(name))
-        fields = record["doc"] if isinstance(record.get("doc"), dict) else {}
-        samples.append(Sample(str(record["doc_id"]), scores, record.get("doc_hash", ""), fields))
+            value = float(record[key]) if isinstance(record[key], int | float) else record[key]
+            # The harness logs a document's log-likelihood as "perplexity"; only the total is one.
+            is_likelihood = key == "perplexity" and isinstance(value, float) and value <= 0
+            name = "log_likelihood" if is_likelihood else key
+            label = (name + suffix).removesuffix(",none")
+            scores.setdefault(item, {})[label] = value
+            directions[label] = stated.get(name, higher_is_better(name))
     totals = results.get("results", {}).get(task, {})
     return Log(
         source=source,
@@ -132,7 +126,8 @@ def _harness_log(records: list[Any], source: str) -> Log:
         model=str(results.get("model_name") or (path.resolve().parent.name if named else "")),
         task=task,
         run=date,
-        samples=samples,
+        samples=pd.DataFrame(samples.values(), columns=_SAMPLE),
+        scores=pd.DataFrame([scores.get(item, {}) for item in samples]),
         directions=directions,
         reported={label.removesuffix(",none"): value for label, value in totals.items()},
     )
@@ -161,10 +156,8 @@ def archived_log(path: str, fields: Collection[str]) -> Log | None:
             wanted = {key.casefold() for key in (*fields, *_clusters(log).values())}
             for sample in log["samples"]:
                 # A summary shortens long metadata, and does not say that it was invalidated.
-                values = (
-                    v for k, v in sample.get("metadata", {}).items() if k.casefold() in wanted
-                )
-                if log.get("invalidated") or any(str(v).endswith(("...", "1k)")) for v in values):
+                used = [v for k, v in sample.get("metadata", {}).items() if k.casefold() in wanted]
+                if log.get("invalidated") or any(str(v).endswith(("...", "1k)")) for v in used):
                     full = member(f"samples/{sample['id']}_epoch_{sample['epoch']}.json")
                     sample |= {key: full.get(key) for key in ("metadata", "invalidation")}
     except (InputError, MemoryError):
@@ -175,72 +168,57 @@ def archived_log(path: str, fields: Collection[str]) -> Log | None:
 
 
 def _inspect_log(log: dict[str, Any], source: str) -> Log:
-    about, config = log["eval"], log["eval"].get("config") or {}
+    about, config, notes = log["eval"], log["eval"].get("config") or {}, []
     # A sample that was run again comes twice, and the later one counts.
     records = {(str(s["id"]), s.get("epoch", 1)): s for s in log.get("samples") or ()}
     if not records:
-        raise InputError(
-            f"{source} is an Inspect log without samples. Evaluate without --no-log-samples."
-        )
-    notes = []
+        raise InputError(f"{source} has no samples. Run Inspect without --no-log-samples.")
     if n_invalid := sum(bool(record.get("invalidation")) for record in records.values()):
-        notes.append(
-            f"{about['model']} has no score for {counted(n_invalid, 'invalidated sample')}."
-        )
+        notes.append(f"{source} has no score for {counted(n_invalid, 'invalidated sample')}.")
     if (status := log.get("status", "started")) != "success":
         notes.append(f"The run of {about['model']} did not finish (its status is {status!r}).")
         for item in (about.get("dataset") or {}).get("sample_ids") or ():
             for epoch in range(1, (config.get("epochs") or 1) + 1):
                 records.setdefault((str(item), epoch), {})
-    values = [dict(_scores(record)) for record in records.values()]
     # An unscored sample has a bare NaN, even if its scorer gives a dict.
-    labels = [label for own in values for label, v in own.items() if v is None or not math.isnan(v)]
+    scores = pd.DataFrame([dict(_scores(r)) for r in records.values()]).dropna(axis=1, how="all")
     headline = (log.get("results") or {}).get("headline") or about.get("headline_metric") or {}
-    totals = [s for s in _totals(log) if headline.get("reducer") in (None, s[1].get("reducer"))]
-    totals = list(reversed(totals))  # Of several reducers, the first counts.
-    reported = {
-        label: total["value"]
-        for label, score in totals
-        if (total := score["metrics"].get("accuracy") or score["metrics"].get("mean"))
-    }
-    accuracies = {label for label, score in totals if "accuracy" in score["metrics"]}
     reducer = headline.get("reducer") or (config.get("epochs_reducer") or ["mean"])[0]
-    directions = {}
-    for label in sorted(dict.fromkeys(labels), key=lambda label: not _is_headline(label, headline)):
-        are_grades = all(own.get(label) in (0, 0.5, 1) or pd.isna(own.get(label)) for own in values)
+    totals = [s for s in _totals(log) if headline.get("reducer") in (None, s[1].get("reducer"))]
+    first_totals = dict(reversed(totals))  # Of several reducers, the first counts.
+    directions, reported, reducers = {}, {}, {}
+    for label, values in scores.items():
+        total = first_totals.get(label, {"metrics": {}})
+        is_accuracy = "accuracy" in total["metrics"] or values.dropna().isin((0, 0.5, 1)).all()
         way = higher_is_better(label.rpartition("/")[2])
-        directions[label] = True if way is None and (are_grades or label in accuracies) else way
-    unscored = dict.fromkeys(directions, math.nan)
+        directions[label] = True if way is None and is_accuracy else way
+        mean = total["metrics"].get("accuracy") or total["metrics"].get("mean") or {}
+        reported[label], reducers[label] = mean.get("value"), total.get("reducer") or reducer
+    samples = [(item, _answer(r), r.get("metadata") or {}) for (item, _), r in records.items()]
     return Log(
         source=source,
         program="Inspect",
         model=str(about["model"]),
         task=str(about["task"]),
-        samples=[
-            Sample(item, unscored | own, _answer(record), record.get("metadata") or {})
-            for ((item, _), record), own in zip(records.items(), values, strict=True)
-        ],
+        samples=pd.DataFrame(samples, columns=_SAMPLE),
+        scores=scores[sorted(scores, key=lambda label: not _is_headline(label, headline))],
         directions=directions,
         reported=reported,
-        reducers=dict.fromkeys(directions, reducer)
-        | {k: s["reducer"] for k, s in totals if s.get("reducer")},
+        reducers=reducers,
         clusters=_clusters(log),
         notes=tuple(notes),
     )
 
 
-def _scores(record: dict[str, Any]) -> Iterator[tuple[str, float | None]]:
+def _scores(record: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Each of a sample's values, as a number if it stands for one."""
     for scorer, score in ({} if record.get("invalidation") else record.get("scores") or {}).items():
         value = score.get("value")
-        parts = {f"{scorer}/{k}": v for k, v in value.items()} if isinstance(value, dict) else None
-        for label, part in (parts or {scorer: value}).items():
-            part = (
-                GRADES.get(part, _WORDS.get(part.lower(), part)) if isinstance(part, str) else part
-            )
-            try:
-                yield label, math.nan if part is None else float(part)
-            except (TypeError, ValueError):
-                yield label, None
+        for key, part in value.items() if isinstance(value, dict) else [("", value)]:
+            number: Any = GRADES.get(str(part), _WORDS.get(str(part).lower(), part))
+            with suppress(TypeError, ValueError):
+                number = float(number)
+            yield f"{scorer}/{key}".removesuffix("/"), number
 
 
 def _answer(record: dict[str, Any]) -> str:
@@ -267,175 +245,141 @@ def _clusters(log: dict[str, Any]) -> dict[str, str]:
 
 def _is_headline(label: str, headline: Mapping[str, Any]) -> bool:
     scorer, _, key = label.partition("/")
-    return headline.get("scorer") in (None, scorer) and headline.get("score") in (
-        None,
-        key or scorer,
-    )
+    is_scorer = headline.get("scorer") in (None, scorer)
+    return is_scorer and headline.get("score") in (None, key or scorer)
 
 
 def log_items(logs: Sequence[Log], options: Options) -> Items:
     """The models in some logs, as the logs state their metric, direction, epochs and clusters."""
-    unfit = {key: getattr(options, key) for key in ("item", "columns", "rows", "drop", "where")}
-    for keyword in [
-        key for key, given in {**unfit, "statistic": options.wants_counts}.items() if given
-    ]:
-        raise InputError(
-            f"`{keyword}=` is for tables, and {logs[0].source} is a log. Leave it out."
-        )
-    metric, others = _choose_metric(logs, options.metric)
-    way = _agreed(
-        logs, [log.directions.get(metric) for log in logs], f"the direction of {metric!r}"
-    )
-    reducer = _agreed(logs, [log.reducers.get(metric) for log in logs], "the reducer of epochs")
-    by_model = _by_model(logs)
-    has_tasks = any(len({log.task for log in own}) > 1 for own in by_model.values())
-    clusters = {log.task: log.clusters[metric] for log in logs if metric in log.clusters}
-    clusters = {} if "groups" in options.about else clusters
-    models, asked, notes = [], dict[str, tuple[str, str]](), [n for log in logs for n in log.notes]
-    for name, own in by_model.items():
-        rows = [(log, sample) for log in own for sample in _samples_of(log, metric, notes)]
-        ids = [f"{log.task}/{sample.item}" if has_tasks else sample.item for log, sample in rows]
-        for item, (log, sample) in zip(ids, rows, strict=True):
-            question, source = asked.setdefault(item, (sample.question, log.source))
-            if question and sample.question and question != sample.question:
-                raise InputError(
-                    f"In {source} and {log.source}, the id {item!r} stands for different questions "
-                    "or answers. Name the logs of one task, run on the same data in the same order."
-                )
-        about = {
-            key: _field(key, n, rows) for key, n in options.about.items() if isinstance(n, str)
-        }
-        if clusters:
-            groups = (
-                f"{log.task}/{s.fields.get(clusters.get(log.task, ''), s.item)}" for log, s in rows
-            )
-            about["groups"] = np.fromiter(groups, dtype=object)
-        values = np.array([[sample.scores.get(metric)] for _, sample in rows], dtype=float)
-        models.append(
-            ModelItems(
-                name=name,
-                ids=pd.Index(ids),
-                values=values,
-                metric=metric,
-                about=about,
-                higher_is_better=way,
-            )
-        )
-    tasks = listed(dict.fromkeys(log.task for log in logs if log.task), 3)
-    read = (
-        f"Read {counted(len(logs), 'log')} of {listed(dict.fromkeys(log.program for log in logs))}"
-    )
-    read += f" on {tasks}, scored by {metric!r}" if tasks else f", scored by {metric!r}"
-    read += f"; `metric=` chooses {listed(map(repr, others), last='or')}." if others else "."
-    if reducer not in (None, "mean"):
+    given = vars(options) | {"statistic": options.wants_counts}
+    for keyword in filter(given.get, ("item", "columns", "rows", "drop", "where", "statistic")):
+        raise InputError(f"`{keyword}=` is for tables, and {logs[0].source} is a log. Omit it.")
+    metric, *others = _metrics(logs, options.metric)
+    way = _agreed(logs, "directions", metric)
+    programs = listed(dict.fromkeys(log.program for log in logs))
+    tasks = listed(dict.fromkeys(log.task or "one task" for log in logs), 3)
+    read = f"Read {counted(len(logs), 'log')} of {programs} on {tasks}, scored by {metric!r}"
+    choices = f"; `metric=` chooses {listed(map(repr, others), last='or')}" if others else ""
+    notes = [f"{read}{choices}.", *(note for log in logs for note in log.notes)]
+    if (reducer := _agreed(logs, "reducers", metric)) not in (None, "mean"):
         notes.append(f"As in the logs, an item's epochs were reduced by {reducer}.")
-    if clusters:
-        notes.append(
-            f"As in the logs, items are grouped by {listed(map(repr, {*clusters.values()}))}."
-        )
-    if has_tasks and "macro" not in options.about:
-        notes.append('The items of all tasks count alike; `macro="task"` makes the tasks equal.')
-    return Items(models, (read, *notes))
-
-
-def _agreed(logs: Sequence[Log], values: Sequence[Any], what: str) -> Any:
-    stated = {value: log for log, value in zip(logs, values, strict=True) if value is not None}
-    if len(stated) > 1:
-        sources = listed(log.source for log in stated.values())
+    frames = (_scored_samples(log, metric, notes).assign(model=name) for name, log in _named(logs))
+    rows = pd.concat(frames, ignore_index=True)
+    about = {key: _field(key, n, rows) for key, n in options.about.items() if isinstance(n, str)}
+    clusters = {log.task: log.clusters[metric] for log in logs if metric in log.clusters}
+    if clusters and "groups" not in options.about:
+        samples = zip(rows["task"], rows["item"], rows["fields"], strict=True)
+        about["groups"] = np.array([f"{t}/{own.get(clusters.get(t), i)}" for t, i, own in samples])
+        notes.append(f"As in the logs, items are grouped by {listed({*clusters.values()})}.")
+    if rows.groupby("model")["task"].nunique().max() > 1:
+        rows["item"] = rows["task"] + "/" + rows["item"]
+        if "macro" not in options.about:
+            notes.append('Every item has the same weight; with `macro="task"`, every task has.')
+    asked = rows[rows["question"] != ""].drop_duplicates(["item", "question"])
+    for item, own in asked[asked.duplicated("item", keep=False)].groupby("item"):
         raise InputError(
-            f"{sources} differ in {what}, so they cannot be pooled. Name logs that agree."
+            f"In {listed(own['source'], 2)}, the id {item!r} stands for different questions or "
+            "answers. Name the logs of one task, run on the same data in the same order."
+        )
+    models = [
+        ModelItems(
+            name=name,
+            ids=pd.Index(own["item"].to_numpy()),
+            values=own[["value"]].to_numpy(),
+            metric=metric,
+            about={key: labels[own.index] for key, labels in about.items()},
+            higher_is_better=way,
+        )
+        for name, own in rows.groupby("model", sort=False)
+    ]
+    return Items(models, tuple(notes))
+
+
+def _agreed(logs: Sequence[Log], setting: str, metric: str) -> Any:
+    stated = {getattr(log, setting).get(metric): log.source for log in logs}
+    stated.pop(None, None)
+    if len(stated) > 1:
+        raise InputError(
+            f"{listed(stated.values())} differ in the {setting.removesuffix('s')} of {metric!r}, "
+            "so they cannot be pooled. Name logs that agree."
         )
     return next(iter(stated), None)
 
 
-def _choose_metric(logs: Sequence[Log], wanted: str | None) -> tuple[str, list[str]]:
-    """The first metric that is a number in every log, and fits by its label or a part of it."""
-    labels = [
-        [m for m in log.directions if all(s.scores.get(m, 0) is not None for s in log.samples)]
-        for log in logs
-    ]
-    if not (shared := [label for label in labels[0] if all(label in own for own in labels)]):
-        sources = {listed(own) or "none": log.source for own, log in zip(labels, logs, strict=True)}
-        each = "; ".join([f"{source} has {offer}" for offer, source in sources.items()][:3])
-        raise InputError(
-            f"The logs have no score per item in common: {each}. Name the logs of tasks that are "
-            "scored alike."
+def _metrics(logs: Sequence[Log], wanted: str | None) -> list[str]:
+    """The metrics that are numbers in every log. The first is the wanted one, or has that part."""
+    labels = {log.source: list(log.scores.select_dtypes(float)) for log in logs}
+    shared = [m for m in labels[logs[0].source] if all(m in own for own in labels.values())]
+    if not shared:
+        each = listed(
+            (f"{source} has {listed(own) or 'none'}" for source, own in labels.items()), 3
         )
-    fitting = [label for label in shared if label == wanted]
-    fitting = fitting or [label for label in shared if wanted in (None, *re.split("[,/]", label))]
-    if not fitting:
-        is_known = any(wanted in (m, m.split(",")[0]) for log in logs for m in log.directions)
+        raise InputError(f"The logs have no metric in common: {each}. Name logs that share one.")
+    shared.sort(key=lambda label: (label != wanted, wanted not in re.split("[,/]", label)))
+    if wanted not in (None, shared[0], *re.split("[,/]", shared[0])):
+        is_known = any(wanted in (m, m.split(",")[0]) for log in logs for m in log.scores)
         cause = "is not a number for each item of every log" if is_known else "is not in the logs"
         choices = listed(map(repr, shared), last="or")
         raise InputError(f"The metric {wanted!r} {cause}. `metric=` takes {choices}.")
-    return fitting[0], [label for label in shared if label != fitting[0]]
+    return shared
 
 
-def _by_model(logs: Sequence[Log]) -> dict[str, list[Log]]:
-    """Two runs of a model on one task may differ in any setting, so they are kept apart."""
+def _named(logs: Sequence[Log]) -> Iterator[tuple[str, Log]]:
+    """Two runs of a model on one task may differ in any setting, so they are two models."""
     keys = [(log.model, log.task) for log in logs if log.model and not log.is_named]
     rerun = {model for model, task in keys if keys.count((model, task)) > 1}
-    by_model: dict[str, list[Log]] = {}
+    seen: dict[tuple[str, ...], str] = {}
     for log in logs:
-        name = (
-            f"{log.model} ({log.run or log.name})" if log.model in rerun else log.model or log.name
-        )
-        own = by_model.setdefault(name, [])
-        for other in own:
-            if (other.task, other.run or other.source) == (log.task, log.run or log.source):
-                raise InputError(
-                    f"{other.source} and {log.source} are the same run. Leave one out."
-                )
-        own.append(log)
-    return by_model
+        name = f"{log.model} ({log.run or log.name})" if log.model in rerun else log.model
+        if (key := (name or log.name, log.task, log.run or log.source)) in seen:
+            raise InputError(f"{seen[key]} and {log.source} are the same run. Leave one out.")
+        seen[key] = log.source
+        yield name or log.name, log
 
 
-def _samples_of(log: Log, metric: str, notes: list[str]) -> list[Sample]:
-    """The samples, or one for each item if the log has a reducer. Other filters are not tries."""
-    by_item: dict[str, list[Sample]] = {}
-    for sample in log.samples:
-        by_item.setdefault(sample.item, []).append(sample)
-    samples, means, reducer = [], [], log.reducers.get(metric, "mean")
-    for tries in by_item.values():
-        tries = [sample for sample in tries if metric in sample.scores] or tries[:1]
-        values = np.array([sample.scores.get(metric) for sample in tries], dtype=float)
-        if reducer != "mean" and len(log.samples) > len(by_item):
-            values = np.array([_reduced(values, reducer, log.source)])
-            tries = [tries[0]._replace(scores={metric: values[0]})]
-        samples += tries
-        means.append(values.mean())
-    reported, mean = log.reported.get(metric), np.mean(means)
-    if isinstance(reported, int | float) and abs(reported - mean) > 1e-6:
+def _scored_samples(log: Log, metric: str, notes: list[str]) -> pd.DataFrame:
+    """The samples with their values, or one for each item if the log has a reducer."""
+    rows = log.samples.assign(value=log.scores[metric], task=log.task, source=log.source)
+    if (reducer := log.reducers.get(metric, "mean")) != "mean" and not rows["item"].is_unique:
+        reduced = rows.groupby("item")["value"].transform(_reduced, reducer, log.source)
+        rows = rows.assign(value=reduced).drop_duplicates("item")
+    reported, mean = log.reported.get(metric), rows.groupby("item")["value"].mean().mean()
+    is_comparable = isinstance(reported, int | float) and not rows["value"].hasnans
+    if is_comparable and abs(reported - mean) > 1e-6:
         notes.append(
             f"{log.program} reports {reported:.4g} for {log.model} on {log.task}, but the mean of "
             f"the logged items is {mean:.4g}, and that is what is compared."
         )
-    return samples
+    return rows
 
 
-def _reduced(values: np.ndarray, reducer: str, source: str) -> float:
+def _reduced(epochs: pd.Series, reducer: str, source: str) -> float:
     """An item's score from its epochs, by one of Inspect's own reducers."""
+    name, k = re.findall(r"^(.*?)(?:_(\d+))?$", reducer)[0]
+    values, k = epochs.to_numpy(), int(k or 1)
     n, n_right, usual = len(values), int((values >= 1).sum()), mode(values)
-    plain = {"max": max(values), "min": min(values), "median": median(values), "mode": usual}
-    plain["majority"] = usual if 2 * (values == usual).sum() > n else math.nan
-    if reducer in plain:
-        return math.nan if np.isnan(values).any() else plain[reducer]
-    if not (found := re.fullmatch(r"(at_least|pass_at|pass_k)_(\d+)", reducer)):
+    if np.isnan(values).any() or n < k:
+        return math.nan
+    scores = {
+        "max": max(values),
+        "min": min(values),
+        "median": median(values),
+        "mode": usual,
+        "majority": usual if 2 * (values == usual).sum() > n else math.nan,
+        "at_least": float(n_right >= k),
+        "pass_at": 1 - math.comb(n - n_right, k) / math.comb(n, k),
+        "pass_k": math.comb(n_right, k) / math.comb(n, k),
+    }
+    if name not in scores:
         raise InputError(
             f"{source} reduces its epochs by {reducer!r}, which is not one of Inspect's own "
             "reducers. Give the reduced score of each item in a table."
         )
-    if np.isnan(values).any() or n < (k := int(found[2])):
-        return math.nan
-    if found[1] == "at_least":
-        return float(n_right >= k)
-    if found[1] == "pass_at":
-        return 1 - math.comb(n - n_right, k) / math.comb(n, k)
-    return math.comb(n_right, k) / math.comb(n, k)
+    return scores[name]
 
 
-def _field(keyword: str, name: str, rows: Sequence[tuple[Log, Sample]]) -> np.ndarray:
-    fields = [{**sample.fields, "task": log.task} for log, sample in rows]
+def _field(keyword: str, name: str, rows: pd.DataFrame) -> np.ndarray:
+    fields = [own | {"task": task} for own, task in zip(rows["fields"], rows["task"], strict=True)]
     offered = [k for k in fields[0] if all(isinstance(f.get(k), str | int | float) for f in fields)]
-    check_choice(keyword, name := as_spelled(name, offered), offered)
-    return pd.Series([each[name] for each in fields]).to_numpy()
+    (name,) = chosen(keyword, [name], offered)
+    return pd.Series([own[name] for own in fields]).to_numpy()

@@ -2,11 +2,22 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
+from typing import Any
 
 from modelcmp.columns import is_id, is_item
-from modelcmp.direction import higher_is_better, is_cost, is_metric, metrics_in, words_of
+from modelcmp.direction import (
+    higher_is_better,
+    is_cost,
+    is_metric,
+    metrics_in,
+    name_parts,
+    split_metric,
+    words_of,
+)
+from modelcmp.errors import check_choice
+from modelcmp.readers.tidy import UNNAMED_METRIC
 
 UNKNOWN_PRIORITY = 3
 
@@ -69,6 +80,13 @@ _MODEL = _any_of(
     """ours proposed baseline svm svc knn forest \\w*boost(ing|ed)? gbm bayes logistic ridge lasso
     mlp cnn rnn lstm gru transformer bert gpt resnet gcn arima"""
 )
+_UNFINISHED = _any_of(
+    r"""fail\w* crash\w* kill\w* error\w* abort\w* cancel\w* interrupted preempted pruned diverged
+    exception oom out.of.memory timeout timed?.(out|limit) running pending queued scheduled waiting
+    started in.progress incomplete unfinished not.(run|started|finished|completed?|done|ok)"""
+)
+_FINISHED = _any_of("ok okay success\\w* succeeded finished complete completed done")
+_EXIT_CODE = _any_of("(exit|return).?(code|status) (is.)?(failed|crashed|killed|timed.out)")
 _OUTPUT = re.compile(r"(?i)(y[_ ]?)?(pred|hat|response|output|forecast|estimate|answer)")
 _NUMBERED = re.compile(
     r"(?i)(?<![^\W_])(fold|split|repeat|rep|run|seed|resample|bootstrap|trial|sample|epoch)"
@@ -112,6 +130,26 @@ def numbered_parts(label: str) -> tuple[str, dict[str, str]]:
 def is_plain_value(name: str) -> bool:
     """Whether the name says "a score" without saying which."""
     return bool(_VALUE.fullmatch(_spaced(name)))
+
+
+def is_status(name: str) -> bool:
+    """Whether a column of this name may say in words how a run ended."""
+    return _spaced(name).endswith(("status", "state"))
+
+
+@lru_cache(maxsize=4096)
+def is_exit_code(name: str) -> bool:
+    """Whether a column of this name is 0 or false for a run that finished."""
+    return bool(_EXIT_CODE.fullmatch(_spaced(name)))
+
+
+def has_finished(name: str, label: str) -> bool | None:
+    """What a label in the column of this name says of its run; None if nothing."""
+    if is_exit_code(name):
+        return True if label.lower() in ("0", "false") else None
+    if _UNFINISHED.search(words := _spaced(label)):
+        return False
+    return True if _FINISHED.search(words) else None
 
 
 def is_output(name: str) -> bool:
@@ -181,6 +219,41 @@ def is_summary(label: str) -> bool:
     return bool(_SUMMARY.search(words)) and all(map(metrics_in, rest))
 
 
+def are_metrics(labels: Any, wanted: str | None = None, *, leniently: bool = False) -> bool:
+    """Whether labels are mostly the names of metrics; leniently, whether any is one."""
+    if wanted is not None and as_spelled(wanted, labels) in labels:
+        return True
+    labels = [label for label in labels if label and not is_spread(label)]
+    bare = [label for label in labels if is_measure(label) and label.lower() != "mean"]
+    main = [label for label in bare if not is_cost(label)]
+    joined = {s: parts[1] for s in labels if (parts := split_metric(s)) and s[-1] != ")"}
+    # Names with one metric in common, as in svm_acc and knn_acc, are those of something else.
+    measured = [*bare, *joined] if main or len(set(joined.values())) > 1 else bare
+    rest = [s for s in labels if s not in measured and not is_summary(s)]
+    others = [s for s in rest if not (is_description(s) or (is_setting(s) and s[1:]))]
+    if not others:
+        return bool(measured) or not rest
+    return len(measured) > len(others) or bool(main and (leniently or len(measured) == len(others)))
+
+
+def joined_names(labels: list[str], wanted: str | None) -> dict[str, tuple[str, str]]:
+    """The subject and the metric in each name such as svm_acc, if they form a complete grid."""
+    asked = {label: p for label in labels if wanted for p in name_parts(label) if p[1] == wanted}
+    grid = {label: parts for label in labels if (parts := asked.get(label) or split_metric(label))}
+    if len(subjects := {subject for subject, _ in grid.values()}) < 2:
+        return {}
+    # An unknown metric shows by going with the same subjects.
+    for label in labels:
+        for parts in (label, UNNAMED_METRIC), *name_parts(label):
+            if parts[0] in subjects:
+                grid.setdefault(label, parts)
+    metrics = {metric for _, metric in grid.values()}
+    is_complete = len(set(grid.values())) == len(grid) == len(subjects) * len(metrics)
+    others = [label for label in labels if label not in grid]
+    has_metric = any(is_measure(s) and not is_cost(s) and not is_summary(s) for s in others)
+    return grid if is_complete and len(grid) >= len(others) and not has_metric else {}
+
+
 def metric_priority(name: str) -> tuple[int, bool]:
     """Lower for a likelier default: test scores, then unknown names, training scores and costs."""
     words = set(words_of(name))
@@ -202,14 +275,19 @@ def as_spelled(name: str, names: Iterable[str]) -> str:
     return alike.pop() if len(alike) == 1 else name
 
 
+def chosen(keyword: str, wanted: Iterable[str], names: Collection[str]) -> list[str]:
+    """The wanted names as the file spells them, or all of its names if none is wanted."""
+    found = [as_spelled(name, names) for name in wanted]
+    for name in found:
+        check_choice(keyword, name, names)
+    return found or list(names)
+
+
 def spelling_notes(labels: Iterable[str], place: str) -> list[str]:
     """A sentence on the first two distinct labels that differ only in case, spacing or a period."""
     seen: dict[str, str] = {}
     for label in labels:
         plain = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
         if (first := seen.setdefault(plain, label)) != label and plain:
-            return [
-                f"{first!r} and {label!r} ({place}) were kept apart; "
-                "spell them alike if they are the same."
-            ]
+            return [f"{first!r} and {label!r} ({place}) differ in spelling, and were kept apart."]
     return []

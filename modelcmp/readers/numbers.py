@@ -90,6 +90,14 @@ def kinds_of(values: np.ndarray) -> np.ndarray:
     return np.isnan(values) * np.int8(Kind.MISSING)
 
 
+def rounding(values: np.ndarray) -> float:
+    """Half a unit of the last decimal place in use."""
+    present = values[np.isfinite(values)][:2000]
+    slack = 1e-13 * np.abs(present)
+    places = next((n for n in range(15) if (abs(present.round(n) - present) <= slack).all()), 15)
+    return 0.5 * 10.0**-places
+
+
 def is_number(text: str) -> bool:
     """Whether a cell is a number in any notation."""
     return parse_cell(text, Notation())[1] < Kind.MISSING

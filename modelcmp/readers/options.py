@@ -10,9 +10,16 @@ from pandas.api.types import is_list_like
 
 from modelcmp.choices import ChoiceError
 from modelcmp.errors import InputError
-from modelcmp.readers.names import as_spelled, is_summary, role_of
+from modelcmp.readers.names import (
+    as_spelled,
+    has_finished,
+    is_exit_code,
+    is_status,
+    is_summary,
+    role_of,
+)
 from modelcmp.readers.table import Column, Table, cell_text
-from modelcmp.wording import listed, named_list
+from modelcmp.wording import counted, listed, named_list
 
 _MOST_CLOSING_ROWS = 20
 
@@ -72,6 +79,39 @@ def selected(table: Table, options: Options) -> Table:
     return table.without(columns, phrase) if columns else table
 
 
+def finished_runs(table: Table, options: Options, *, asks: bool) -> Table:
+    """The table without the runs that failed or are still going, by its column of their status.
+
+    If a status is unknown, or is not that of the whole row, or if `asks`, the user must choose.
+    """
+    given = [*(options.where or ()), *options.about.values(), options.metric]
+    given += [name for own in (options.columns or {}).values() for name in as_names(own)]
+    stated = [table.find(name) for name in given if isinstance(name, str)]
+    found = [c for n, c in table.named.items() if is_exit_code(n) or (is_status(n) and c.n_words)]
+    for column in (column for column in found if column not in stated):
+        ends = {label: has_finished(column.name, label) for label in column.labels}
+        finished, failed = (
+            [label for label in ends if ends[label] is end] for end in (True, False)
+        )
+        # Beside "ok", any other status may be a failure; beside "failed", a success.
+        kept = finished or [label for label in ends if label not in failed]
+        is_score = asks and {"pass", "passed", "fail", "failed"} >= {*map(str.lower, ends)}
+        if is_score or not (others := [label for label in ends if label not in kept]):
+            continue
+        if not kept:
+            raise InputError(f"{table.source} has no finished run, by column {column.title}.")
+        if asks or found[1:] or others != failed or (any(kept) and not finished):
+            raise ChoiceError(
+                f"{table.source}: rows whose {column.title} is "
+                f"{listed(map(repr, others), last='or')} may be runs that did not finish.",
+                [{"where": {column.name: kept}}, {"drop": [column.name]}],
+            )
+        runs = counted(int(has_label(column, failed).sum()), "run")
+        phrase = f"{runs} that did not finish ({listed(failed)})"
+        table = table.keeping(has_label(column, kept), phrase)
+    return table
+
+
 def has_label(column: Column, labels: Sequence[str]) -> np.ndarray:
     """Which rows have one of the labels."""
     return np.isin(column.labels, labels)[column.codes]
@@ -103,7 +143,8 @@ def without_closing_summary(table: Table) -> Table:
 
 def example_rows(table: Table, options: Options) -> Table:
     """The rows of a test set. If the table also has training rows, the user must choose."""
-    table = without_closing_summary(selected(table, options))
+    # Leaving out an item that a model failed on would favour that model.
+    table = finished_runs(without_closing_summary(selected(table, options)), options, asks=True)
     stated = [table.find(name) for name in options.where or ()]
     for column in table.columns:
         parts = data_parts(column) if column.n_words and column not in stated else []

@@ -13,13 +13,10 @@ from modelcmp.design import Design
 from modelcmp.direction import higher_is_better
 from modelcmp.errors import InputError
 from modelcmp.readers import axes, names
-from modelcmp.readers.options import has_label
+from modelcmp.readers.roles import Stated
 from modelcmp.readers.table import Column, Table, frame_table
 from modelcmp.readers.tidy import UNNAMED_METRIC
 from modelcmp.splits.designs import design_of_search
-from modelcmp.wording import counted, listed
-
-Stated = dict[str, list[str]]
 
 _OUR_COLUMNS = ("dataset", "model", "repeat", "fold", "metric", "value")
 _WEKA_ROLES = {
@@ -115,23 +112,16 @@ def _weka(table: Table) -> Export:
 
 def _mlflow(table: Table) -> Export:
     """A run's name is its model's, unless a parameter with several values names the model."""
-    status = table.column("status", "columns")
-    states = [s for s in status.labels if s.upper() in ("FAILED", "KILLED", "RUNNING", "SCHEDULED")]
-    if (is_unfinished := has_label(status, states)).all():
-        raise InputError(f"{table.source} holds no finished run. Export the runs that finished.")
-    run_names = [
-        name for name in ("tags.mlflow.runName", "Run Name", "Name") if name in table.named
-    ]
     # "Models" lists the logged artefacts, and an optimizer is a setting.
-    named = [name for name in table.named if names.loose_role(name) == "model" and name != "Models"]
-    named = [n for n in named if table.named[n].n_labels > 1 and "optimizer" not in n.lower()]
-    if states:
-        runs = counted(int(is_unfinished.sum()), "run")
-        table = table.keeping(~is_unfinished, f"{runs} that did not finish ({listed(states)})")
-        table = replace(table, notes=(*table.notes, "A run that did not finish has no score."))
-    return Export(
-        table, {"model": (sorted(named, key=lambda n: not names.role_of(n)) + run_names)[:1]}
-    )
+    named = [
+        name
+        for name, column in table.named.items()
+        if names.loose_role(name) == "model" and column.n_labels > 1
+        if name != "Models" and "optimizer" not in name.lower()
+    ]
+    named.sort(key=lambda name: not names.role_of(name))
+    named += [name for name in ("tags.mlflow.runName", "Run Name", "Name") if name in table.named]
+    return Export(table, {"model": named[:1]})
 
 
 def fitted_search(search: Any) -> tuple[Export, Design]:
@@ -205,7 +195,7 @@ def _search(table: Table, stated: Stated, signs: Mapping[str, bool] | None = Non
         c for c in keys if c in given or not c.number or _is_search_key(c, ("dataset", "repeat"))
     ]
     if "model" not in stated:
-        kept.append(replace(axes.made_up("params", _candidates(table, kept)), number=1))
+        kept.append(Column(("params",), np.array(_candidates(table, kept), dtype=object), number=1))
     table = replace(table, columns=[*kept, *scores], levels=(), notes=tuple(notes))
     columns_of = {"model": ["params"], "fold": ["@header"], "metric": ["@header2"]}
     # A table does not say what its splits are; five is scikit-learn's default.

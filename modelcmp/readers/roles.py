@@ -1,10 +1,10 @@
-"""Gives a table's axes their roles.
+"""Gives a table's axes their roles, for results, items and predictions alike.
 
 The evidence, strongest first: the user's options, an axis's name, its labels, the convention that
 a plain wide table has a column per model, and elimination.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 
 from modelcmp.choices import ChoiceError, Keywords
 from modelcmp.columns import is_id, is_run, is_sample
-from modelcmp.direction import is_cost, is_metric, metrics_in, split_metric, words_of
+from modelcmp.direction import is_metric, metrics_in
 from modelcmp.errors import InputError
 from modelcmp.readers import axes, names
 from modelcmp.readers.options import Options, as_names, data_parts
@@ -21,10 +21,10 @@ from modelcmp.readers.table import Column, Table
 from modelcmp.readers.tidy import UNNAMED_METRIC
 from modelcmp.wording import listed, named_list
 
-Roles = dict[str, list[Column]]
+Stated = dict[str, list[str]]
 
 SIZES = ("n_train", "n_test")
-_NOT_KEYS = ("value", "about", "fit_time", *SIZES)
+_KEYS = ("dataset", "item", "model", "run", "sample", "repeat", "fold", "metric")
 _HEADERS = ("@header", "@header2", "@header3")
 
 
@@ -33,19 +33,21 @@ class Reading:
     """One way to read a table.
 
     Attributes:
+        unit: What the models are compared on: "dataset" or "item".
+        stated: The names that the caller gave for each role; none if it was ruled out.
+        roles: The axes of each role.
         keys: The axes along the rows.
         scores: The columns of scores.
         header: The axes along the columns of scores.
-        roles: The axes of each role. An empty list means that the caller ruled the role out.
-        stated: The names that the caller gave for each role.
     """
 
     table: Table
     options: Options
+    unit: str
+    stated: Stated
+    roles: dict[str, list[Column]]
     keys: list[Column]
     scores: list[Column]
-    roles: Roles
-    stated: Mapping[str, list[str]]
     header: list[Column] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -62,256 +64,219 @@ class Reading:
         numbers = [key for key in self.row_keys() if not key.number]
         return [key for key in files if axes.tells_apart(key, numbers)]
 
+    def down(self, role: str) -> list[Column]:
+        """The role's axes along the rows."""
+        return [axis for axis in self.roles[role] if not axis.in_header]
+
+    def across(self, role: str) -> list[Column]:
+        """The role's axes in the header."""
+        return [axis for axis in self.roles[role] if axis.in_header]
+
     def row_keys(self, but: str = "") -> list[Column]:
-        """The axes along the rows that have a role."""
-        roles = [role for role in self.roles if role not in (but, *_NOT_KEYS)]
-        return [axis for role in roles for axis in self.roles[role] if not axis.in_header]
+        """The axes along the rows that identify a score."""
+        return [axis for role in _KEYS if role != but for axis in self.down(role)]
 
     def are_unique(self, keys: Sequence[Column]) -> bool:
         return axes.n_distinct(keys) == len(self.table.rows)
 
     def lacks(self, role: str) -> bool:
-        """Whether the role is open. An axis with one value is not a key."""
-        return role not in self.stated and axes.n_distinct(self.roles.get(role, [])[:1]) == 1
+        """Whether the role is still open. A column with one value is not a key."""
+        is_settled = role in self.stated or self.across(role)
+        return not is_settled and axes.n_distinct(self.roles[role][:1]) == 1
 
-    def down(self, role: str) -> list[Column]:
-        """The role's axes along the rows."""
-        return [axis for axis in self.roles.get(role, []) if not axis.in_header]
-
-    def across(self, role: str) -> list[Column]:
-        """The role's axes in the header."""
-        return [axis for axis in self.roles.get(role, []) if axis.in_header]
+    def parts(self, role: str) -> list[tuple[str, np.ndarray, np.ndarray]]:
+        """Each label of a role, with the positions of its columns of scores and of its rows."""
+        return [
+            (f"{title} {label}".strip(), columns, rows)
+            for label, rows in axes.positions(self.down(role), len(self.table.rows))
+            for title, columns in axes.positions(self.across(role), len(self.scores))
+        ]
 
     def keep_scores(self, kept: Sequence[int]) -> None:
         """Keep the columns of scores at these positions, in this order."""
         parts = {axis: replace(axis, cells=axis.cells[list(kept)]) for axis in self.header}
         self.scores, self.header = [self.scores[at] for at in kept], list(parts.values())
-        self.roles = {r: [parts.get(axis, axis) for axis in own] for r, own in self.roles.items()}
+        for own in self.roles.values():
+            own[:] = [parts.get(axis, axis) for axis in own]
 
     def offer(self, **added: Sequence[Column]) -> Keywords:
         """The keywords that add axes to roles."""
         columns = {}
         for role, extra in added.items():
-            own = [] if self.lacks(role) else self.roles.get(role, [])
-            columns[role] = [self.keyword(axis) for axis in [*own, *extra]]
-        return {
-            "columns": {role: own[0] if len(own) == 1 else own for role, own in columns.items()}
-        }
+            own = [*([] if self.lacks(role) else self.roles[role]), *extra]
+            columns[role] = list(map(self.keyword, own)) if own[1:] else self.keyword(own[0])
+        return {"columns": columns}
 
     def keyword(self, axis: Column) -> str:
         return _HEADERS[min(self.header.index(axis), 2)] if axis.in_header else axis.keyword
 
     def check_filled(self, *roles: str) -> None:
-        for role in roles:
-            if (own := self.roles.get(role)) and not any(axis.in_header for axis in own):
-                is_empty = np.all([axis.is_empty for axis in own], axis=0)
-                if is_empty.any():
-                    problem = f"the {role} is missing. Fill it in on every row, or remove the row."
-                    raise self.table.error(is_empty.argmax(), own[0], problem)
+        for role in (role for role in roles if self.roles[role] and not self.across(role)):
+            if (is_empty := np.all([axis.is_empty for axis in self.roles[role]], axis=0)).any():
+                problem = f"the {role} is missing. Fill it in on every row, or remove the row."
+                raise self.table.error(is_empty.argmax(), self.roles[role][0], problem)
 
-    def description(self, unit: str) -> str:
+    def description(self, unit: str, values: str = "scores") -> str:
         """The line that says how the table was read. `unit` is a row that nothing labels."""
-        down = [
-            _role_phrase(role, own)
-            for role in ("dataset", "item", "model", "run", "sample", "repeat", "fold", "metric")
-            if (own := self.down(role))
-            and (axes.n_distinct(own) > 1 or (role == "model" and own[0].number))
-        ]
-        if "item" in self.roles and not self.roles["item"]:
+        down = []
+        for role, own in ((role, self.down(role)) for role in _KEYS):
+            titles = [key.title for key in own if key.name.lower() not in ("", role) or own[1:]]
+            if axes.n_distinct(own) > 1 or (role == "model" and own and own[0].number):
+                down.append(f"{role} ({', '.join(titles)})" if titles else role)
+        if self.unit == "item" and not self.roles["item"]:
             down.insert(0, f"{unit} (paired by order)" if self.row_keys() else unit)
-        across = [role for role in self.roles if self.across(role)]
-        what = listed(f"{role}s" for role in across if len(self.scores) > 1 or role == "model")
-        line = f"Read with a row per {listed(down) or unit}, and the {what or 'scores'} in "
-        line += f"{_titles(self.scores)}."
+        across = [f"{r}s" for r in _KEYS if self.across(r) and (self.scores[1:] or r == "model")]
+        line = f"Read with a row per {listed(down) or unit}, and the {listed(across) or values} in "
+        line += f"{column_list(self.scores)}."
         return f"{line} Left out: {'; '.join(self.left_out)}." if self.left_out else line
 
     @property
     def left_out(self) -> list[str]:
         used = {*self.scores, *(axis for own in self.roles.values() for axis in own)}
-        # A column whose labels were cut into parts lives on in them.
         unused = [c for c in self.table.columns if c not in used and c.name and c.number]
-        unused = [c for c in unused if c in self.keys or not c.is_text or _is_whole_label(c)]
-        return [*self.table.left_out, *([_titles(unused)] if unused else [])]
+        # Text that is not among the keys was cut into parts, and lives on in them.
+        unused = [column for column in unused if column in self.keys or not column.is_text]
+        return [*self.table.left_out, *([column_list(unused)] if unused else [])]
 
 
-def _is_whole_label(column: Column) -> bool:
-    return not names.numbered_parts(column.labels[0])[1]
-
-
-def _role_phrase(role: str, own: Sequence[Column]) -> str:
-    titles = [axis.title for axis in own if axis.name.lower() not in ("", role) or len(own) > 1]
-    return f"{role} ({', '.join(titles)})" if titles else role
-
-
-def _titles(columns: Sequence[Column]) -> str:
+def column_list(columns: Sequence[Column]) -> str:
     return named_list("column", (column.title for column in columns), 5)
 
 
-def stated_names(options: Options, roles: Sequence[str]) -> dict[str, list[str]]:
+def stated_names(options: Options, roles: Sequence[str]) -> Stated:
     """The names in `columns=`, by role."""
     if not isinstance(options.columns or {}, Mapping):
-        raise InputError('`columns=` maps our names to the file\'s, as in {"model": "Name"}.')
+        raise InputError('`columns=` maps roles to the file\'s columns, as in {"model": "Name"}.')
     stated = {role: as_names(given) for role, given in (options.columns or {}).items()}
     given = [name.casefold() for own in stated.values() for name in own]
-    for role in stated.keys() - set(roles):
-        raise InputError(
-            f"Unknown name {role!r} in `columns=`, which maps our names ({', '.join(roles)}) to "
-            "the file's."
-        )
-    for name in (name for name in given if given.count(name) > 1):
-        raise InputError(f"`columns=` names column {name!r} twice; use it once.")
+    if unknown := [role for role in stated if role not in roles]:
+        raise InputError(f"Unknown name {unknown[0]!r} in `columns=`; it takes {listed(roles)}.")
+    if twice := [name for name in given if given.count(name) > 1]:
+        raise InputError(f"`columns=` names column {twice[0]!r} twice; use it once.")
     return stated
 
 
-def find_roles(table: Table, options: Options, stated: dict[str, list[str]], unit: str) -> Reading:
-    """The roles that options, names and labels give. `unit` is "dataset" or "item"."""
+def name_columns(
+    table: Table, options: Options, stated: Stated, unit: str, is_key: Callable[[Column], bool]
+) -> Reading:
+    """Tell keys from scores, and give the keys the roles that options, names and labels imply."""
     wanted = as_names(options.models)
     if wanted and not stated.keys() & {"model", "value"} and all(map(table.find, wanted)):
         stated = {**stated, "model": ["@header"], "value": wanted}
-    roles = {
-        role: [table.column(name, "columns") for name in own if name not in _HEADERS]
-        for role, own in stated.items()
-    }
+    roles: dict[str, list[Column]] = {role: [] for role in (*_KEYS, *SIZES, "value", "about")}
+    for role, own in stated.items():
+        roles[role] = [table.column(name, "columns") for name in own if name not in _HEADERS]
     taken = [column for own in roles.values() for column in own]
-    free = [column for column in table.columns if column not in taken]
     asked = table.find(options.metric) if options.metric else None
-    counts_too = not options.wants_counts
-    keys = [c for c in free if c is not asked and axes.is_key(c, table, counts_too=counts_too)]
-    scores = [c for c in free if c not in keys and (c is asked or not _is_spread(c, free))]
-    if _starts_with_ids(keys, scores, unit):
-        keys.append(scores.pop(0))
-    if not (scores := roles.pop("value", []) or scores):
-        names_of = [column.name for column in free if column.name and column.number]
-        raise ChoiceError(
-            f"{table.source}: no column looks like scores, among {listed(map(repr, names_of))}.",
-            [
-                {"columns": {"value": c.name}}
-                for c in keys
-                if c.name and not (c.is_text or is_id(c.name))
-            ],
-        )
-    reading = Reading(table, options, keys, scores, roles, stated)
-    name_roles(reading, unit)
-    _apply_rows(reading, unit)
-    _read_header(reading, unit)
+    keys = [c for c in table.columns if c not in taken and c is not asked and is_key(c)]
+    scores = roles.pop("value") or [c for c in table.columns if c not in (*taken, *keys)]
+    if unit == "dataset":
+        keys = [part for key in keys for part in _split_labels(key)]
+    reading = Reading(table, options, unit, dict(stated), roles, keys, scores)
+    _name_roles(reading, keys)
+    _follow_rows(reading)
     return reading
 
 
-def _is_spread(column: Column, columns: Sequence[Column]) -> bool:
-    """Whether it is a standard deviation or the like, as knn_se is and a model "SD" is not."""
-    *first, last = words_of(column.name) or [""]
-    if last in ("se", "var", "variance", "err") and first:
-        owners = (c for c in columns if words_of(c.name) in (first, [*first, "mean"]))
-        return any(_size(column) < _size(owner) / 4 for owner in owners if not owner.is_text)
-    if not names.is_spread(column.name):
-        return False
-    plain = [c for c in columns if c.name and not (c.is_text or names.is_spread(c.name))]
-    has_owner = any(first and words_of(c.name)[: len(first)] == first for c in plain)
-    is_labelled = any(names.is_measure(c.name) or metrics_in(c.name) for c in columns)
-    if has_owner or is_labelled or last not in ("sd", "ci", "sem") or len(plain) < 2:
-        return True
-    return not _size(column) >= min(map(_size, plain)) / 2
+def find_roles(table: Table, options: Options, stated: Stated, unit: str) -> Reading:
+    """The roles of the key columns and of the header, in a table of scores."""
+    keys = axes.key_columns(table, unit, counts_too=not options.wants_counts)
+    reading = name_columns(table, options, stated, unit, keys.__contains__)
+    if "value" not in reading.stated:
+        asked = table.find(options.metric) if options.metric else None
+        scores = reading.scores
+        reading.scores = [c for c in scores if c is asked or not axes.is_spread(c, scores)]
+    if not reading.scores:
+        named = [column for column in table.columns if column.name and column.number]
+        raise ChoiceError(
+            f"{table.source}: no column looks like scores, among {column_list(named)}.",
+            [{"columns": {"value": c.name}} for c in named if not (c.is_text or is_id(c.name))],
+        )
+    if not options.wants_counts:
+        _read_header(reading)
+    return reading
 
 
-def _size(column: Column) -> float:
-    present = column.values[np.isfinite(column.values)]
-    return float(np.median(np.abs(present))) if len(present) else np.nan
-
-
-def _starts_with_ids(keys: Sequence[Column], scores: Sequence[Column], unit: str) -> bool:
-    """Whether a first column of whole numbers labels the rows, if no other column does."""
-    if len(scores) < 3 or any(key.number and (key.name or key.is_text) for key in keys):
-        return False
-    first, *others = scores
-    if not (first.is_whole and first.is_unique) or names.is_measure(first.name):
-        return False
-    is_apart = unit == "dataset" and all(np.nanmax(c.values, initial=0) <= 1 for c in others)
-    return is_apart or axes.counts_rows(first)
-
-
-def name_roles(reading: Reading, unit: str) -> None:
-    """Give roles to the axes along the rows by their names, or else by their labels."""
-    reading.keys = [part for key in reading.keys for part in _numbered_parts(key, unit)]
-    found: Roles = {}
-    for key in reading.keys:
-        role = _role(key.name, unit)
-        if role and role not in reading.stated and _suits(key, role, reading):
-            found.setdefault(role, []).append(key)
-    for role, options in found.items():
-        options = [key for key in options if key.n_labels > 1] or options[:1]
-        # An id that is new in every row, as trackers give each run, pairs nothing.
-        pairing = [key for key in options if role in ("dataset", "model") or not key.is_unique]
-        options = axes.distinct_axes(sorted(pairing or options, key=lambda key: is_id(key.name)))
-        if len(options) > 1 and role != "sample":
-            raise ChoiceError(
-                f"{reading.table.source}: either column {options[0].title} or column "
-                f"{options[1].title} could be the {role}.",
-                [reading.offer(**{role: own}) for own in (*([key] for key in options), options)],
-            )
-        reading.roles[role] = options
-    if (
-        unit == "dataset"
-        and "metric" not in reading.roles
-        and not any(is_metric(c.name) for c in reading.scores)
-    ):
-        for key in (key for key in reading.keys if key.number and key not in reading.row_keys()):
-            is_short = key.is_text and key.n_labels < 200
-            if is_short and any(map(names.is_measure, key.labels)) and _are_metrics(key.labels):
-                reading.roles["metric"] = [key]
-                break
-
-
-def _numbered_parts(key: Column, unit: str) -> list[Column]:
-    is_split = key.number and key.is_text and names.loose_role(key.name) not in ("model", "dataset")
-    if not is_split or unit == "item" or key.n_labels > 1000:
+def _split_labels(key: Column) -> list[Column]:
+    """Labels such as "Fold1.Rep2" as an axis for each number."""
+    is_name = names.loose_role(key.name) in ("model", "dataset")
+    if is_name or not (key.number and key.is_text) or key.n_labels > 1000:
         return [key]
     parts = axes.with_numbered_parts(key)
-    is_plain = all(names.role_of(part.name) for part in parts)
-    if len(parts) == 1 and is_plain and names.role_of(key.name) == names.role_of(parts[0].name):
-        return [key]
-    return parts if is_plain else [key]
+    roles = [names.role_of(part.name) for part in parts]
+    return parts if all(roles) and roles != [names.role_of(key.name)] else [key]
 
 
-def _role(name: str, unit: str) -> str | None:
-    role = names.role_of(name)
-    if unit == "dataset" or role in ("model", "metric"):
-        return role
-    if is_run(name):
-        return "run"
-    return "sample" if role in ("repeat", "fold") or is_sample(name) else None
+def _name_roles(reading: Reading, candidates: Sequence[Column]) -> None:
+    """Give open roles to some axes by their names, or else by their labels."""
+    found: dict[str, list[Column]] = {}
+    for axis in candidates:
+        if role := _named_role(axis, reading):
+            found.setdefault(role, []).append(axis)
+    unnamed = (axis for axis in candidates if not _named_role(axis, reading))
+    if metrics := [axis for axis in unnamed if _has_metric_labels(axis, reading)]:
+        found.setdefault("metric", metrics[:1])
+    for role, own in found.items():
+        if role in reading.stated or reading.roles[role]:
+            continue
+        own = [axis for axis in own if axis.n_labels > 1] or own[:1]
+        # An id that is new in every row, as trackers give each run, pairs nothing.
+        pairing = [axis for axis in own if role in ("dataset", "model") or not axis.is_unique]
+        own = axes.distinct_axes(sorted(pairing or own, key=lambda axis: is_id(axis.name)))
+        if len(own) > 1 and role != "sample":
+            raise ChoiceError(
+                f"{reading.table.source}: either column {own[0].title} or column {own[1].title} "
+                f"could be the {role}.",
+                [reading.offer(**{role: each}) for each in (*([axis] for axis in own), own)],
+            )
+        reading.roles[role] = own
 
 
-def _suits(key: Column, role: str, reading: Reading) -> bool:
-    """Whether the labels fit the role that the name suggests."""
-    if not any(key.labels):
-        return False
+def _named_role(axis: Column, reading: Reading) -> str | None:
+    """The role that the name suggests, if the labels fit it."""
+    role = names.role_of(axis.name)
+    if reading.unit == "item" and role not in ("model", "metric"):
+        is_repetition = role in ("repeat", "fold") or is_sample(axis.name)
+        role = "run" if is_run(axis.name) else "sample" if is_repetition else None
+    if role is None or not any(axis.labels):
+        return None
+    fits = True
     if role in SIZES:
-        return not key.n_words and not (key.values < 1).any()
-    if role == "metric":  # Beside a column "accuracy", it may be a k-NN's distance.
+        fits = not axis.n_words and not (axis.values < 1).any()
+    elif role == "metric":  # Beside a column "accuracy", it may be a k-NN's distance.
         is_setting = all(metrics_in(column.name) for column in reading.scores)
-        return any(map(metrics_in, key.labels[:200])) or not is_setting
-    if "split" in key.name.lower():  # As often "train" and "test" as a number.
-        return all(any(map(str.isdigit, s)) or names.is_summary(s) for s in key.labels)
-    return True
+        fits = axis.in_header or not is_setting or any(map(metrics_in, axis.labels[:200]))
+    elif "split" in axis.name.lower():  # As often "train" and "test" as a number.
+        fits = all(any(map(str.isdigit, s)) or names.is_summary(s) for s in axis.labels)
+    return role if fits else None
 
 
-def _apply_rows(reading: Reading, unit: str) -> None:
+def _has_metric_labels(axis: Column, reading: Reading) -> bool:
+    if axis.in_header:
+        is_stacked = len(reading.header) > 1
+        return is_stacked and names.are_metrics(axis.labels, reading.options.metric, leniently=True)
+    if reading.unit == "item" or not (axis.number and axis.is_text) or axis.n_labels >= 200:
+        return False
+    is_worded = any(map(names.is_measure, axis.labels)) and names.are_metrics(axis.labels)
+    return is_worded and not any(is_metric(column.name) for column in reading.scores)
+
+
+def _follow_rows(reading: Reading) -> None:
     """Follow `rows=`. Without it, a name such as "agent" may say that the rows are models."""
-    roles, rows = reading.roles, reading.options.rows
+    roles, rows, unit = reading.roles, reading.options.rows, reading.unit
     if rows == f"{unit}s" and "model" not in reading.stated:
-        if corner := roles.pop("model", None):
-            roles.setdefault(unit, corner)
-        reading.stated = {**reading.stated, "model": []}
-    elif rows == "models" and not roles.get("model"):
-        labels = model_candidates(reading) or roles.pop("dataset", []) or reading.spare
-        roles["model"] = (labels or reading.keys or [reading.scores.pop(0)])[:1]
-    elif "model" not in roles:
+        roles[unit], roles["model"], reading.stated["model"] = roles[unit] or roles["model"], [], []
+    elif rows == "models" and not roles["model"]:
+        labels = model_candidates(reading) or roles["dataset"] or reading.spare or reading.keys
+        roles["model"] = labels[:1] or [reading.scores.pop(0)]
+        roles["dataset"] = [key for key in roles["dataset"] if key not in roles["model"]]
+    elif not roles["model"] and "model" not in reading.stated:
         loose = {key: names.loose_role(key.name) for key in reading.spare if key.is_text}
         models = [key for key in loose if loose[key] == "model"]
-        others = {*loose.values(), *roles} & {"dataset", "repeat", "fold"}
-        if len(models) == 1 and (unit == "item" or not others):
+        has_others = any(roles[r] or r in loose.values() for r in ("dataset", "repeat", "fold"))
+        if len(models) == 1 and (unit == "item" or not has_others):
             roles["model"] = models
-    if unit == "dataset" and roles.get("model") and "dataset" not in roles:
+    if unit == "dataset" and roles["model"] and not (roles[unit] or unit in reading.stated):
         add_loose_dataset(reading)
 
 
@@ -323,90 +288,79 @@ def add_loose_dataset(reading: Reading) -> None:
         reading.roles["dataset"] = [max(loose, key=lambda key: axes.n_distinct([*keys, key]))]
 
 
-def _read_header(reading: Reading, unit: str) -> None:
+def _read_header(reading: Reading) -> None:
     """Find the axes in the header, and give each a role."""
     roles, stated = reading.roles, reading.stated
-    if reading.options.wants_counts:
-        return
-    if roles.get("metric") and len(reading.scores) > 1:
+    if roles["metric"] and "value" not in stated:
         plain = [column for column in reading.scores if names.is_plain_value(column.name)]
-        reading.scores = plain if plain and "value" not in stated else reading.scores
-    reading.scores, header = axes.header_axes(reading.table, reading.scores)
+        reading.scores = plain or reading.scores
+    reading.scores, reading.header = axes.header_axes(reading.table, reading.scores)
     placed = {name: role for role, own in stated.items() for name in own if name in _HEADERS}
-    if len(header) == 1:
-        header = _split_header(reading, header[0], unit, placed)
-    reading.header = header
+    if len(reading.header) == 1 < len(reading.scores) and (not placed or "@header2" in placed):
+        _split_header(reading)
     for name, role in placed.items():
-        if _HEADERS.index(name) >= len(header):
+        if _HEADERS.index(name) >= len(reading.header):
             raise InputError(f"{reading.table.source} has no {name}, which `columns=` names.")
-        roles[role].insert(stated[role].index(name), header[_HEADERS.index(name)])
-    free = [axis for at, axis in enumerate(header) if _HEADERS[min(at, 2)] not in placed]
-    _name_header_roles(reading, free, unit)
+        roles[role].insert(stated[role].index(name), reading.header[_HEADERS.index(name)])
+
+    def free() -> list[Column]:
+        return [axis for axis in reading.header if not any(axis in own for own in roles.values())]
+
+    _name_roles(reading, free())
+    if (rest := free()) and (last := _header_role(reading, axes.joined_key(rest)[1].tolist())):
+        roles[last] += rest
     if reading.across("metric") and not {"value", "metric"} & stated.keys():
         _order_metrics(reading)
 
 
-def _name_header_roles(reading: Reading, free: list[Column], unit: str) -> None:
-    """Give roles by the axes' names and labels. The axes that are left share one role."""
-    roles, is_stacked = reading.roles, len(reading.header) > 1
-    for axis in list(free):
-        role = _role(axis.name, unit)
-        if is_stacked and _are_metrics(axis.labels, reading.options.metric, leniently=True):
-            role = role or "metric"
-        if role and role not in roles:
-            roles[role] = [axis]
-            free.remove(axis)
-    if free:
-        role = _header_role(reading, free, unit)
-        roles[role] = [*roles.get(role, []), *free]
-
-
-def _split_header(reading: Reading, axis: Column, unit: str, placed: Mapping[str, str]) -> Any:
-    """A header of one row as an axis for each part of its names."""
-    roles, wanted, labels = reading.roles, reading.options.metric, list(axis.labels)
-    if (placed and "@header2" not in placed) or wanted in labels or len(labels) < 2:
-        return [axis]
+def _split_header(reading: Reading) -> None:
+    """Make a header of one row an axis for each part of its names."""
+    roles, unit, labels = reading.roles, reading.unit, reading.header[0].labels.tolist()
+    if reading.options.metric in labels:
+        return
     spare = axes.distinct_axes(key for key in reading.spare if key.is_text)
-    n_keys = len(spare) + bool(roles.get("model")) + bool(roles.get(unit))
+    n_keys = len(spare) + bool(roles["model"]) + bool(roles[unit])
     if n_keys > 1 and labels in ([str(n + s) for n in range(len(labels))] for s in (0, 1)):
-        return [replace(axis, path=("repeat",))]
-    numbered = [at for at, label in enumerate(labels) if names.numbered_parts(label)[1]]
-    if all(not names.numbered_parts(labels[at])[0] for at in numbered) and len(numbered) > 1:
+        reading.header = [replace(reading.header[0], path=("repeat",))]
+        return
+    numbered = {at: cut for at, cut in enumerate(map(names.numbered_parts, labels)) if cut[1]}
+    if len(numbered) > 1 and not any(rest for rest, _ in numbered.values()):
         # Systems may be called run1 and run2, if nothing else can be the model.
-        word = next(iter(names.numbered_parts(labels[numbered[0]])[1]))
-        if word != "fold" and unit == "dataset" and not (roles.get("model") or spare):
-            return [axis]
-        reading.scores = [reading.scores[at] for at in numbered]
-        axis = replace(axis, cells=axis.cells[numbered])
-    first, *splits = axes.with_numbered_parts(axis)
-    is_long = roles.get("model") and (roles.get(unit) or unit == "item" or _has_splits(reading))
-    if first.name != axis.name or is_long:
-        return [first, *splits]
-    grid = {} if roles.get("metric") else axes.joined_names(list(first.labels), wanted)
+        has_folds = any("fold" in numbers for _, numbers in numbered.values())
+        if not (has_folds or unit == "item" or roles["model"] or spare):
+            return
+        reading.keep_scores(list(numbered))
+    name, reading.header = reading.header[0].name, axes.with_numbered_parts(reading.header[0])
+    is_long = roles["model"] and (roles[unit] or unit == "item" or _has_splits(reading))
+    if reading.header[0].name == name and not is_long and not roles["metric"]:
+        _split_metrics(reading)
+
+
+def _split_metrics(reading: Reading) -> None:
+    """Give the metrics in names such as svm_acc an axis of their own."""
+    whole, is_stated = reading.header[0], "value" in reading.stated
+    if not (grid := names.joined_names(whole.labels.tolist(), reading.options.metric)):
+        return
     metrics = {metric for _, metric in grid.values()}
-    others = [label for label in first.labels if label not in grid]
-    if len(metrics) == 1 and (unit == "dataset" or "value" in reading.stated):
+    others = [label for label in whole.labels if label not in grid]
+    if len(metrics) == 1 and (reading.unit == "dataset" or is_stated):
         # The names stay whole, so the other columns are checked like any others.
-        metric = axes.made_up("metric", [*metrics] * len(first.cells), in_header=True)
-        is_shared = all(map(names.is_description, others))
-        return [first, metric, *splits] if is_shared else [first, *splits]
-    if not grid or ("value" in reading.stated and others):
-        return [first, *splits]
+        if all(map(names.is_description, others)):
+            reading.header.insert(1, axes.header_axis("metric", [*metrics] * len(whole.cells)))
+        return
+    if is_stated and others:
+        return
     if odd := [s for s in others if not (names.is_description(s) or names.is_setting(s))]:
+        role = "dataset" if reading.roles["model"] else "model"
         raise ChoiceError(
             f"{reading.table.source}: the names of the columns end or start with a metric, but "
             f"not {listed(map(repr, odd))}.",
-            [{"drop": odd}, {"columns": {"dataset" if roles.get("model") else "model": "@header"}}],
+            [{"drop": odd}, {"columns": {role: "@header"}}],
         )
-    kept = [at for at, label in enumerate(first.cells) if label in grid]
-    kept.sort(key=lambda at: grid[first.cells[at]][1] == UNNAMED_METRIC)
-    reading.scores = [reading.scores[at] for at in kept]
-    subjects, own = zip(*(grid[label] for label in first.cells[kept]), strict=True)
-    return [
-        axes.made_up("", subjects, in_header=True),
-        axes.made_up("metric", own, in_header=True),
-        *(replace(split, cells=split.cells[kept]) for split in splits),
-    ]
+    kept = [at for at, label in enumerate(whole.cells) if label in grid]
+    reading.keep_scores(sorted(kept, key=lambda at: grid[whole.cells[at]][1] == UNNAMED_METRIC))
+    subjects, own = zip(*map(grid.__getitem__, reading.header[0].cells), strict=True)
+    reading.header[:1] = axes.header_axis("", subjects), axes.header_axis("metric", own)
 
 
 def _has_splits(reading: Reading) -> bool:
@@ -414,81 +368,63 @@ def _has_splits(reading: Reading) -> bool:
     return bool(reading.down("fold") or reading.down("repeat")) and reading.options.rows != "models"
 
 
-def _are_metrics(labels: Any, wanted: str | None = None, *, leniently: bool = False) -> bool:
-    """Whether labels are mostly the names of metrics; leniently, whether any is one."""
-    if wanted is not None and names.as_spelled(wanted, labels) in labels:
-        return True
-    labels = [label for label in labels if label and not names.is_spread(label)]
-    bare = [s for s in labels if names.is_measure(s) and (is_metric(s) or s.lower() != "mean")]
-    main = [label for label in bare if not is_cost(label) and not label.endswith(" rank")]
-    joined = {s: parts[1] for s in labels if (parts := split_metric(s)) and s[-1] != ")"}
-    # Names with one metric in common, as in svm_acc and knn_acc, are those of something else.
-    measured = [*bare, *joined] if main or len(set(joined.values())) > 1 else bare
-    rest = [s for s in labels if s not in measured and not names.is_summary(s)]
-    others = [s for s in rest if not (names.is_description(s) or (names.is_setting(s) and s[1:]))]
-    if not others:
-        return bool(measured) or not rest
-    if leniently and main:
-        return True
-    return len(measured) > len(others) or (bool(main) and len(measured) == len(others))
-
-
-def _header_role(reading: Reading, free: Sequence[Column], unit: str) -> str:
-    """The role of the header's axes that no name has settled."""
-    roles, options, labels = reading.roles, reading.options, axes.joined_key(free)[1].tolist()
-    has_model = bool(roles.get("model"))
-    is_wide = not has_model and "model" in reading.stated
-    if roles.get("metric") and len(labels) == 1 and (has_model or names.is_plain_value(labels[0])):
-        return "value"
-    if not roles.get("metric") and not is_wide:
-        spare = [key for key in reading.spare if key.is_text]
-        is_long = has_model or len(spare) + bool(roles.get(unit)) > 1
-        if unit == "item":  # The rows of one item may be those of several models.
-            is_long = is_long or any(not key.is_unique for key in spare)
-        is_stated = has_model and "value" in reading.stated and options.rows != "models"
-        if is_stated or (len(labels) == 1 and is_long):
-            return "metric"
-        is_lenient = has_model and options.rows != "models"
-        if _are_metrics(labels, options.metric, leniently=is_lenient):
-            return "metric"
-        if has_model and _has_splits(reading) and any(map(metrics_in, labels)):
-            return "metric"
-        if has_model and (roles.get(unit) or (unit == "item" and options.rows != "models")):
-            return "metric"
-    if not has_model:
+def _header_role(reading: Reading, labels: Sequence[str]) -> str | None:
+    """The role of the header's axes that no name has settled; None for one column of values."""
+    roles, unit = reading.roles, reading.unit
+    are_plain = all(map(names.is_plain_value, labels))
+    if roles["metric"] and len(labels) == 1 and (roles["model"] or are_plain):
+        return None
+    if not roles["metric"] and _holds_metrics(reading, labels):
+        return "metric"
+    if not roles["model"]:
         return "model"
-    if not roles.get(unit) and not all(map(names.is_plain_value, labels)):
+    if not roles[unit] and not are_plain:
         return unit
     raise ChoiceError(
-        f"{reading.table.source}: any of {_titles(reading.scores)} could hold the scores.",
+        f"{reading.table.source}: any of {column_list(reading.scores)} could hold the scores.",
         [{"columns": {"value": column.name}} for column in reading.scores],
     )
 
 
+def _holds_metrics(reading: Reading, labels: Sequence[str]) -> bool:
+    """Whether the header names metrics: by its labels, or because the rows have the other keys."""
+    roles, unit, wanted = reading.roles, reading.unit, reading.options.metric
+    if not roles["model"]:
+        spare = [key for key in reading.spare if key.is_text]
+        # The rows of one item may be those of several models.
+        is_repeated = unit == "item" and not all(key.is_unique for key in spare)
+        is_long = len(labels) == 1 and (len(spare) + bool(roles[unit]) > 1 or is_repeated)
+        return "model" not in reading.stated and (is_long or names.are_metrics(labels, wanted))
+    if roles[unit] or len(labels) == 1:
+        return True
+    if reading.options.rows == "models":
+        return names.are_metrics(labels, wanted)
+    is_per_split = _has_splits(reading) and any(map(metrics_in, labels))
+    is_long = is_per_split or unit == "item" or "value" in reading.stated
+    return is_long or names.are_metrics(labels, wanted, leniently=True)
+
+
 def _order_metrics(reading: Reading) -> None:
     """Put the default metric first, and leave out settings and other columns with flaws."""
-    metrics = axes.joined_key(reading.roles["metric"])
-    labels = metrics[1][metrics[0].ravel()].tolist()
+    codes, metrics = axes.joined_key(reading.roles["metric"])
+    labels = metrics[codes.ravel()].tolist()
     wanted = names.as_spelled(reading.options.metric or "", labels)
     order = sorted(range(len(labels)), key=lambda at: names.metric_priority(labels[at]))
-    order = [
-        at for at in order if labels[at] == wanted or not names.is_setting(labels[at])
-    ] or order
-
-    def is_usable(at: int) -> bool:
-        column = reading.scores[at]
-        is_sound = not column.n_words and not np.isinf(column.values).any()
-        return bool(labels[at]) and (is_sound or labels[at] in (wanted or labels[order[0]],))
-
-    reading.keep_scores([at for at in order if is_usable(at)] or order[:1])
+    kept = [at for at in order if labels[at] == wanted or not names.is_setting(labels[at])] or order
+    main = wanted or labels[kept[0]]
+    is_sound = [not c.n_words and not np.isinf(c.values).any() for c in reading.scores]
+    usable = [at for at in kept if labels[at] and (is_sound[at] or labels[at] == main)]
+    reading.keep_scores(usable or kept[:1])
 
 
 def model_candidates(reading: Reading) -> list[Column]:
     """The spare axes that could name the models: only the likeliest, if some are likelier."""
-    spare = [*(key for key in reading.spare if key.is_text and key.number), *reading.file_axes()]
-    spare = [key for key in spare if not names.is_description(key.name, wholly=True)]
-    spare = [key for key in spare if names.loose_role(key.name) != "dataset"]
-    spare = axes.distinct_axes(key for key in spare if not data_parts(key))
+    spare = axes.distinct_axes(
+        key
+        for key in (*(k for k in reading.spare if k.is_text and k.number), *reading.file_axes())
+        if not names.is_description(key.name, wholly=True) and not data_parts(key)
+        if names.loose_role(key.name) != "dataset"
+    )
     named = [key for key in spare if names.loose_role(key.name) == "model"]
     named = named or [key for key in spare if key.name.lower() == "name"]
     known = {key: np.mean(list(map(names.is_model_name, key.labels[:100]))) for key in spare}
@@ -498,28 +434,24 @@ def model_candidates(reading: Reading) -> list[Column]:
 
 def choose_model(reading: Reading, candidates: Sequence[Column]) -> None:
     """Take the only axis that can be the model, or ask."""
+    files = [key for key in reading.keys if key.name in axes.FILE_AXES]
     if len(candidates) > 1:
         raise ChoiceError(
             f"{reading.table.source}: no column has a usual name for the model. It could be "
             f"{listed((key.title for key in candidates), last='or')}.",
             [reading.offer(model=[key]) for key in candidates],
         )
-    reading.roles["model"] = list(candidates)
-
-
-def take_files_as_models(reading: Reading) -> None:
-    """If nothing else can be the model, files such as run1.csv and run2.csv are not one's runs."""
-    files = [key for key in reading.keys if key.name in axes.FILE_AXES]
-    reading.roles = {
-        r: [k for k in own if k.number or k.in_header] for r, own in reading.roles.items()
-    }
-    reading.keys = [key for key in reading.keys if key.number or key in files]
-    reading.roles["model"] = sorted(files, key=lambda key: -key.n_labels)[:1]
+    if files and not candidates and not reading.roles["model"]:
+        # Nothing else can be the model, so run1.csv and run2.csv are not the runs of one.
+        for own in (reading.keys, *reading.roles.values()):
+            own[:] = [key for key in own if key.number or key.in_header or key in files]
+        candidates = [max(files, key=lambda key: key.n_labels)]
+    reading.roles["model"] = list(candidates) or reading.roles["model"]
 
 
 def further_keys(reading: Reading, extra: Sequence[Column], roles: Sequence[str]) -> Iterator[Any]:
     """Offers for axes that tell rows apart and have no role: a role each, or one label only."""
-    for key in filter(data_parts, extra):
+    if key := next(filter(data_parts, extra), None):
         yield from ({"where": {key.keyword: label}} for label in data_parts(key))
         return
     models = reading.down("model")

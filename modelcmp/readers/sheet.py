@@ -157,7 +157,9 @@ def _find_header(sample: Sequence[Row]) -> tuple[int, int]:
     end = start + 1
     while end < min(len(rows) - 1, start + _MOST_LEVELS) and _goes_on(rows, start, end):
         end += 1
-    while 0 < start > end - _MOST_LEVELS and any(rows[start - 1][1:]) and _repeats(rows[start:end]):
+    while 0 < start > end - _MOST_LEVELS and any((above := rows[start - 1])[1:]):
+        if not (_repeats(rows[start:end]) or (_repeats([above]) and not above[0])):
+            break
         start -= 1
     # pandas names the index in a row of its own, where a paper would have a heading.
     if end < len(rows) - 1 and _is_leading(rows[end]):

@@ -43,7 +43,6 @@ class Column:
         cells: Stripped text, "" where empty, or numbers.
         number: Its position in the file, from 1; 0 if it is not one of the file's columns.
         in_header: Whether it has a cell for each column of scores, and not for each row.
-        absent: The rows from files that lack this column.
     """
 
     path: tuple[str, ...]
@@ -52,7 +51,6 @@ class Column:
     is_index: bool = False
     in_header: bool = False
     notation: Notation = Notation()  # noqa: RUF009
-    absent: np.ndarray | None = None
 
     @cached_property
     def name(self) -> str:
@@ -202,18 +200,19 @@ class Table:
 
     def keeping(self, kept: np.ndarray, left_out: str) -> "Table":
         """The table with only the rows of a mask, and a phrase for the others."""
-
-        def part(column: Column) -> Column:
-            absent = None if column.absent is None else column.absent[kept]
-            return replace(column, cells=column.cells[kept], absent=absent)
-
         return replace(
             self,
-            columns=list(map(part, self.columns)),
+            columns=[replace(column, cells=column.cells[kept]) for column in self.columns],
             rows=self.rows[kept],
-            files=self.files and part(self.files),
+            files=self.files and replace(self.files, cells=self.files.cells[kept]),
             left_out=(*self.left_out, left_out),
         )
+
+    def rows_with(self, column: Column) -> np.ndarray:
+        """Which rows come from files that have this column."""
+        if self.files is None:
+            return np.ones(len(self.rows), dtype=bool)
+        return np.bincount(self.files.codes, ~column.is_empty)[self.files.codes] > 0
 
     def without(self, dropped: Collection[Column], *left_out: str) -> "Table":
         columns = [column for column in self.columns if column not in dropped]

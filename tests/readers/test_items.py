@@ -147,8 +147,8 @@ def test_dates_in_a_file_are_dates():
     [
         ("id,label,a,b / 7,1,1,0 / 8,0,0,0", "looks like the truth"),
         ("hour,Real price,a,b / 2,20.5,21.5,19.2 / 3,22.1,22.4,23.0", "looks like the truth"),
-        ("id,stufe,a,b / 7,1,1,0 / 8,1,0,0 / 9,3,1,1", "'stufe' is on another scale"),
-        ("id,zeichen,a,b / 7,300,7,5 / 8,450,9,2 / 9,280,4,4", "'zeichen' is on another scale"),
+        ("id,stufe,a,b / 7,1,1,0 / 8,1,0,0 / 9,3,1,1", "'stufe' is on a different scale"),
+        ("id,zeichen,a,b / 7,300,7,5 / 8,450,9,2 / 9,280,4,4", "'zeichen' is on a different scale"),
         ("seed,a,b / 2,1,0 / 2,0,0 / 3,1,1 / 3,1,0", "numbers repeated samples"),
         ("model,q1,q2 / a,1,0 / b,0,0", "one row for each model"),
         ("model,id,u,v / a,7,1,0 / a,8,0,0", "metric='u'"),
