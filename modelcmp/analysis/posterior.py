@@ -76,7 +76,7 @@ class Posterior(Printable, Citable, BayesResult):
         matplotlib.axes.Axes
         """
         from modelcmp.plots.canvas import Canvas
-        from modelcmp.plots.posterior import draw_posterior, draw_simplex
+        from modelcmp.plots.charts import draw_posterior, draw_simplex
 
         above, below = self._better_if_greater
         labels = (f"{below} better", "practically equivalent", f"{above} better")

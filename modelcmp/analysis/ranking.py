@@ -1,7 +1,8 @@
-"""`Ranking`: what a ranking of models over datasets found."""
+"""`Ranking`: models ranked over datasets, with the verdict in words, tables and plots."""
 
+import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,25 +11,35 @@ import pandas as pd
 
 from modelcmp.analysis.data.folds import fold_scores, rows_by_dataset
 from modelcmp.analysis.data.selection import select
-from modelcmp.analysis.methods.ranks import POSTHOC_TESTS
+from modelcmp.analysis.methods.corrections import CORRECTIONS
+from modelcmp.analysis.methods.ranks import OMNIBUS_TESTS, POSTHOC_TESTS
 from modelcmp.analysis.methods.records import Pair, pair_positions
-from modelcmp.analysis.output import ranking_text
+from modelcmp.analysis.methods.references import Method
+from modelcmp.analysis.output import phrases
 from modelcmp.analysis.output.base import Cite, Typesettable, attributes, check_plot_options, plain
+from modelcmp.analysis.output.phrases import MOST_PRINTED_ROWS, named
 from modelcmp.analysis.pairs import beaten_by, choose_pair, sole_winner
 from modelcmp.analysis.posterior import HIERARCHICAL, SIGN, SIGNED_RANK, Posterior
 from modelcmp.errors import InputError, check_choice
 from modelcmp.scores.scores import Scores
 from modelcmp.stats.bayesian import bayes_sign, bayes_signed_rank
 from modelcmp.stats.hierarchical import bayes_hierarchical
-from modelcmp.stats.ranks.omnibus import OmnibusResult
+from modelcmp.stats.ranks.omnibus import FriedmanResult, OmnibusResult
 from modelcmp.stats.ranks.signed_rank import beat_head_to_head
-from modelcmp.tables.grid import Grid
+from modelcmp.tables.formats import to_text
+from modelcmp.tables.grid import Cell, Column, Grid
+from modelcmp.wording import one_line, p_equals, powers_of_ten, pvalue_text
 
 if TYPE_CHECKING:
     from modelcmp.plots.style import Axes
 
 PLOT_KINDS = ("cd", "intervals", "matrix", "scatter", "simplex")
 _BAYESIAN_TESTS = {method.name: method for method in (SIGNED_RANK, SIGN, HIERARCHICAL)}
+_EFFECT_SIZE = Method(
+    name="rank-biserial",
+    title="matched-pairs rank-biserial correlation",
+    references=("Kerby 2014",),
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -261,7 +272,7 @@ class Ranking(Typesettable):
             canvas = canvas.captioned(f"N = {len(first)} datasets. {self.direction}")
             (higher_is_better,) = self.higher_is_better.values()
             return charts.draw_scatter(first, second, canvas, self.metric, higher_is_better)
-        canvas, models = canvas.captioned(ranking_text.caption(self)), self.mean_ranks.index
+        canvas, models = canvas.captioned(_caption(self)), self.mean_ranks.index
         if kind == "matrix":
             beats = [models.isin(self.beaten[name]) for name in models]
             return intervals.draw_pair_matrix(self.pvalues, np.array(beats), canvas)
@@ -296,16 +307,49 @@ class Ranking(Typesettable):
         return result | {"pvalues": plain(self.pvalues.to_dict())}
 
     def __str__(self) -> str:
-        return "\n\n".join(["\n".join(self._sentences()), *ranking_text.printed(self)])
+        ranks = Grid.of(_ranks(self, best=math.nan))
+        ranks = replace(ranks, body=ranks.body[:MOST_PRINTED_ROWS])
+        parts = [
+            phrases.first_rows(ranks, len(self.mean_ranks), "mean_ranks"),
+            *_not_separated(self),
+        ]
+        is_crowded = len(self.pairs) > MOST_PRINTED_ROWS
+        parts.append(phrases.pair_count(self.pairs) if is_crowded else to_text(_pairs(self)))
+        return "\n\n".join(["\n".join(self._sentences()), *parts])
 
     def _sentences(self) -> list[str]:
-        return ranking_text.sentences(self)
+        return [*map(one_line, (_verdict(self), *_method(self), *self.notes))]
 
     def _grids(self) -> dict[str, Grid]:
-        return ranking_text.typeset(self)
+        summary = (*_method(self), *_objection(self))
+        notes = (_verdict(self), *_not_separated(self), *self.notes)
+        ranks = Grid.of(
+            _ranks(self, best=self.mean_ranks.iloc[0]),
+            meanings={"bold": "best"},
+            summary=summary,
+            notes=tuple(note for note in notes if note not in summary),
+        )
+        if len(self.pairs) > MOST_PRINTED_ROWS:
+            return {"Mean ranks": ranks}
+        return {"Mean ranks": ranks, "Pairs": _pairs(self)}
 
     def _write_methods(self, cite: Cite) -> Iterator[str]:
-        return ranking_text.methods(self, cite)
+        n_datasets, n_models = self.means.shape
+        repeated = (self.scores.summary()["n"] > 1).any()
+        units = "splits" if self.scores.design.is_paired else "runs"
+        averaged = f", averaged over the {units} of that dataset" if repeated else ""
+        yield (
+            f"We ranked {n_models} models on each of {n_datasets} datasets by "
+            f"{self.metric}{averaged}, giving ties their mean rank."
+        )
+        yield from phrases.statements(self.notes)
+        omnibus = OMNIBUS_TESTS[self.omnibus.method]
+        found = powers_of_ten(_omnibus_outcome(self))
+        yield f"We tested for any difference with the {omnibus.title}{cite(omnibus)}: {found}."
+        cited = cite(POSTHOC_TESTS[self.posthoc], CORRECTIONS.get(self.correction or ""))
+        pairs = "All pairs" if self.control is None else f"The models and {self.control}"
+        yield f"{pairs} were compared by the {self.posthoc_title}{cited}, at α = {self.alpha:g}."
+        yield f"The effect size is the {_EFFECT_SIZE.title}{cite(_EFFECT_SIZE)}."
 
     def _folds_of(self, pair: Pair, datasets: set[str]) -> Iterator[tuple[Any, Any, float]]:
         """The two models' scores on each dataset's splits, and the splits' test/train ratio."""
@@ -340,3 +384,97 @@ class Ranking(Typesettable):
         first, second = choose_pair(pair, list(self.means.columns), self.control)
         shared = self.means[[first, second]].dropna()
         return shared[first], shared[second]
+
+
+def _verdict(result: Ranking) -> str:
+    order, control = list(result.mean_ranks.index), result.control
+    if rivals := result._head_to_head_rivals:
+        return (
+            f"No clear winner: {order[0]} has the best mean rank, but head to head it is "
+            f"significantly worse than {named(rivals, 5)}."
+        )
+    if result.winner is not None:
+        rest = order[order[0] == result.winner] if len(order) == 2 else "every other model"
+        return f"{result.winner} is better than {rest} over {result.n_datasets:,} datasets."
+    if control is not None:
+        return phrases.against_control(control, result.beaten, result.metric, result.pairs)
+    if (
+        result.mean_ranks.iloc[0] == result.mean_ranks.iloc[-1]
+        and not result.pairs["significant"].any()
+    ):
+        return "No winner: every model has the same mean rank here."
+    standing = f"the best mean rank ({result.mean_ranks.iloc[0]:.2f})"
+    if result.mean_ranks.iloc[0] == result.mean_ranks.iloc[1]:
+        standing = f"a share of {standing}"
+    close = [name for name in order[1:] if name not in result.beaten[order[0]]]
+    return phrases.among_all(order, close, standing)
+
+
+def _method(result: Ranking) -> list[str]:
+    n_datasets, n_models = result.means.shape
+    ruler = result.critical_difference
+    return [
+        f"{n_models:,} models ranked by {result.metric} on {n_datasets:,} datasets. "
+        f"{result.direction}",
+        f"{OMNIBUS_TESTS[result.omnibus.method].title}: {_omnibus_outcome(result)}. "
+        f"{result.posthoc_title}, α = {result.alpha:g}"
+        f"{'' if ruler is None else f', critical difference {ruler:.3f}'}.",
+    ]
+
+
+def _caption(result: Ranking) -> str:
+    omnibus = result.omnibus
+    text = (
+        f"{result.posthoc_title}, α = {result.alpha:g}, N = {result.n_datasets} "
+        f"datasets. {OMNIBUS_TESTS[omnibus.method].title}: {p_equals(omnibus.pvalue)}. "
+        f"Ranked by {result.metric}. {result.direction}"
+    )
+    return " ".join([text, *_objection(result)])
+
+
+def _objection(result: Ranking) -> list[str]:
+    """The verdict, if a table or a diagram of the mean ranks alone would suggest a winner."""
+    return [_verdict(result)] if result._head_to_head_rivals else []
+
+
+def _omnibus_outcome(result: Ranking) -> str:
+    omnibus = result.omnibus
+    statistics = f"{OMNIBUS_TESTS[omnibus.method].symbol} = {_statistic(omnibus.statistic)}"
+    if isinstance(omnibus, FriedmanResult):
+        statistics += f", F = {_statistic(omnibus.f_statistic)}"
+        statistics += "" if result.tie_correction else " (not corrected for ties)"
+    return f"{statistics}, {p_equals(omnibus.pvalue)}"
+
+
+def _statistic(value: float) -> str:
+    return "∞" if math.isinf(value) else f"{value:.3f}"
+
+
+def _ranks(result: Ranking, best: float) -> Iterator[Column]:
+    models = result.mean_ranks.index
+    yield "model", models
+    yield "mean rank", [Cell(f"{rank:.3f}", bold=rank == best) for rank in result.mean_ranks]
+    if result.control is None:
+        yield "models beaten", [str(len(result.beaten[name])) for name in models]
+    else:
+        pvalues = result.pvalues[result.control].drop(result.control).map(pvalue_text)
+        yield f"adjusted p against {result.control}", [pvalues.get(name, "") for name in models]
+
+
+def _not_separated(result: Ranking) -> Iterator[str]:
+    if result.groups and len(result.pairs) <= MOST_PRINTED_ROWS:
+        joined = [*result.groups, *result.loose_pairs]
+        yield one_line(f"Not separated: {'; '.join(named(names, 10) for names in joined)}.")
+
+
+def _pairs(result: Ranking) -> Grid:
+    pairs = result.pairs
+    columns = {
+        "first": pairs["first"],
+        "second": pairs["second"],
+        "win/tie/loss": [f"{pair.wins}/{pair.ties}/{pair.losses}" for pair in pairs.itertuples()],
+        "rank-biserial r": pairs["effect_size"].map("{:.2f}".format).replace("nan", "n/a"),
+        "adjusted p": map(pvalue_text, pairs["adjusted_pvalue"]),
+        "significant": pairs["significant"].map({True: "yes", False: "no"}),
+    }
+    return Grid.of(columns.items(), text_columns=2)

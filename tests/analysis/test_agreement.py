@@ -97,6 +97,16 @@ def test_a_diagram_and_a_table_say_if_the_leader_loses_head_to_head():
     assert "No clear winner" in caption and "No clear winner" in ranking.to_latex()
 
 
+def test_a_leaderboard_with_one_possible_best_says_if_there_is_no_winner():
+    noise = np.tile([1.0, -1.0], 10)
+    scores = {name: 5 + np.roll(noise, at) * (1 + at / 100) for at, name in enumerate("abcdef")}
+    scores["a"] += 1.0
+    result = mc.compare_scores(scores, design="runs", metric="accuracy")
+    assert result.winner is None and result.best_set == ("a",)
+    texts = " ".join(text.get_text() for text in result.plot("leaderboard").texts)
+    assert "No clear winner" in " ".join(texts.split())
+
+
 def test_several_results_share_one_bibliography():
     results = [on_folds(0, 3), on_runs(0, 3), mc.rank(table(0, 20, 3), higher_is_better=True)]
     apart = [entry for result in results for entry in result.bibtex().strip().split("\n\n")]

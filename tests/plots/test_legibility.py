@@ -13,14 +13,15 @@ from modelcmp.plots.canvas import Canvas
 from modelcmp.plots.cd_diagram import draw_cd_diagram
 from modelcmp.plots.charts import (
     draw_decomposition,
+    draw_posterior,
     draw_profile,
     draw_scatter,
+    draw_simplex,
     draw_tradeoff,
     draw_trend,
     pareto_front,
 )
 from modelcmp.plots.intervals import draw_intervals, draw_pair_matrix, draw_rank_intervals
-from modelcmp.plots.posterior import draw_posterior, draw_simplex
 
 CAPTION = "Nemenyi test after Friedman's test, α = 0.05, N = 112 datasets; costs in $ and $^. " * 2
 LONG = "HistGradientBoostingClassifier(max_depth=12, rate=0.05)"

@@ -8,13 +8,14 @@ from scipy import stats
 from modelcmp.plots.canvas import Canvas
 from modelcmp.plots.charts import (
     draw_decomposition,
+    draw_posterior,
     draw_profile,
     draw_scatter,
+    draw_simplex,
     draw_tradeoff,
     draw_trend,
 )
 from modelcmp.plots.intervals import draw_intervals, draw_pair_matrix, draw_rank_intervals
-from modelcmp.plots.posterior import draw_posterior, draw_simplex
 
 OUTCOMES = [("less", 0.0), ("equivalent", 0.25), ("greater", 0.75)]
 

@@ -63,8 +63,11 @@ def leaderboard(result: Comparison, canvas: Canvas) -> Axes:
     if (ranks := result.rank_intervals) is not None:
         rows["kind"] = np.where(rows.index.isin(result.best_set), "may be the best", "not the best")
         rows["note"] = [f"rank {span}" for span in comparison_tables.rank_spans(ranks)]
-    canvas = canvas.captioned(comparison_text.caption(result))
-    return draw_intervals(rows, canvas, xlabel=result.metric)
+    caption = [comparison_text.caption(result)]
+    if result.winner is None and len(result.means) > 1 and len(result.best_set or ()) == 1:
+        # The marks alone would suggest a winner.
+        caption += [comparison_text.verdict(result), *comparison_text.rank_remark(result)]
+    return draw_intervals(rows, canvas.captioned(" ".join(caption)), xlabel=result.metric)
 
 
 def tradeoff(result: Comparison, canvas: Canvas) -> Axes:

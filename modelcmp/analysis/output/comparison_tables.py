@@ -13,6 +13,7 @@ from modelcmp.analysis.output import comparison_text, phrases
 from modelcmp.analysis.output.phrases import decimals_for, level_text, number, without_outliers
 from modelcmp.analysis.pairs import against
 from modelcmp.stats.ties import differences
+from modelcmp.tables.formats import to_text
 from modelcmp.tables.grid import Cell, Column, Grid
 from modelcmp.wording import pvalue_text
 
@@ -31,7 +32,7 @@ def printed(result: Comparison) -> Iterator[str]:
     if result._is_crowded:
         yield phrases.pair_count(result.pairs)
     elif len(result.pairs) > 1:
-        yield phrases.first_rows(_pairs(result), len(result.pairs), "pairs")
+        yield to_text(_pairs(result))
     if result.subgroups is not None:
         parts = result.subgroups
         if len(parts) > phrases.MOST_PRINTED_ROWS:  # No significant row is cut.

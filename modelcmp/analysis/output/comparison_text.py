@@ -71,8 +71,10 @@ def method(result: Comparison) -> str:
 
 
 def notes(result: Comparison) -> Iterator[str]:
-    if len(result.means) > 2:
-        yield from _standings(result)
+    if len(result.means) > 2 and result.best_set is not None:
+        best = named(result.best_set, last="or")
+        yield f"May be the best ({level_text(result.alpha)} confidence): {best}."
+        yield from rank_remark(result)
     if result.design.searched and len(result.means) > 1:
         yield from _selected_score(result)
     if (omnibus := result.omnibus) is not None:
@@ -120,25 +122,16 @@ def _varying_pairs(result: Comparison) -> list[str]:
     return list((tests["first"] + " − " + tests["second"])[tests["adjusted_pvalue"] < result.alpha])
 
 
-def _standings(result: Comparison) -> Iterator[str]:
-    """Which models may be the best, and where the tests of pairs say otherwise."""
-    if (ranks := result.rank_intervals) is None or result.best_set is None:
+def rank_remark(result: Comparison) -> Iterator[str]:
+    """Why the rank intervals differ from the tests of pairs, if they do."""
+    if (ranks := result.rank_intervals) is None:
         return
-    best = named(result.best_set, last="or")
-    yield f"May be the best ({level_text(result.alpha)} confidence): {best}."
     told_apart = ranks["low"] - 1 + len(ranks) - ranks["high"]
     sides = result.pairs.loc[result.pairs["significant"], ["first", "second"]]
-    significant = pd.Series(sides.to_numpy().ravel()).value_counts()
-    extra = told_apart.sub(significant, fill_value=0)
-    if (extra < 0).any() or (extra.any() and result.alternative != "two-sided"):
+    if told_apart.sub(pd.Series(sides.to_numpy().ravel()).value_counts(), fill_value=0).any():
         yield (
-            "A rank interval is always two-sided, with Holm's correction over its own model's "
-            "pairs, so it can disagree with these tests of pairs."
-        )
-    elif extra.any():
-        yield (
-            "A rank interval is corrected for its own model's pairs alone, so it can show a "
-            "lead that is not significant over all pairs."
+            "A rank interval uses two-sided tests with Holm's correction over its own model's "
+            "pairs alone, so it can disagree with these tests of pairs."
         )
 
 
