@@ -61,11 +61,13 @@ def read_examples(path: str, args: Args, task: str | None) -> Examples:
     weights = None if args.sample_weight is None else _take_weights(table, args.sample_weight)
     test_rows = None if args.test_rows is None else _take_test_rows(table, args)
     if dates := [name for name in dates if name in table]:
+        if args.cv == "fixed":  # its test set is tested over the dates
+            table = table.set_index(dates[0], drop=False)
         table = table.drop(columns=dates)
         notes.append(f"Left out: {named_list('column', map(repr, dates))} (as asked).")
     # The evaluator would do the same, but the models' preparation depends on the columns.
     if args.cv != "time-series":
-        ids = find_identifiers(table, y, groups)
+        ids = find_identifiers(table, y, groups, test_rows)
         table, groups = ids.removed_from(table), groups if ids.groups is None else ids.groups
         notes += ids.notes
     if table.empty:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from modelcmp.errors import InputError, check_choice, check_count
 from modelcmp.evaluation.candidates import prepare_candidates
-from modelcmp.evaluation.dataset import load_dataset, params_by_model
+from modelcmp.evaluation.dataset import load_dataset
 from modelcmp.evaluation.evaluate import evaluate
 from modelcmp.evaluation.work import is_regression
 from modelcmp.metrics.target import as_target_array, is_numeric
@@ -173,7 +173,9 @@ def bias_variance(
     truth = as_target_array(y)
     if truth.ndim != 1:
         raise InputError("The decomposition takes one target. Pass one column of y at a time.")
-    loss = _checked_loss(loss, truth, regression=_is_regression(models, X, y, groups, params))
+    candidates = prepare_candidates(models, params)
+    data = load_dataset(SOLE_DATASET, (X, y, groups), candidates)
+    loss = _checked_loss(loss, truth, regression=is_regression(candidates, data))
     clean = _checked_clean(truth, y_clean, loss)
     scores = evaluate(
         models,
@@ -203,13 +205,6 @@ def bias_variance(
         None if None in part else pd.Series(part, index) for part in zip(*table, strict=True)
     ]
     return BiasVariance(loss, *columns)
-
-
-def _is_regression(models: Any, X: Any, y: Any, groups: Any, params: Any) -> bool:
-    candidates = prepare_candidates(models)
-    own_params = params_by_model(params, candidates)
-    data = load_dataset(SOLE_DATASET, (X, y, groups), candidates, own_params)
-    return is_regression(candidates, data)
 
 
 def _checked_loss(loss: str | None, y: NDArray[Any], *, regression: bool) -> str:

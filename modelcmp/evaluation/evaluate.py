@@ -1,4 +1,4 @@
-"""The evaluator's entry points, for one dataset and for many."""
+"""A run from start to end: find the fits that are missing, do them, and keep each at once."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -8,27 +8,35 @@ from typing import Any
 
 from joblib import effective_n_jobs
 
+from modelcmp.design import Design
 from modelcmp.errors import InputError, warn
-from modelcmp.evaluation import header
 from modelcmp.evaluation.candidates import by_text_name, prepare_candidates
-from modelcmp.evaluation.dataset import Dataset, load_dataset, params_by_model, with_task
-from modelcmp.evaluation.fingerprint import describe_metric, holds_own_code
+from modelcmp.evaluation.fingerprint import describe_metric
 from modelcmp.evaluation.fitting import Job
-from modelcmp.evaluation.leaks import refuse_dated_rows
 from modelcmp.evaluation.pool import progress_bar, run_jobs
 from modelcmp.evaluation.reuse import MOST_FITS, Earlier, warn_of_unverifiable
-from modelcmp.evaluation.work import Options, Work, is_regression, metrics_needing_more_rows
+from modelcmp.evaluation.work import Options, Work
 from modelcmp.files import FilePath
 from modelcmp.scores.editing import same_design
 from modelcmp.scores.read import read_scores
-from modelcmp.scores.record import SOLE_DATASET, Fit, HalfKey, Key, Record, frame_of, with_fits
+from modelcmp.scores.record import (
+    SOLE_DATASET,
+    Fit,
+    HalfKey,
+    Key,
+    Record,
+    fingerprints_of,
+    frame_of,
+    with_fingerprints,
+    with_fits,
+)
 from modelcmp.scores.scores import Scores, record_of
 from modelcmp.scores.storage import Checkpoint, open_checkpoint
-from modelcmp.splits.designs import splitter_name
-from modelcmp.splits.kfold import LeaveOneOut
-from modelcmp.splits.plan import Plan, as_splitter
 from modelcmp.splits.splitter import fixed_seed
 from modelcmp.wording import counted, listed
+
+# Datasets are loaded until each worker has this many fits, and let go when those are done.
+_FITS_PER_WORKER = 4
 
 
 def evaluate(
@@ -64,7 +72,7 @@ def evaluate(
     y : array-like
         Labels, numbers, or a 0/1 column per label. Rows are paired with X by position.
     cv : splitter, int or list, optional
-        A splitter of ours or scikit-learn's, a number of folds, or a list of (train, test) pairs.
+        A modelcmp or scikit-learn splitter, a number of folds, or a list of (train, test) pairs.
         By default `KFold(10, n_repeats=10)`, also named "kfold". Rows with dates have no default;
         "time-series" is `TimeSeriesSplit(10)`.
     scoring : str, scorer, Metric, or a list or dict of them, optional
@@ -72,10 +80,10 @@ def evaluate(
     groups : array-like, optional
         A label for each row. A group stays on one side of every split, and the splitters inside
         a model, such as a search's or a calibration's, keep them whole too. By default, the groups
-        are those of a recurring id or of copied rows. False takes the rows as independent.
+        are those of a repeated id or of duplicate rows. False takes the rows as independent.
     params : mapping, optional
         Keywords for every model's `fit`, or a mapping from models' names to their own. Those with
-        a value per row are cut to the training rows. They never weight the scores.
+        a value per row are subset to the training rows. They never weight the scores.
     n_jobs : int, optional
         The number of joblib workers. Results do not depend on it.
     error_score : "raise" or NaN, default "raise"
@@ -126,25 +134,7 @@ def evaluate(
     >>> len(scores.to_frame()), str(scores.design)
     (5, '5-fold cross-validation')
     """
-    return benchmark(
-        models,
-        {SOLE_DATASET: (X, y)},
-        cv=cv,
-        scoring=scoring,
-        groups=groups,
-        params=params,
-        n_jobs=n_jobs,
-        error_score=error_score,
-        keep_predictions=keep_predictions,
-        reuse=reuse,
-        checkpoint=checkpoint,
-        progress=progress,
-        random_state=random_state,
-        confirm=confirm,
-        verify=verify,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-    )
+    return run(models, {SOLE_DATASET: (X, y)}, _options_among(locals()))
 
 
 def benchmark(
@@ -175,8 +165,8 @@ def benchmark(
         Names and estimators. Those in a list are named by their class.
     datasets : mapping
         From each name to `(X, y)`, `(X, y, groups)`, `(X, y, groups, sample_weight)`, or a
-        function that returns one of those. A function is called when its turn comes, and its
-        data is freed afterwards.
+        function that returns one of those. A function is called when its dataset is needed, and
+        the data is freed afterwards.
     cv, scoring, params, n_jobs, error_score, keep_predictions
         As for `evaluate`, on every dataset. `cv` may also map each dataset's name to its splitter.
     groups : array-like, optional
@@ -207,28 +197,11 @@ def benchmark(
     """
     if not isinstance(datasets, Mapping):
         raise InputError('The datasets must be a mapping, such as {"iris": (X, y)}.')
-    options = Options(
-        cv=cv,
-        scoring=scoring,
-        groups=groups,
-        params=params,
-        n_jobs=n_jobs,
-        error_score=error_score,
-        keep_predictions=keep_predictions,
-        reuse=reuse,
-        checkpoint=checkpoint,
-        progress=progress,
-        random_state=random_state,
-        confirm=confirm,
-        verify=verify,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-    )
-    return run(models, by_text_name(list(datasets.items()), "dataset"), options)
+    return run(models, by_text_name(list(datasets.items()), "dataset"), _options_among(locals()))
 
 
-# Datasets are loaded until each worker has this many fits, and let go when those are done.
-_FITS_PER_WORKER = 4
+def _options_among(arguments: Mapping[str, Any]) -> Options:
+    return Options(**{k: v for k, v in arguments.items() if k in Options.__dataclass_fields__})
 
 
 def run(
@@ -261,13 +234,6 @@ def run(
     return Scores(record)
 
 
-def _for_dataset(setting: Any, dataset: str) -> Any:
-    """A dataset's value of a setting that is either for all, or a mapping from their names."""
-    if not isinstance(setting, Mapping):
-        return setting
-    return {str(name): value for name, value in setting.items()}.get(dataset)
-
-
 class _Run:
     def __init__(
         self,
@@ -279,16 +245,16 @@ class _Run:
     ) -> None:
         self.datasets, self.options = datasets, options
         self.checkpoint, self.stage = checkpoint, stage
-        self.models = prepare_candidates(models)
-        self.params = params_by_model(options.params, self.models)
-        if stage is None or stage.seed is None:
-            self.fingerprints = {
-                model.name: header.describe_model(model, self.params[model.name])
-                for model in self.models
-            }
-            self.seed = fixed_seed(options.random_state)
-        else:
-            self.fingerprints, self.seed = dict(stage.models), stage.seed
+        self.models = prepare_candidates(models, options.params)
+        # What is known of the run so far.
+        self.header = Record(
+            frame_of([]),
+            Design("unknown"),
+            metrics={},
+            models=stage.models if stage else {m.name: m.fingerprint() for m in self.models},
+            seed=stage.seed if stage else fixed_seed(options.random_state),
+            unreached=tuple(datasets),
+        )
         self.trusted = {fit.key: fit for fit in stage.all_fits} if stage else {}
         self.saved = None
         if checkpoint is not None and checkpoint.record is not None:
@@ -297,163 +263,100 @@ class _Run:
         if (given := options.reuse) is not None:
             scores = given if isinstance(given, Scores) else read_scores(given)
             self.earlier.append(Earlier(record_of(scores), "reuse"))
-        self.headers: list[Record] = []
         self.fits: dict[Key, Fit] = {}
         self.order: list[Key] = []
         # The datasets and models on which a half-sample fit gave no score at all.
-        self.unhalvable: set[tuple[str, str]] = set()
+        self.failed_on_halves: set[tuple[str, str]] = set()
 
     def complete(self) -> Record:
         enough = _FITS_PER_WORKER * effective_n_jobs(self.options.n_jobs)
-        wave: list[Work] = []
+        works: list[Work] = []
         with progress_bar(self.options.progress) as self.bar:
             for name, source in self.datasets.items():
-                if callable(source) and sum(work.n_fits for work in wave) >= enough:
-                    self._do(wave)
-                    wave.clear()
-                wave.append(self._load(name, source))
-            self._do(wave)
-        whole = replace(
-            self.headers[0],
-            checkpoint=self.checkpoint.path if self.checkpoint else None,
-            metrics={name: info for part in self.headers for name, info in part.metrics.items()},
-            datasets={name: info for part in self.headers for name, info in part.datasets.items()},
-        )
+                if callable(source) and sum(len(work.jobs) for work in works) >= enough:
+                    self._do(works)
+                    works.clear()
+                works.append(self._load(name, source))
+            self._do(works)
+        path = self.checkpoint.path if self.checkpoint else None
+        whole = replace(self.header, unreached=(), checkpoint=path)
         return with_fits(whole, [self.fits[key] for key in self.order if key in self.fits])
 
     def _load(self, name: str, source: Any) -> Work:
         try:
-            return self._prepare(name, source() if callable(source) else source)
+            source = source() if callable(source) else source
+            return Work(name, source, self.models, self.options, self.header)
         except InputError as error:
             if len(self.datasets) > 1:
                 raise InputError(f"Dataset {name!r}: {error}") from error
             raise
 
-    def _prepare(self, name: str, source: Any) -> Work:
-        options = self.options
-        given_cv = _for_dataset(options.cv, name)
-        cv = as_splitter(given_cv, options.random_state)
-        data = load_dataset(
-            name,
-            source,
-            self.models,
-            self.params,
-            groups=options.groups,
-            sample_weight=_for_dataset(options.sample_weight, name),
-            in_time_order=splitter_name(cv) == "TimeSeriesSplit",
-        )
-        if given_cv is None or options.cv_is_default:
-            refuse_dated_rows(*source[:2])
-        models = self.models
-        if data.rows.groups is not None:
-            models = [model.for_groups() for model in models]
-        data = with_task(
-            data,
-            models,
-            regression=self._is_regression(data),
-            scoring=options.scoring,
-            pos_label=_for_dataset(options.pos_label, name),
-        )
-        plan = self._plan(data, cv)
-        if plan.design.is_runs:
-            models = [model.without_seeds() for model in models]
-        needs_predictions = options.needs_predictions(plan)
-        shape = options.half_shape(plan.design)
-        own = [name for name, value in self.fingerprints.items() if holds_own_code(value)]
-        return Work(data, plan, models, options, self.seed, needs_predictions, shape, own)
-
-    def _plan(self, data: Dataset, cv: Any) -> Plan:
-        plan = data.plan(cv, self.seed)
-        if not (names := metrics_needing_more_rows(data, plan)):
-            return plan
-        tests_each_row = plan.design.is_kfold and plan.design.n_folds == len(data.rows)
-        if tests_each_row and len(self.datasets) == 1:
-            return data.plan(LeaveOneOut(), self.seed)
-        raise InputError(
-            f"The test sets of {plan.design} have too few rows to compute {listed(names)} on each. "
-            "Give `cv=` fewer folds, or `cv=LeaveOneOut()`, which pools the predictions; or use "
-            'an unweighted mean over rows, such as `scoring="mse"` or `scoring="accuracy"`.'
-        )
-
-    def _is_regression(self, data: Dataset) -> bool:
-        if self.stage is not None and data.name in self.stage.datasets:
-            return self.stage.datasets[data.name].regression
-        return is_regression(self.models, data, self.options.scoring)
-
-    def _do(self, wave: Sequence[Work]) -> None:
-        self._begin(wave)
-        self._fit([(work.data, job) for work in wave for job in self._jobs_left(work)])
-        for work in wave:
+    def _do(self, works: Sequence[Work]) -> None:
+        self._begin(works)
+        left = []
+        for work in works:
+            for job in work.jobs:
+                self.order.append(job.key)
+                if fit := self.trusted.get(job.key) or self._reused(work, job):
+                    self._keep(fit)
+                else:
+                    left.append((work.data, job))
+        self.bar.total += len(left)
+        if self.options.progress:
+            self.bar.refresh()
+        for fit in run_jobs(
+            left,
+            n_jobs=self.options.n_jobs,
+            one_by_one=self.checkpoint is not None,
+            skip=lambda key: isinstance(key, HalfKey) and key[:2] in self.failed_on_halves,
+        ):
+            self._keep(fit)
+            self.bar.update()
+        for work in works:
             for fit in work.pooled_fits(self.fits):
                 self.order.append(fit.key)
                 self._keep(fit)
 
-    def _begin(self, wave: Sequence[Work]) -> None:
-        metrics = {metric.name: metric for work in wave for metric in work.data.metrics}
-        current = Record(
-            frame=frame_of([]),
-            design=replace(wave[0].plan.design, looks=self.options.looks),
-            metrics={name: describe_metric(metric) for name, metric in metrics.items()},
-            models=self.fingerprints,
-            datasets={work.data.name: header.describe_dataset(work) for work in wave},
-            seed=self.seed,
-        )
-        first = (self.headers or [current])[0].design
-        for work in wave:
+    def _begin(self, works: Sequence[Work]) -> None:
+        """Describe these datasets, and check them against the others and against earlier runs."""
+        known = self.header
+        first = known.design if known.datasets else works[0].plan.design
+        for work in works:
             design = work.plan.design
             if not same_design(first, design) or design.n_repeats != first.n_repeats:
                 raise InputError(
                     f"`cv=` gives {first} on one dataset, and {design} on {work.data.name!r}. "
                     "Give all datasets the same design."
                 )
-        if self.stage is not None:
-            current = header.continuing(self.stage, current)
+        metrics = {m.name: describe_metric(m) for work in works for m in work.data.metrics}
+        datasets = {work.data.name: work.describe() for work in works}
+        design = replace(first, looks=self.options.looks)
+        current = replace(known, design=design, metrics=metrics, datasets=datasets)
+        if self.stage is not None:  # within one call, nothing is taken to have changed
+            current = with_fingerprints(current, fingerprints_of(self.stage))
         for earlier in self.earlier:
-            earlier.check(current, wave)
+            earlier.check(current, works)
         if self.stage is None and (self.earlier or self.checkpoint):
             warn_of_unverifiable(current)
-            for earlier, work in product(self.earlier, wave):
+            for earlier, work in product(self.earlier, works if self.options.verify else ()):
                 earlier.verify(current, work, max(1, MOST_FITS // len(self.datasets)))
-        self.headers.append(current)
         if self.checkpoint:
-            appended = self.saved.version_1.continued(current) if self.saved else current
-            self.checkpoint.add_header(appended, planned=self.datasets)
-
-    def _jobs_left(self, work: Work) -> list[Job]:
-        left = []
-        for job in work.jobs():
-            self.order.append(job.key)
-            if (fit := self.trusted.get(job.key) or self._reused(work, job)) is None:
-                left.append(job)
-            else:
-                self._keep(fit)
-        return left
+            # A new form of a fingerprint would disown the fits in the file.
+            as_saved = self.saved.unchanged if self.saved else {}
+            self.checkpoint.add_header(with_fingerprints(current, as_saved))
+        self.header = replace(
+            current,
+            metrics={**known.metrics, **current.metrics},
+            datasets={**known.datasets, **current.datasets},
+        )
 
     def _reused(self, work: Work, job: Job) -> Fit | None:
-        for earlier in self.earlier:
-            known = earlier.fit(job.key)
-            if known is not None and (fit := work.finish_from(known, job)) is not None:
-                return fit
-        return None
-
-    def _fit(self, jobs: Sequence[tuple[Dataset, Job]]) -> None:
-        self.bar.total += len(jobs)
-        if self.options.progress:
-            self.bar.refresh()
-        one_by_one = self.checkpoint is not None
-        n_jobs = self.options.n_jobs
-        for fit in run_jobs(
-            jobs, n_jobs=n_jobs, one_by_one=one_by_one, skip=self._has_failed_on_halves
-        ):
-            self._keep(fit)
-            self.bar.update()
-
-    def _has_failed_on_halves(self, key: Key) -> bool:
-        return isinstance(key, HalfKey) and key[:2] in self.unhalvable
+        saved = filter(None, (earlier.fit(job.key) for earlier in self.earlier))
+        return next(filter(None, (work.finish_from(fit, job) for fit in saved)), None)
 
     def _keep(self, fit: Fit) -> None:
         self.fits[fit.key] = fit
         if isinstance(fit.key, HalfKey) and fit.has_failed:
-            self.unhalvable.add(fit.key[:2])
+            self.failed_on_halves.add(fit.key[:2])
         if self.checkpoint and not (self.saved and self.saved.holds(fit)):
             self.checkpoint.add_fit(fit)

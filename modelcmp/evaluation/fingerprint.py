@@ -70,14 +70,11 @@ def holds_own_code(fingerprint: str | None) -> bool:
 def describe_metric(metric: Metric) -> MetricInfo:
     if is_named(metric):
         return MetricInfo(metric.higher_is_better, BY_NAME)
-    digest = fingerprint(metric_recipe(metric))
+    function = formula_of(metric) or metric.function
+    digest = fingerprint((function, metric.response, metric.higher_is_better))
     if digest is not None and not holds_own_code(digest):
         digest = _LIBRARY_METRIC + digest
     return MetricInfo(metric.higher_is_better, digest, metric)
-
-
-def metric_recipe(metric: Metric) -> tuple[Any, ...]:
-    return (formula_of(metric) or metric.function, metric.response, metric.higher_is_better)
 
 
 def without_index(data: Any) -> Any:

@@ -14,7 +14,7 @@ from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
 from modelcmp.errors import FitError, InputError, UndefinedMetricError
-from modelcmp.evaluation.candidates import Candidate, fit_seeds, hand_over_groups, seed_model
+from modelcmp.evaluation.candidates import Candidate, hand_over_groups, seed_model
 from modelcmp.evaluation.dataset import Dataset
 from modelcmp.evaluation.functions import FunctionModel
 from modelcmp.metrics.metric import Metric
@@ -45,10 +45,10 @@ class Job:
     split: Split
     # The metrics to score on this split alone; leave-one-out pools the others later.
     metric_names: tuple[str, ...]
-    keep_predictions: bool
-    raise_errors: bool
     seed: int
     sklearn_config: Mapping[str, Any]
+    keep_predictions: bool = False
+    raise_errors: bool = False
     keep_sample: bool = False
     # Outputs to compute although no metric needs them.
     further_outputs: tuple[str, ...] = ()
@@ -82,7 +82,9 @@ def run_job(data: Dataset, job: Job) -> Fit:
                 return Fit(job.key, **details, **_training_scores(data, outputs))
             if job.keep_predictions:
                 details |= {"rows": test, "outputs": _arrays(outputs)}
-            values, failure = score(data, job.metrics(data), test, outputs, job.raise_errors)
+            values, failure = score(data, job.metrics(data), test, outputs)
+            if failure and job.raise_errors:
+                raise UndefinedMetricError(failure)
             if job.keep_sample:
                 arrays = _arrays(outputs) | _extra_output(data, job, estimator)
                 details["sample"] = sample_of(arrays, data.target)
@@ -101,38 +103,18 @@ def run_job(data: Dataset, job: Job) -> Fit:
 
 
 def score(
-    data: Dataset,
-    metrics: Sequence[Metric],
-    rows: NDArray[Any],
-    outputs: Mapping[str, Any],
-    raise_errors: bool,
+    data: Dataset, metrics: Sequence[Metric], rows: Any, outputs: Mapping[str, Any]
 ) -> tuple[dict[str, float], str | None]:
-    """The scores on `rows`, and why any is NaN: if errors are recorded, one spares the others."""
-    failure = None
-    try:
-        values = _score_rows(metrics, data, rows, outputs)
-    except UndefinedMetricError as error:
-        if raise_errors:
-            raise
-        values = [_score_or_nan(metric, data, rows, outputs) for metric in metrics]
-        failure = str(error)
-    return {metric.name: value for metric, value in zip(metrics, values, strict=True)}, failure
-
-
-def _score_rows(
-    metrics: Sequence[Metric], data: Dataset, rows: NDArray[Any], outputs: Mapping[str, Any]
-) -> list[float]:
+    """The scores on `rows`, and the reason if a metric is undefined there. It spares the others."""
     as_given = None if data.as_pandas is None else partial(data.truth_as_given, rows)
-    return score_outputs(metrics, data.target, data.rows.take(rows), outputs, as_given)
-
-
-def _score_or_nan(
-    metric: Metric, data: Dataset, rows: NDArray[Any], outputs: Mapping[str, Any]
-) -> float:
+    names = [metric.name for metric in metrics]
     try:
-        return _score_rows([metric], data, rows, outputs)[0]
-    except UndefinedMetricError:
-        return math.nan
+        values = score_outputs(metrics, data.target, data.rows.take(rows), outputs, as_given)
+    except UndefinedMetricError as error:
+        if len(metrics) == 1:
+            return {names[0]: math.nan}, str(error)
+        return {m.name: score(data, [m], rows, outputs)[0][m.name] for m in metrics}, str(error)
+    return dict(zip(names, values, strict=True)), None
 
 
 def fitted_clone(
@@ -142,11 +124,9 @@ def fitted_clone(
     estimator = model.fresh()
     if isinstance(estimator, FunctionModel):
         estimator.target = data.target
-    if model.needs_seed and model.is_plain:  # which spares looking through its parameters
-        (estimator.random_state,) = fit_seeds(seed, key, 1)
-    elif model.needs_seed:
+    if model.needs_seed:
         seed_model(estimator, seed, key)
-    if model.splits_by_groups and data.rows.groups is not None:
+    if data.rows.groups is not None and model.splits_by_groups:
         hand_over_groups(estimator, data.rows.groups[train])
     X_train, params = data.features(model, train, train), data.fit_params(model, train)
     y_train = data.targets(train, X_train)
@@ -159,7 +139,7 @@ def _config(data: Dataset, job: Job) -> Mapping[str, Any]:
     if job.model.is_plain and job.model.is_valid:
         unchecked = {"assume_finite": True} if data.is_finite else {}
         return {**job.sklearn_config, **unchecked, "skip_parameter_validation": True}
-    if data.turns_on_routing(job.model):
+    if data.rows.groups is not None and job.model.needs_routing:
         return {**job.sklearn_config, "enable_metadata_routing": True}
     return job.sklearn_config
 
@@ -219,16 +199,10 @@ def _training_scores(data: Dataset, outputs: Mapping[str, Any]) -> dict[str, Any
     truth = np.tile(order, len(shifts))
     partners = order[(np.arange(n) + shifts[:, None]) % n].ravel()
     shuffled = {name: output[partners] for name, output in arrays.items()}
+    of_outputs = [metric for metric in data.metrics if metric.response in shuffled]
     return {
-        "training_values": {
-            metric.name: _score_or_nan(metric, data, np.arange(n), outputs)
-            for metric in data.metrics
-        },
-        "chance_values": {
-            metric.name: _score_or_nan(metric, data, truth, shuffled)
-            for metric in data.metrics
-            if metric.response in shuffled
-        },
+        "training_values": score(data, data.metrics, np.arange(n), outputs)[0],
+        "chance_values": score(data, of_outputs, truth, shuffled)[0],
     }
 
 

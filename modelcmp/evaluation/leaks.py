@@ -1,18 +1,20 @@
-"""What would let a model know its test rows: ids, row numbers, copies of rows, and dates."""
+"""What would let a model know its test rows: ids, row numbers, duplicate rows, and dates."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from modelcmp.columns import as_times, is_id, is_item, is_task, is_time, time_order
 from modelcmp.direction import words_of
 from modelcmp.errors import InputError, Note
 from modelcmp.splits.rows import cell_codes, is_indexed, row_codes
+from modelcmp.splits.units import Indices
 from modelcmp.wording import counted, listed, named_list
 
 # An id with fewer values may as well be a category.
@@ -21,22 +23,35 @@ _MANY_IDS = 10
 _MANY_VALUES = 20
 # Repeats of fewer rows than this are put down to chance, and at most this many are examined.
 _FEWEST_REPEATED, _MOST_EXAMINED = 3, 100
-# One of these is an id. Numbers under a longer name, such as num_images, are counts.
-_UNIT = re.compile(
-    "(question|item|example|sample|prompt|query|sentence|doc|instance|case|utterance|image"
-    "|patient|subject|participant|speaker)(name|id|no|nr|nbr|num|number|index|row)?"
+# Groups are not joined into one that holds more than this share of the rows.
+_LARGEST_JOINED = 0.1
+_IF_INDEPENDENT = "If the rows are independent, pass `groups=False`."
+
+# Text under one of these names is what the model reads, though it also groups the rows.
+_CONTENT = "question|item|example|sample|prompt|query|sentence|doc|instance|case|utterance|image"
+_INDIVIDUAL = (
+    "patient|subject|participant|respondent|person|individual|speaker|writer|author|annotator"
+    "|rater|user|customer|client|visitor|member|account|household|student|employee|player|driver"
+    "|donor|mouse|rat"
 )
-_KEEP_ROWS_APART = "If the rows are independent, pass `groups=False`."
+# What is observed repeatedly, or any word with "id" attached: user, customer_no, movieid.
+_UNIT = re.compile(
+    rf"({_CONTENT}|{_INDIVIDUAL})(name|no|nr|nbr|num|number|code|key|hash|index|row)?|\w+id"
+)
+_ENDS_IN_ID_BY_CHANCE = re.compile(
+    r"\w*(paid|caid|acid|valid|lipid|fluid|liquid|solid|humid|rapid|grid|brid|covid|roid|wid)"
+    r"|(min|max|open)?bid|mid|kid|aid"
+)
 
 
 @dataclass
 class Identifiers:
-    """The columns that identify rows, and the groups that a recurring one makes."""
+    """The columns that identify rows, and the groups that a repeated id makes."""
 
     # Labels of a DataFrame's columns, or positions of an array's.
-    columns: list[Any] = field(default_factory=list)
-    groups: pd.Series | None = None
-    notes: list[Note] = field(default_factory=list)
+    columns: list[Any]
+    groups: pd.Series | None
+    notes: list[Note]
 
     def removed_from(self, X: Any) -> Any:
         if not self.columns:
@@ -53,47 +68,160 @@ class Identifiers:
         return X
 
 
-def find_identifiers(X: Any, y: Any, groups: Any) -> Identifiers:
-    """`groups` are the user's: labels, None to find them, or False if there are none."""
-    found = Identifiers()
-    columns = list(X.items()) if isinstance(X, pd.DataFrame) else []
-    recurring = [column for _, column in columns if _is_recurring_id(column, y)]
+def find_identifiers(X: Any, y: Any, groups: Any, is_test: Any = None) -> Identifiers:
+    """`groups` are the user's: labels, None to find them, or False if there are none.
+
+    `is_test` marks the rows of a fixed test set. If they are the latest, an id on both sides
+    names the series that are being forecast, and stays a feature.
+    """
+    repeated = [ids for ids in _columns(X) if _is_id_column(ids) and _is_repeated(ids, y)]
+    found, notes = None, []
     if groups is None:
-        levels = [level for level in _index_levels(X, y) if _is_recurring_level(level, y)]
-        found.groups = groups = _grouping_id([*levels, *recurring] or _recurring_index(X, y))
-    if found.groups is not None:
+        levels = [ids for ids in _index_levels(X, y) if _is_id_level(ids) and _is_repeated(ids, y)]
+        candidates = [*levels, *repeated] or _repeated_index(X, y)
+        if is_test is not None and _tests_the_future(X, y, is_test):
+            candidates = [ids for ids in candidates if _lies_within(ids, is_test)]
+        groups = found = _coarsest(candidates)
+    if found is not None:
         statement = (
-            f"The values of {_place(found.groups)} recur, so its "
-            f"{counted(found.groups.nunique(), 'value')} are taken as groups."
+            f"The values of {_place(found)} repeat, so they are used as groups "
+            f"({counted(found.nunique(), 'group')})."
         )
-        found.notes.append(Note(statement, _KEEP_ROWS_APART))
-    following = _following_the_rows(X, y)
-    named = [name for name, column in columns if _numbers_rows(column) or name in following]
-    found.columns = named if columns else following
-    if not found.columns and not recurring:
-        return found
-    if len(found.columns) == X.shape[1]:  # with nothing else to learn from, it is the variable x
-        found.columns = [name for name in found.columns if _names_an_id(name)]
+        notes.append(Note(statement, _IF_INDEPENDENT))
+    columns = _row_numbers(X, y)
     if groups is not None and groups is not False:
-        found.columns += [
-            ids.name for ids in recurring if _lies_within(ids, groups) and not _is_prose(ids)
-        ]
-    if found.columns:
-        names = named_list("column", map(repr, found.columns))
-        found.notes.append(Note(f"Left out of the features, as an id or row number: {names}."))
-        if len(found.columns) == X.shape[1]:
-            raise InputError(f"X holds nothing but ids: {names}. Add features. {_KEEP_ROWS_APART}")
+        columns += [ids.name for ids in repeated if _lies_within(ids, groups) and not _is_text(ids)]
+    if columns:
+        names = named_list("column", map(repr, columns))
+        if len(columns) == X.shape[1]:
+            raise InputError(f"X holds nothing but ids: {names}. Add features. {_IF_INDEPENDENT}")
+        notes.append(Note(f"Left out of the features, as an id or row number: {names}."))
+    return Identifiers(columns, found, notes)
+
+
+def _columns(X: Any) -> list[pd.Series]:
+    return [column for _, column in X.items()] if isinstance(X, pd.DataFrame) else []
+
+
+def _index_levels(X: Any, y: Any) -> list[pd.Series]:
+    index = next((data.index for data in (X, y) if is_indexed(data)), None)
+    if index is None:
+        return []
+    return [pd.Series(index.get_level_values(level)) for level in range(index.nlevels)]
+
+
+def _place(column: pd.Series) -> str:
+    return "the index" if column.name is None else repr(column.name)
+
+
+def _is_whole(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf" and not (column.dropna().to_numpy(float) % 1).any()
+
+
+def _lies_within(finer: Any, coarser: Any) -> bool:
+    """Whether the rows that share a label of the first also share one of the second."""
+    codes = [row_codes(labels) for labels in (finer, coarser)]
+    return bool(row_codes(np.column_stack(codes)).max() == codes[0].max())
+
+
+def _names_an_id(name: object) -> bool:
+    """patient_id and "Unnamed: 0", as pandas calls a saved index, do; uv_index does not."""
+    words = words_of(str(name))
+    if words[-1:] in (["index"], ["row"]) and len(words) > 1:
+        return words[-2] == "row" or is_item(" ".join(words[:-1]))
+    return is_id(name) or words == ["unnamed", "0"]
+
+
+def _names_a_unit(column: pd.Series) -> bool:
+    """Numbers under a longer name, such as num_images, are counts. Text with gaps is no id."""
+    words = words_of(str(column.name))
+    if not words or _ENDS_IN_ID_BY_CHANCE.fullmatch(words[-1]):
+        return False
+    if column.dtype.kind in "iuf" or words[-1].endswith("id"):
+        return bool(_UNIT.fullmatch("".join(words)))
+    return not column.hasnans and any(_UNIT.fullmatch("".join(words[-n:])) for n in (1, 2))
+
+
+def _is_id_level(ids: pd.Series) -> bool:
+    return is_item(ids.name) or _names_a_unit(ids)
+
+
+def _is_id_column(ids: pd.Series) -> bool:
+    """Stricter than for an index: uv_index, new_cases and a customer's segment are features."""
+    return _names_an_id(ids.name) or (_names_a_unit(ids) and ids.nunique() >= _MANY_IDS)
+
+
+def _is_repeated(ids: pd.Series, y: Any) -> bool:
+    """Whether the values repeat, and are not tasks, measurements or the classes."""
+    if is_task(ids.name) or (ids.dtype.kind == "f" and not _is_whole(ids)):
+        return False
+    is_few = np.ndim(y) == 1 and ids.nunique() <= _MANY_IDS
+    is_target = is_few and _lies_within(ids, y) and _lies_within(y, ids)
+    return 1 < ids.nunique() < ids.count() and not is_target
+
+
+def _is_text(ids: pd.Series) -> bool:
+    """Whether it is the model's input: a question, an image's path, or an email's subject."""
+    name = "".join(words_of(str(ids.name)))
+    if ids.dtype.kind in "iuf" or name.endswith("id") or _names_an_id(ids.name):
+        return False
+    return bool(re.search(_CONTENT, name) or ids.astype(str).str.count(" ").mean() >= 2)
+
+
+def _repeated_index(X: Any, y: Any) -> list[pd.Series]:
+    """An index of any name, unless it holds times, the classes, or row numbers that restart."""
+    levels = _index_levels(X, y)
+    if len(levels) != 1 or not _MANY_IDS <= (ids := levels[0]).nunique() < len(ids) or ids.hasnans:
+        return []
+    is_plain = ids.dtype.kind in "iuf" and (ids.name is None or not _is_whole(ids))
+    is_target = np.array_equal(ids.to_numpy(), np.asarray(y))
+    return [] if is_plain or is_target or is_time(ids) or is_task(ids.name) else levels
+
+
+def _coarsest(candidates: list[pd.Series]) -> pd.Series | None:
+    """The id whose groups keep those of the others whole too."""
+    candidates = [ids for ids in candidates if ids.nunique() >= _MANY_IDS] or candidates
+    if not candidates:
+        return None
+    coarsest = min(candidates, key=pd.Series.nunique)
+    if not all(_lies_within(ids, coarsest) for ids in candidates):
+        raise InputError(
+            f"The ids {listed(repr(ids.name) for ids in candidates)} are repeated and not nested. "
+            f"Pass as `groups=` the one that the models should generalize over. {_IF_INDEPENDENT}"
+        )
+    if coarsest.hasnans:
+        raise InputError(
+            f"The id {coarsest.name!r} has repeated values, but some rows have none. Fill it in, "
+            f"or give `groups=`. {_IF_INDEPENDENT}"
+        )
+    return coarsest
+
+
+def _row_numbers(X: Any, y: Any) -> list[Any]:
+    found = _counters_in_sorted_rows(X, y)
+    if isinstance(X, pd.DataFrame):
+        found = [name for name, column in X.items() if _numbers_rows(column) or name in found]
+    if found and len(found) == X.shape[1]:  # with nothing else to learn from, it is the variable x
+        return list(filter(_names_an_id, found))
     return found
 
 
-def _following_the_rows(X: Any, y: Any) -> list[Any]:
+def _numbers_rows(column: pd.Series) -> bool:
+    """A unique id, or unique whole numbers that leave few gaps, as 1 to n do in any order."""
+    if (is_named := _names_an_id(column.name)) and column.dtype.kind != "f":
+        return bool(column.is_unique)
+    if len(column) < _MANY_VALUES or not _is_whole(column) or column.hasnans:
+        return False
+    is_dense = float(column.max()) - float(column.min()) < 2 * len(column)
+    return bool(column.is_unique) and (is_dense or is_named)
+
+
+def _counters_in_sorted_rows(X: Any, y: Any) -> list[Any]:
     """In rows sorted by class, the columns that count them, even with gaps, restarts or copies."""
     is_table = isinstance(X, pd.DataFrame) or (type(X) is np.ndarray and X.dtype.kind in "iuf")
-    if not is_table or X.ndim != 2 or np.ndim(y) != 1 or len(X) < _MANY_VALUES:
+    if not is_table or X.ndim != 2 or np.ndim(y) != 1 or len(X) < _MANY_VALUES or not X.size:
         return []
     table = pd.DataFrame(X, copy=False)
-    if table.empty:
-        return []
     distinct = np.unique(row_codes(table.iloc[:, :_MANY_IDS]), return_index=True)[1]
     labels = row_codes(np.asarray(y))[distinct]
     by_chance = 1 - np.sum((np.bincount(labels) / len(labels)) ** 2)
@@ -110,137 +238,79 @@ def _counts_steadily(column: pd.Series) -> bool:
     return bool(directions.all() and abs(directions.mean()) > 0.9)
 
 
-def _index_levels(X: Any, y: Any) -> list[pd.Series]:
-    index = next((data.index for data in (X, y) if is_indexed(data)), None)
-    if index is None:
-        return []
-    levels = (index.get_level_values(level) for level in range(index.nlevels))
-    return [pd.Series(level) for level in levels]
+def find_copies(X: Any, y: NDArray[Any], groups: Any = None) -> Indices | None:
+    """A number for each distinct row, if rows were duplicated, as oversampling does.
 
-
-def _is_whole(column: pd.Series) -> bool:
-    return column.dtype.kind in "iuf" and not (column.dropna().to_numpy(float) % 1).any()
-
-
-def _names_an_id(name: object) -> bool:
-    """patient_id and "Unnamed: 0", as pandas calls a saved index, do; uv_index does not."""
-    words = words_of(str(name))
-    if words[-1:] in (["index"], ["row"]) and len(words) > 1:
-        return words[-2] == "row" or is_item(" ".join(words[:-1]))
-    return is_id(name) or words == ["unnamed", "0"]
-
-
-def _is_prose(column: pd.Series) -> bool:
-    """Text under a name such as "question" is what the model reads, though it also groups rows."""
-    is_named = "".join(words_of(str(column.name))).endswith("id") or _names_an_id(column.name)
-    return not is_named and column.dtype.kind not in "iuf"
-
-
-def _numbers_rows(column: pd.Series) -> bool:
-    """A unique id, or unique whole numbers that leave few gaps, as 1 to n do in any order."""
-    if (is_named := _names_an_id(column.name)) and column.dtype.kind != "f":
-        return bool(column.is_unique)
-    if len(column) < _MANY_VALUES or not _is_whole(column) or column.hasnans:
-        return False
-    is_dense = float(column.max()) - float(column.min()) < 2 * len(column)
-    return bool(column.is_unique) and (is_dense or is_named)
-
-
-def _is_recurring_level(ids: pd.Series, y: Any) -> bool:
-    if not (is_item(ids.name) or _is_named_as_unit(ids)) or is_task(ids.name):
-        return False
-    if ids.dtype.kind == "f" and not _is_whole(ids):
-        return False
-    return 1 < ids.nunique() < ids.count() and not _numbers_classes(ids, y)
-
-
-def _recurring_index(X: Any, y: Any) -> list[pd.Series]:
-    """An index of any name, unless it holds times, the classes, or row numbers that restart."""
-    levels = _index_levels(X, y)
-    if len(levels) != 1 or not _MANY_IDS <= (ids := levels[0]).nunique() < len(ids) or ids.hasnans:
-        return []
-    is_plain = ids.dtype.kind in "iuf" and (ids.name is None or not _is_whole(ids))
-    is_target = np.array_equal(ids.to_numpy(), np.asarray(y))
-    return [] if is_plain or is_target or is_time(ids) or is_task(ids.name) else levels
-
-
-def _is_recurring_id(column: pd.Series, y: Any) -> bool:
-    """Stricter than for an index: uv_index, new_cases and a customer's segment are features."""
-    is_named = is_id(column.name) and _names_an_id(column.name)
-    is_unit = _is_named_as_unit(column) and column.nunique() >= _MANY_IDS
-    return (is_named or is_unit) and _is_recurring_level(column, y)
-
-
-def _is_named_as_unit(column: pd.Series) -> bool:
-    words = words_of(str(column.name))
-    if _is_prose(column):  # With gaps, it is text such as an email's subject.
-        return not column.hasnans and any(_UNIT.fullmatch("".join(words[-n:])) for n in (1, 2))
-    return bool(_UNIT.fullmatch("".join(words)))
-
-
-def _numbers_classes(ids: pd.Series, y: Any) -> bool:
-    is_few = np.ndim(y) == 1 and ids.nunique() <= _MANY_IDS
-    return is_few and _lies_within(ids, y) and _lies_within(y, ids)
-
-
-def _lies_within(finer: Any, coarser: Any) -> bool:
-    """Whether the rows that share a label of the first also share one of the second."""
-    codes = [row_codes(labels) for labels in (finer, coarser)]
-    return bool(row_codes(np.column_stack(codes)).max() == codes[0].max())
-
-
-def _grouping_id(candidates: list[pd.Series]) -> pd.Series | None:
-    """The coarsest id, which keeps the finer ones whole too."""
-    candidates = [ids for ids in candidates if ids.nunique() >= _MANY_IDS] or candidates
-    if not candidates:
-        return None
-    coarsest = min(candidates, key=pd.Series.nunique)
-    if not all(_lies_within(ids, coarsest) for ids in candidates):
-        raise InputError(
-            f"The ids {listed(repr(ids.name) for ids in candidates)} all recur, and cut across "
-            "each other. As `groups=`, give the one whose new values the models are meant for. "
-            + _KEEP_ROWS_APART
-        )
-    if coarsest.hasnans:
-        raise InputError(
-            f"The id {coarsest.name!r} recurs, but some rows have none. Fill it in, or give "
-            f"`groups=`. {_KEEP_ROWS_APART}"
-        )
-    return coarsest
-
-
-def find_copies(X: Any, y: NDArray[Any]) -> tuple[NDArray[np.intp] | None, list[Note]]:
-    """A group for each distinct row, if rows were copied as by oversampling, and a note on that."""
+    Given `groups`, only the duplicates that lie in different ones count.
+    """
     features, targets = cell_codes(X), cell_codes(y)
-    groups = row_codes(np.column_stack([row_codes(features), row_codes(targets)]))
-    _, first, counts = np.unique(groups, return_index=True, return_counts=True)
-    repeated = np.flatnonzero(counts > 1)
+    copies = row_codes(np.column_stack([row_codes(features), row_codes(targets)]))
+    _, first, counts = np.unique(copies, return_index=True, return_counts=True)
+    places = np.arange(len(y)) if groups is None else row_codes(groups)
+    repeated = np.unique(copies[places != places[first[copies]]])
     if len(first) < _MANY_VALUES or len(repeated) < _FEWEST_REPEATED:
-        return None, []
-    is_all_repeated = np.gcd.reduce(counts) > 1
-    distinct = np.column_stack([features[first], targets[first]])
-    if not is_all_repeated and _repeat_by_chance(distinct, repeated):
-        return None, []
-    statement = (
-        f"{counted(len(groups) - len(first), 'row')} are copies of others, so each row is kept "
-        "with its copies on one side of every split."
-    )
-    return groups, [Note(statement, _KEEP_ROWS_APART)]
+        return None
+    is_all_repeated = np.gcd.reduce(counts) > 1 and len(repeated) == len(first)
+    if not is_all_repeated and _repeat_by_chance(features[first], targets[first], repeated):
+        return None
+    return copies
 
 
-def _repeat_by_chance(distinct: NDArray[Any], repeated: NDArray[np.intp]) -> bool:
+def _repeat_by_chance(features: NDArray[Any], targets: NDArray[Any], repeated: Indices) -> bool:
     """Where chance makes rows equal, it also makes rows that differ from them in a few cells."""
+    distinct = np.column_stack([features, targets])
     few_cells = np.clip(distinct.shape[1] // 4, 1, 3)
     n_values = np.array([len(pd.unique(column)) for column in distinct.T])
-    # A category changes two indicator columns at once, and a measurement never matches by chance.
-    is_measured = n_values > max(50, 0.75 * len(distinct))
-    weights = np.select([n_values == 2, is_measured], [0.5, few_cells + 1], 1).astype(np.float32)
+    # A feature whose values coincide less often than whole rows do cannot explain those.
+    is_fine = n_values > max(50, 0.75 * len(distinct), len(distinct) - len(repeated))
+    is_fine[features.shape[1] :] = False
+    # A category changes two indicator columns at once.
+    weights = np.select([n_values == 2, is_fine], [0.5, few_cells + 1], 1).astype(np.float32)
     examined = np.random.RandomState(0).permutation(repeated)[:_MOST_EXAMINED]
     n_isolated = sum(
         np.count_nonzero((distinct != distinct[row]) @ weights <= few_cells) == 1
         for row in examined
     )
     return n_isolated < min(_MOST_EXAMINED / 5, len(examined) / 2)
+
+
+def groups_around_copies(copies: Indices, groups: Any) -> tuple[Indices, Note]:
+    """Groups that keep each row with its duplicates, and a note on that.
+
+    Groups that share a row are joined. Where that would chain many of them into one, each
+    duplicate counts in the group of its first occurrence instead.
+    """
+    start = f"{counted(len(copies) - copies.max() - 1, 'row')} are duplicates"
+    if groups is None:
+        statement = f"{start}, so each row and its duplicates stay on one side of every split."
+        return copies, Note(statement, _IF_INDEPENDENT)
+    own = row_codes(groups)
+    of_first = own[np.unique(copies, return_index=True)[1][copies]]
+    links = sparse.coo_array((np.ones(len(own)), (own, of_first)), shape=(own.max() + 1,) * 2)
+    joined = connected_components(links, directed=False)[1][own]
+    is_small = np.bincount(joined)[joined] <= _LARGEST_JOINED * len(own)
+    regrouped = row_codes(np.where(is_small, len(own) + joined, of_first))
+    statement = (
+        f"{start}, some of them in different groups, so the rows are regrouped to keep duplicates "
+        f"on one side of every split ({counted(regrouped.max() + 1, 'group')})."
+    )
+    return regrouped, Note(statement, "To keep the groups as they are, drop the duplicates.")
+
+
+def without_copies(X: Any, y: Any, order: Indices) -> tuple[Indices, list[Note]]:
+    """Of the rows in time order, those that duplicate no earlier one but for its date or number."""
+    dates = getattr(find_dates(X, y, to_sort_by=True), "name", None)
+    if labels := [each.name for each in _columns(X) if each.name == dates or _numbers_rows(each)]:
+        if len(labels) == X.shape[1]:
+            return order, []
+        X = X.drop(columns=labels)
+    if (copies := find_copies(X, y)) is None:
+        return order, []
+    kept = order[~pd.Index(copies[order]).duplicated()]
+    statement = (
+        f"{counted(len(order) - len(kept), 'row')} duplicate earlier ones, and are left out."
+    )
+    return kept, [Note(statement, _IF_INDEPENDENT)]
 
 
 def find_dates(X: Any, y: Any = None, *, to_sort_by: bool = False) -> pd.Series | None:
@@ -251,8 +321,7 @@ def find_dates(X: Any, y: Any = None, *, to_sort_by: bool = False) -> pd.Series 
     for level in _index_levels(X, y):
         if _holds_dates(level) or (_is_timeline(level) and time_order(level)):
             return level
-    columns = [column for _, column in X.items()] if isinstance(X, pd.DataFrame) else []
-    timelines = list(filter(_is_timeline, columns))
+    timelines = list(filter(_is_timeline, _columns(X)))
     numeric_names = ("date", "timestamp") if to_sort_by else ("date",)
 
     def is_the_time(column: pd.Series) -> bool:
@@ -263,9 +332,20 @@ def find_dates(X: Any, y: Any = None, *, to_sort_by: bool = False) -> pd.Series 
     found = [*filter(time_order, timelines), *filter(is_the_time, timelines)]
     if to_sort_by:
         found += filter(_holds_years, _index_levels(X, y))
-        years = filter(_holds_years, columns)
+        years = filter(_holds_years, _columns(X))
         found += [column for column in years if time_order(column) or _rises_within_series(column)]
     return next(iter(found), None)
+
+
+def times_of(X: Any, y: Any) -> pd.Index | None:
+    """Each row's date in a form that sorts by time, if every row has one."""
+    dates = find_dates(X, y)
+    return None if dates is None else as_times(dates)
+
+
+def _tests_the_future(X: Any, y: Any, is_test: NDArray[np.bool_]) -> bool:
+    times = times_of(X, y)
+    return times is not None and not is_test.all() and times[is_test].min() >= times[~is_test].max()
 
 
 def _holds_years(column: pd.Series) -> bool:
@@ -294,20 +374,20 @@ def refuse_dated_rows(X: Any, y: Any = None) -> None:
     if (dates := find_dates(X, y)) is not None:
         raise InputError(
             f"The rows have dates ({_place(dates)}), and shuffled splits would train the models on "
-            'the future of their test rows. To judge forecasts, pass `cv="time-series"`. If time '
-            'plays no part, pass `cv="kfold"`.'
+            'the future of their test rows. To evaluate forecasts, pass `cv="time-series"`. If '
+            'time does not matter, pass `cv="kfold"`.'
         )
 
 
-def order_in_time(X: Any, y: Any = None) -> tuple[NDArray[np.intp] | None, list[Note]]:
+def order_in_time(X: Any, y: Any = None) -> tuple[Indices | None, list[Note]]:
     """The rows' positions, oldest first, if they are not in that order already, and a note."""
     dates = find_dates(X, y, to_sort_by=True)
     if dates is None:
-        if unsorted := list(_date_columns(X)):
+        if unsorted := [repr(column.name) for column in _columns(X) if _holds_dates(column)]:
             raise InputError(
-                f"The splits take the rows to be in time order, but they are not sorted by "
-                f"{listed(map(repr, unsorted), last='or')}. Sort them oldest first or, if they "
-                "are in order, leave that column out."
+                f"Time-series splits need rows in time order, but they are not sorted by "
+                f"{listed(unsorted, last='or')}. Sort them oldest first or, if they are in order, "
+                "leave that column out."
             )
         return None, []
     if (times := as_times(dates)) is None:
@@ -320,12 +400,3 @@ def order_in_time(X: Any, y: Any = None) -> tuple[NDArray[np.intp] | None, list[
     is_reversed = times.is_monotonic_decreasing
     order = np.arange(len(times))[::-1] if is_reversed else np.argsort(times, kind="stable")
     return order, [Note(f"The rows are split in the order of their dates ({_place(dates)}).")]
-
-
-def _date_columns(X: Any) -> Iterator[Any]:
-    columns = X.items() if isinstance(X, pd.DataFrame) else ()
-    return (name for name, column in columns if _holds_dates(column))
-
-
-def _place(column: pd.Series) -> str:
-    return "the index" if column.name is None else repr(column.name)

@@ -15,7 +15,7 @@ from typing import Any
 from joblib import Parallel, delayed, effective_n_jobs
 from tqdm import tqdm
 
-from modelcmp.errors import FitError, InputError
+from modelcmp.errors import FitError
 from modelcmp.evaluation.dataset import Dataset
 from modelcmp.evaluation.fitting import Job, run_job
 from modelcmp.scores.record import Fit, Key
@@ -37,11 +37,6 @@ _NOT_TRIED = "Not tried, as other fits killed their workers"
 _PATIENCE = 300
 
 _Warnings = set[tuple[str, type[Warning]]]
-
-
-def check_n_jobs(n_jobs: object) -> None:
-    if n_jobs is not None and (not hasattr(n_jobs, "__index__") or n_jobs == 0):
-        raise InputError(f"`n_jobs=` must be a number of workers, or -1 for all; got {n_jobs!r}.")
 
 
 def run_jobs(

@@ -21,10 +21,9 @@ from sklearn.compose import (
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.utils import get_tags
 
 from modelcmp.errors import InputError, check_choice
-from modelcmp.models.own import is_own, own_models
+from modelcmp.models.own import is_own, own_models, task_of
 
 # Rarer values of a text column share one feature, so that a column of ids stays harmless.
 _MOST_CATEGORIES = 50
@@ -93,11 +92,7 @@ def task_of_own_models(names: Sequence[str] | None) -> str | None:
 
 
 def _task_of(model: Any) -> str | None:
-    try:
-        kind = get_tags(model).estimator_type
-    except AttributeError:  # not built on BaseEstimator
-        kind = getattr(model, "_estimator_type", None)
-    return {"classifier": "classification", "regressor": "regression"}.get(kind)
+    return {"classifier": "classification", "regressor": "regression"}.get(task_of(model) or "")
 
 
 def _preparation(text_columns: Sequence[Any] | None) -> Any:

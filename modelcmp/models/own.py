@@ -154,6 +154,14 @@ def _place(error: BaseException) -> str | None:
     return None
 
 
+def task_of(model: Any) -> str | None:
+    """What the model says that it is, such as "classifier" or "regressor"."""
+    try:
+        return model.__sklearn_tags__().estimator_type
+    except AttributeError:  # not built on BaseEstimator
+        return getattr(model, "_estimator_type", None)
+
+
 def is_model_function(value: Any) -> bool:
     """Whether it can be called as f(X_train, y_train, X_test), which a network itself cannot."""
     if hasattr(value, "fit") or hasattr(value, "forward") or isinstance(value, type):

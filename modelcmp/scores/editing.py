@@ -229,7 +229,7 @@ def _changed_models(first: Record, second: Record) -> list[str]:
 
 def _same_truth(first: DatasetInfo, second: DatasetInfo) -> bool:
     a, b = first.rows, second.rows
-    if a is None or b is None:
+    if a is None or b is None or None not in (first.fingerprint, second.fingerprint):
         return True
     return (
         np.array_equal(a.y, b.y)
@@ -308,7 +308,6 @@ def joined_datasets(earlier: DatasetInfo, later: DatasetInfo) -> DatasetInfo:
         positive_class=later.positive_class or earlier.positive_class,
         rows=later.rows or earlier.rows,
         n_units=later.n_units or earlier.n_units,
-        dated=later.dated or earlier.dated,
         halves={**earlier.halves, **later.halves},
     )
 

@@ -47,6 +47,8 @@ FORMAT = "modelcmp-scores"
 VERSION = 3
 _ROW_ARRAYS = ("y", "groups", "weights")
 _PLAIN_FIELDS = ("best_params", "sample")
+# What earlier files say about a dataset, and nothing needs.
+_UNUSED_KEYS = ("confirms", "dated", "rarest_class")
 _VERSION_2_HALF_SHAPE = (20, 5)
 
 
@@ -197,7 +199,6 @@ def _parse_dataset(entry: dict[str, Any]) -> DatasetInfo:
         "rows": None if y is None else Rows(y, groups, weights, ordered),
         "classes": _parse_array(entry["classes"]),
         "tasks": _parse_array(entry.get("tasks")),
-        "rarest_class": entry["rarest_class"] and tuple(entry["rarest_class"]),
         "halves": dict(entry["halves"]),
         "notes": tuple(Note(*parts) for parts in entry.get("notes", ())),
     }
@@ -206,7 +207,7 @@ def _parse_dataset(entry: dict[str, Any]) -> DatasetInfo:
         if not (1 <= n_halvings <= 100 and 2 <= n_folds <= 100):
             raise TypeError("half_shape is out of range")
         parsed["half_shape"] = (n_halvings, n_folds)
-    return DatasetInfo(**entry | parsed)
+    return DatasetInfo(**{k: v for k, v in entry.items() if k not in _UNUSED_KEYS} | parsed)
 
 
 def _parse_fit(entry: Mapping[str, Any]) -> Fit:
@@ -227,9 +228,8 @@ def _parse_fit(entry: Mapping[str, Any]) -> Fit:
 
 def _migrated_dataset(entry: Mapping[str, Any]) -> dict[str, Any]:
     """A dataset's entry of version 1 or 2 as one of version 3, except for its `half_shape`."""
-    kept = {name: value for name, value in entry.items() if name != "confirms"}
-    halves = {shape_label(_VERSION_2_HALF_SHAPE): kept["halves"]} if kept.get("halves") else {}
-    return kept | {"halves": halves, "half_shape": None}
+    halves = {shape_label(_VERSION_2_HALF_SHAPE): entry["halves"]} if entry.get("halves") else {}
+    return {**entry, "halves": halves, "half_shape": None}
 
 
 def _old_half_shape(record: Record, dataset: str) -> tuple[int, int] | None:

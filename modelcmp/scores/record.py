@@ -116,7 +116,6 @@ class DatasetInfo:
     regression: bool = False
     stratified: bool = False
     grouped: bool = False
-    rarest_class: tuple[str, int] | None = None
     # Set if a metric describes one class, and the labels do not make plain which.
     positive_class: str | None = None
     # Kept along with predictions.
@@ -130,8 +129,6 @@ class DatasetInfo:
     tasks: NDArray[Any] | None = None
     # Whether the rows are tested by a confidence sequence, since the user looks as they come in.
     sequential: bool = False
-    # Whether X or y came with a sorted index of dates.
-    dated: bool = False
     # The number of groups, or else of rows.
     n_units: int | None = None
     # What was done about ids, copies and dates.
@@ -318,6 +315,20 @@ def fingerprints_of(record: Record) -> dict[tuple[str, str], str | None]:
         {("dataset", name): info.fingerprint for name, info in record.datasets.items()}
         | {("model", name): value for name, value in record.models.items()}
         | {("metric", name): info.fingerprint for name, info in record.metrics.items()}
+    )
+
+
+def with_fingerprints(record: Record, given: Mapping[tuple[str, str], str | None]) -> Record:
+    found = {**fingerprints_of(record), **given}
+
+    def changed(noun: str, infos: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: replace(info, fingerprint=found[noun, name]) for name, info in infos.items()}
+
+    return replace(
+        record,
+        models={name: found["model", name] for name in record.models},
+        metrics=changed("metric", record.metrics),
+        datasets=changed("dataset", record.datasets),
     )
 
 

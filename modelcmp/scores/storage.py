@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -120,15 +120,15 @@ class Checkpoint:
         self._header: Record | None = None
         self._has_written = False
 
-    def add_header(self, header: Record, *, planned: Iterable[str]) -> None:
+    def add_header(self, header: Record) -> None:
         """Write the header ahead of the next fit, so that a run that adds none changes nothing.
 
-        The first that is written also names the `planned` datasets that are not yet loaded.
+        Only the first that is written names the datasets that are not yet loaded.
         """
-        if not self._has_written:
-            later = tuple(name for name in planned if name not in header.datasets)
-            header = replace(header, unreached=later)
-        self._header = header
+        later = () if self._has_written else header.unreached
+        self._header = replace(
+            header, unreached=tuple(n for n in later if n not in header.datasets)
+        )
 
     def add_fit(self, fit: Fit) -> None:
         if self._header is not None:

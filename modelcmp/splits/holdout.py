@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from modelcmp.design import Design
 from modelcmp.errors import InputError
@@ -144,15 +145,18 @@ class FixedSplit(Splitter):
             return Design("runs", self.n_runs)
         return self._design("runs", self.n_runs, 1, ratio=self.test / (1 - self.test))
 
+    def _is_test(self, n_rows: int) -> NDArray[np.bool_]:
+        test = as_indices(np.array(self.test), n_rows, "The test set of FixedSplit")
+        return np.isin(np.arange(n_rows), test)
+
     def _units(self, X: Any, y: Any, groups: Any) -> Units:
-        if self._labels is not None and is_indexed(X) and self._labels.isin(X.index).all():
-            test = as_indices(np.array(self.test), len(X), "The test set of FixedSplit")
-            if not X.index[test].isin(self._labels).all():
-                raise InputError(
-                    "The test rows of FixedSplit are other rows by their position than by their "
-                    "index. To go by the index, pass X.index.isin(labels) or mask.loc[X.index]; "
-                    "to go by position, convert them with .to_numpy()."
-                )
+        has_labels = self._labels is not None and is_indexed(X) and self._labels.isin(X.index).all()
+        if has_labels and not X.index[self._is_test(len(X))].isin(self._labels).all():
+            raise InputError(
+                "FixedSplit's test rows differ, depending on whether they are picked by position "
+                "or by their index. To go by the index, pass X.index.isin(labels) or "
+                "mask.loc[X.index]; to go by position, convert them with .to_numpy()."
+            )
         return super()._units(X, y, groups)
 
     def _draw(self, units: Units, rng: np.random.RandomState) -> Iterator[Draw]:
@@ -164,10 +168,10 @@ class FixedSplit(Splitter):
 
     def _training_units(self, units: Units) -> Draw:
         of_row = np.arange(len(units)) if units.of_row is None else units.of_row
-        test = as_indices(np.array(self.test), len(of_row), "The test set of FixedSplit")
+        is_test = self._is_test(len(of_row))
         trains = np.ones(len(units), dtype=bool)
-        trains[of_row[test]] = False
-        if np.count_nonzero(~trains[of_row]) > len(test):
+        trains[of_row[is_test]] = False
+        if not trains[of_row[~is_test]].all():
             raise InputError(
                 "FixedSplit has rows of one group on both sides, which inflates the scores. "
                 "Give it whole groups as test rows, or a share."

@@ -92,17 +92,27 @@ def plan_in_order(cv: Any, order: Indices) -> Plan:
     return Plan(plan.design, splits)
 
 
-def plan_around_copies(cv: Any, X: Any, y: Any, copies: Indices, *, regression: bool) -> Plan:
-    """Splits that keep the rows that share a number in `copies` from training and testing."""
+def plan_around_copies(
+    cv: Any, X: Any, y: Any, groups: Any, copies: Indices, first_groups: Any, *, regression: bool
+) -> Plan:
+    """Splits in which no row trains while a duplicate, which shares its number in `copies`, tests.
+
+    A splitter that takes groups gets the `groups` that hold all duplicates together. Other splits
+    must keep the `first_groups` whole, and lose the duplicates of their test rows.
+    """
     if isinstance(cv, Splitter) and not (isinstance(cv, FixedSplit) and cv.names_its_rows):
         # A class that was oversampled is as rare as its distinct rows are.
         distinct = y[np.unique(copies, return_index=True)[1]]
         stratify = not regression and cv._units(distinct, distinct, None).stratified
-        return _plan_own(replace(cv, stratify=stratify), X, y, copies)
-    plan, splits = plan_splits(cv, X, y, None, regression=regression, random_state=0), []
+        return _plan_own(replace(cv, stratify=stratify), X, y, groups)
+    if first_groups is not None and design_of_splits(cv, 1).grouped:
+        return _plan_foreign(cv, X, y, groups)
+    plan, splits = plan_splits(cv, X, y, first_groups, regression=regression, random_state=0), []
     for split in plan.splits:
         train = split.train[~np.isin(copies[split.train], copies[split.test])]
-        train = as_indices(train, len(copies), "Without copies of its test rows, a training set")
+        train = as_indices(
+            train, len(copies), "Without duplicates of its test rows, a training set"
+        )
         splits.append(Split(split.repeat, split.fold, train, split.test))
     return Plan(replace(plan.design, grouped=True), splits)
 

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from probes import Probe, calls, values, wait_for
+from sklearn.tree import ExtraTreeRegressor
 
 import modelcmp as mc
 from modelcmp.cli.main import main
@@ -57,6 +59,23 @@ def test_workers_give_the_serial_scores_and_data_is_sent_once(client, datasets, 
     # Once for the fingerprint, and once for the cluster.
     assert len(calls(log, "sent")) <= 2
     assert_frame_equal(values(spread), values(mc.benchmark(models, datasets, cv=8, confirm=False)))
+
+
+def test_a_fixed_split_of_a_panel_gives_the_serial_result(client):
+    def shaky(X_train, y_train, X_test, random_state):
+        return np.random.default_rng(random_state).normal(0, 0.1, len(X_test))
+
+    rng, days = np.random.default_rng(0), pd.date_range("2024", periods=60)
+    index = pd.MultiIndex.from_product([range(10), days], names=["shop_id", "date"])
+    X, y = pd.DataFrame(rng.normal(size=(600, 2)), index), rng.normal(size=600)
+    cv = mc.splits.FixedSplit(index.get_level_values("date") >= days[30], n_runs=3)
+    models = [shaky, ExtraTreeRegressor(random_state=0)]
+    with distributed.get_task_stream(client) as stream:
+        spread = on_dask(models, {"data": (X, y)}, cv=cv)
+    serial = mc.evaluate(models, X, y, cv=cv)
+    assert stream.data and values(spread)["value"].nunique() == 6
+    assert_frame_equal(spread.predictions("shaky"), serial.predictions("shaky"))
+    assert mc.compare_scores(spread).pvalue == mc.compare_scores(serial).pvalue
 
 
 def test_the_command_line_takes_a_scheduler(client, capsys):

@@ -9,6 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import ExtraTreeClassifier
 
 import modelcmp as mc
+from modelcmp.cli.main import main
 from modelcmp.splits import FixedSplit, Holdout
 
 
@@ -156,3 +157,53 @@ def test_fixed_rows_must_be_the_same_by_index_and_by_position():
         assert len(next(FixedSplit(test).split(X))[1]) == mask.sum()
     assert repr(FixedSplit(mask)) == repr(FixedSplit(mask.to_numpy()))
     assert len(next(FixedSplit(X.index[mask]).split(X.sort_index()))[1]) == mask.sum()
+
+
+def high(X_train, y_train, X_test):
+    return np.full(len(X_test), 0.3)
+
+
+def low(X_train, y_train, X_test):
+    return np.full(len(X_test), -0.3)
+
+
+@pytest.mark.parametrize("keys", [["shop", "date"], ["shop_id", "date"], ["date"], None])
+def test_a_fixed_split_of_a_panel_is_tested_over_its_dates(keys, tmp_path):
+    rng, days = np.random.default_rng(0), pd.date_range("2024", periods=100)
+    shops, dates = np.arange(30).repeat(100), pd.DatetimeIndex(np.tile(days, 30))
+    y, is_test = np.tile(rng.normal(size=100), 30) + rng.normal(size=3000), dates >= days[40]
+    X = pd.DataFrame({"shop" if keys and "shop" in keys else "shop_id": shops, "date": dates})
+    X = X.assign(x=rng.normal(size=3000))
+    X = X if keys is None else X.set_index(keys)
+    result = mc.compare([high, low], X, y, cv=FixedSplit(is_test, 1), scoring="mae")
+    forecasts = {"high": np.full(1800, 0.3), "low": np.full(1800, -0.3)}
+    truth = pd.Series(y, pd.MultiIndex.from_arrays([shops, dates]))[is_test]
+    expected = mc.compare_predictions(truth, forecasts, scoring="mae")
+    as_rows = mc.compare_predictions(y[is_test], forecasts, scoring="mae", ordered=False)
+    assert result.pvalue == pytest.approx(expected.pvalue) and result.pvalue > as_rows.pvalue
+    result.scores.save(tmp_path / "run.jsonl")
+    assert mc.compare_scores(mc.read_scores(tmp_path / "run.jsonl")).pvalue == result.pvalue
+    with_runs = mc.compare([high, low], X, y, cv=FixedSplit(is_test, 3), scoring="mae")
+    assert with_runs.pvalue == pytest.approx(expected.pvalue, rel=0.05)
+
+
+def test_a_fixed_split_of_new_shops_is_tested_over_the_shops():
+    rng, shops = np.random.default_rng(0), np.arange(60).repeat(20)
+    X = pd.DataFrame({"shop_id": shops, "x": rng.normal(size=1200)})
+    X.index, y = np.tile(pd.date_range("2024", periods=20), 60), rng.normal(size=1200)
+    result = mc.compare([high, low], X, y, cv=FixedSplit(shops >= 20, 1), scoring="mae")
+    forecasts = {"high": np.full(800, 0.3), "low": np.full(800, -0.3)}
+    expected = mc.compare_predictions(y[400:], forecasts, scoring="mae", groups=shops[400:])
+    assert result.pvalue == pytest.approx(expected.pvalue)
+    with pytest.raises(mc.InputError, match="both sides"):
+        mc.evaluate([high], X, y, cv=FixedSplit(np.arange(1200) % 3 == 0))
+
+
+def test_the_command_tests_a_fixed_split_over_dates_that_are_no_feature(tmp_path, capsys):
+    rng, dates = np.random.default_rng(0), np.tile(pd.date_range("2024", periods=70), 12)
+    table = pd.DataFrame(rng.normal(size=(840, 2)), columns=["x", "sales"])
+    table = table.assign(shop_id=np.arange(840) // 70, date=dates, late=1 * (dates >= dates[30]))
+    table.to_csv(path := tmp_path / "shops.csv", index=False)
+    flags = "--target sales --drop date --cv fixed --test-rows late=1 --models ridge tree"
+    assert main(["compare", str(path), *flags.split()]) == 0
+    assert "40 dates" in capsys.readouterr().out

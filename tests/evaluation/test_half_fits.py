@@ -113,7 +113,7 @@ def test_a_later_stage_repeats_no_fit_and_no_warning(cancer, log, tmp_path):
     X, y = pd.DataFrame(cancer[0]), cancer[1]
     options = Options(
         **dict.fromkeys(["scoring", "params", "n_jobs", "reuse", "progress", "random_state"]),
-        cv=model_selection.KFold(3, shuffle=True),
+        cv=model_selection.KFold(3, shuffle=True, random_state=0),
         error_score=np.nan,
         keep_predictions=True,
         checkpoint=path,

@@ -36,6 +36,9 @@ DAYS = pd.date_range("2020-01-01", periods=300)
         X.set_axis(pd.Index(PATIENT, name="subject")),
         X.assign(**{"subject#": PATIENT}),
         X.assign(patient_nbr=PATIENT),
+        *(X.assign(**{name: PATIENT}) for name in ("user", "Customer", "userid", "movieid")),
+        *(X.assign(**{name: [f"u{n}" for n in PATIENT]}) for name in ("user", "account_no")),
+        X.assign(customer_name=[f"Ann Lee{n}" for n in PATIENT]),
         X.set_axis(pd.Index(PATIENT, name="mouse")),
         X.set_axis([f"p{n}" for n in PATIENT]),
         X.assign(patientid=[f"p{n}" for n in PATIENT]),
@@ -90,6 +93,8 @@ def test_ids_that_cut_across_each_other_need_a_choice():
         {"new_cases": PATIENT},
         {"subject": [f"Re: {n}" if n else None for n in PATIENT]},
         {"num_images": PATIENT},
+        *({name: PATIENT} for name in ("users", "user_age", "amount_paid", "uricacid", "bid")),
+        {"customer": np.array(["new", "regular", "lapsed"])[PATIENT % 3]},
         {"words_per_sentence": PATIENT},
         {"price_index": np.random.default_rng(1).choice(10**5, 300, replace=False)},
         {"class_id": Y},
@@ -153,20 +158,94 @@ def test_copies_stay_on_one_side(form, cv):
 def test_rounded_data_have_copies_only_once_they_are_oversampled(load):
     features, y = load(return_X_y=True)
     rows = np.r_[np.arange(len(y)), np.flatnonzero(y == 1)]
-    assert find_copies(features, y)[0] is None
-    assert find_copies(features[rows], y[rows])[0] is not None
+    assert find_copies(features, y) is None
+    assert find_copies(features[rows], y[rows]) is not None
+
+
+def oversampled():
+    """Noise whose rare class was copied; each row's original; and the labels."""
+    rng = np.random.default_rng(1)
+    rows = rng.permutation(np.r_[np.arange(250), rng.integers(25, size=200)])
+    return rng.normal(size=(250, 4))[rows], rows, rows < 25
+
+
+@pytest.mark.parametrize("as_column", [False, True])
+@pytest.mark.parametrize(
+    "cv",
+    [3, model_selection.GroupKFold(3), model_selection.PredefinedSplit(np.arange(450) // 150)],
+    ids=["ours", "scikit-learn's", "listed"],
+)
+def test_copies_in_different_groups_do_not_leak(cv, as_column):
+    features, _, y = oversampled()
+    groups = np.arange(450) // 5
+    if as_column:
+        features, groups = pd.DataFrame(features).assign(user_id=groups).rename(columns=str), None
+    scores = mc.evaluate(NEAREST, features, y, cv=cv, groups=groups, scoring="recall")
+    assert scores_of(scores).mean() < 0.4
+
+
+def test_groups_that_share_copies_are_joined():
+    # Half of the patients are registered a second time, with two of their five rows.
+    again = np.flatnonzero((PATIENT < 30) & (np.arange(300) % 5 < 2))
+    rows, ids = np.r_[again, :300], np.r_[PATIENT[again] + 100, PATIENT]
+    options = {"cv": 5, "keep_predictions": True}
+    kept = mc.evaluate(NEAREST, X.iloc[rows], Y[rows], groups=ids, **options).predictions("m")
+    assert set(kept.groupby(PATIENT[rows][kept["row"]])["fold"].nunique()) == {1}
+
+
+def test_groups_stay_as_they_are_if_copies_lie_within_them_or_repeat_by_chance():
+    copied, rows, y = oversampled()
+    coarse = np.random.default_rng(0).integers(4, size=(450, 4))
+    for features, groups in [(copied, rows // 5), (coarse, np.arange(450) // 5)]:
+        scores = mc.evaluate(NEAREST, features, y, cv=3, groups=groups, keep_predictions=True)
+        tested = scores.predictions("m").groupby("fold")["row"].agg(list).tolist()
+        expected = mc.splits.KFold(3).split(features, y, groups)
+        assert not scores.notes and tested == [test.tolist() for _, test in expected]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        np.asarray,
+        lambda rows: pd.DataFrame(rows, pd.date_range("2020", periods=450)[::-1]),
+        lambda rows: pd.DataFrame(rows, columns=[*"abcd"]).assign(date=45_000 + np.arange(450)),
+    ],
+)
+def test_copies_do_not_leak_across_a_time_split(form):
+    features, rows, y = oversampled()
+    options = {"cv": "time-series", "keep_predictions": True}
+    tested = mc.evaluate(NEAREST, form(features), y, **options).predictions("m")
+    assert len(set(rows[tested["row"]])) == len(tested) == 220
+    # The rare class makes up half of the early rows, and a leak would find all of it.
+    assert tested.query("y_true")["y_pred"].mean() < 0.6
+    assert (
+        len(mc.evaluate(NEAREST, form(features), y, groups=False, **options).predictions("m"))
+        == 400
+    )
+
+
+def test_a_time_split_keeps_rows_that_repeat_by_chance():
+    coarse = np.random.default_rng(0).integers(4, size=(330, 4))
+    scores = mc.evaluate(NEAREST, coarse[:, 1:], coarse[:, 0], cv="time-series")
+    assert not scores.notes and scores.to_frame()["n_test"].sum() == 300
+
+
+def test_a_rounded_measurement_repeats_by_chance():
+    rng = np.random.default_rng(0)
+    wage, kind = rng.lognormal(7, size=2000).round(), rng.integers(3, size=2000)
+    assert find_copies(kind[:, None], wage) is None
 
 
 def test_categories_repeat_by_chance():
     answers = pd.DataFrame(np.random.default_rng(0).integers(4, size=(800, 5)))
     for features in (answers, pd.get_dummies(answers.astype(str))):
-        assert find_copies(features, answers[0].to_numpy() > 1)[0] is None
+        assert find_copies(features, answers[0].to_numpy() > 1) is None
 
 
 @pytest.mark.parametrize(("name", "target"), [("letter", "letter"), ("turkiye", "difficulty")])
 def test_real_data_repeat_by_chance(reference_data, name, target):
     table = pd.read_csv(reference_data / "datasets" / f"{name}.csv.gz")
-    assert find_copies(table.drop(columns=target), table[target].to_numpy())[0] is None
+    assert find_copies(table.drop(columns=target), table[target].to_numpy()) is None
 
 
 @pytest.mark.parametrize(

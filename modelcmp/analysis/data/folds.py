@@ -256,10 +256,9 @@ class FoldScores(Data):
             {name: fit.values[self.metric] for name, fit in runs.items()},
         )
         model_of = {name: fit.key.model for name, fit in runs.items()}
-        assert self.info.rows is not None
         # Predictions that were made elsewhere have had their order settled already.
         if each_run.training and each_run.rows.groups is None:
-            ordered = self.info.rows.ordered or bool(neighbour_correlation(each_run, model_of))
+            ordered = each_run.rows.ordered or bool(neighbour_correlation(each_run, model_of))
             each_run = replace(each_run, rows=replace(each_run.rows, ordered=ordered))
         return with_runs(each_run, model_of, self)
 
@@ -272,7 +271,10 @@ class FoldScores(Data):
         pooled = {name: pooled_outputs(own) for name, own in fits.items()}
         rows = self.info.rows.take(next(iter(pooled.values()))[0])
         was_trained_here = not math.isnan(self.n_train)
-        ordered = self.design.keeps_time_order or (rows.ordered and not was_trained_here)
+        # Dates matter on a fixed test set, unless the question is about new groups.
+        is_fixed = self.design.kind in ("runs", "other") and not self.design.grouped
+        follows_dates = rows.ordered and (is_fixed or not was_trained_here)
+        ordered = self.design.keeps_time_order or follows_dates
         return TestSet(
             self.metric,
             self.design,
