@@ -104,7 +104,7 @@ def rank(
         mean_ranks=ranks,
         omnibus=overall,
         critical_difference=procedure.critical_difference(table),
-        pairs=pairs,
+        _tested=pairs,
         notes=(*selection.notes, *_notes(selection, procedure, table, overall, pairs)),
         higher_is_better=selection.directions,
         alpha=alpha,
@@ -144,7 +144,7 @@ def _notes(
         elif posthoc.on_mean_ranks and not omnibus.pvalue < procedure.alpha:
             yield "The omnibus test is not significant, so no pair counts as different."
     if not posthoc.on_mean_ranks and procedure.control is None:
-        upset = pairs[pairs["significant"] & (pairs["effect_size"] < 0)]
+        upset = pairs[pairs["significant"] & ~pairs["first_is_ahead"]]
         if len(upset):
             wins = listed(upset["second"] + " beats " + upset["first"], 4)
             yield f"Head to head, and against the order of the mean ranks, {wins}."

@@ -12,7 +12,7 @@ import pandas as pd
 from modelcmp.analysis.data.folds import fold_scores, rows_by_dataset
 from modelcmp.analysis.data.selection import select
 from modelcmp.analysis.methods.corrections import CORRECTIONS
-from modelcmp.analysis.methods.ranks import OMNIBUS_TESTS, POSTHOC_TESTS
+from modelcmp.analysis.methods.ranks import OMNIBUS_TESTS, POSTHOC_TESTS, Positions
 from modelcmp.analysis.methods.records import Pair, pair_positions
 from modelcmp.analysis.methods.references import Method
 from modelcmp.analysis.output import phrases
@@ -25,7 +25,7 @@ from modelcmp.scores.scores import Scores
 from modelcmp.stats.bayesian import bayes_sign, bayes_signed_rank
 from modelcmp.stats.hierarchical import bayes_hierarchical
 from modelcmp.stats.ranks.omnibus import FriedmanResult, OmnibusResult
-from modelcmp.stats.ranks.signed_rank import beat_head_to_head
+from modelcmp.stats.ranks.signed_rank import beat_head_to_head, pair_effects
 from modelcmp.tables.formats import to_text
 from modelcmp.tables.grid import Cell, Column, Grid
 from modelcmp.wording import one_line, p_equals, powers_of_ten, pvalue_text
@@ -96,7 +96,6 @@ class Ranking(Typesettable):
     mean_ranks: pd.Series
     omnibus: OmnibusResult
     critical_difference: float | None
-    pairs: pd.DataFrame
     notes: tuple[str, ...]
     higher_is_better: Mapping[str, bool]
     alpha: float
@@ -111,6 +110,15 @@ class Ranking(Typesettable):
     direction: str
     # What was tested: the means, with higher being better.
     _gains: pd.DataFrame
+    _tested: pd.DataFrame
+
+    # The effect sizes of many pairs take longer than their tests, so they wait until asked for.
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        effects = pair_effects(self._gains, *self._positions)
+        names = ["first", "second", "wins", "ties", "losses", "effect_size"]
+        verdicts = ["pvalue", "adjusted_pvalue", "significant"]
+        return self._tested.assign(**effects._asdict())[names + verdicts]
 
     @property
     def winner(self) -> str | None:
@@ -132,12 +140,7 @@ class Ranking(Typesettable):
     @cached_property
     def beaten(self) -> dict[str, set[str]]:
         """For each model, those that it is significantly better than."""
-        if not POSTHOC_TESTS[self.posthoc].on_mean_ranks:
-            return beaten_by(self.pairs, self.pairs["effect_size"] > 0)
-        first, second = (
-            self.mean_ranks[self.pairs[side]].to_numpy() for side in ("first", "second")
-        )
-        return beaten_by(self.pairs, first < second)
+        return beaten_by(self._tested, self._tested["first_is_ahead"])
 
     @property
     def pvalue(self) -> float:
@@ -371,11 +374,14 @@ class Ranking(Typesettable):
     def _significant(self) -> pd.DataFrame:
         return self._square("significant", diagonal=False, untested=False)
 
+    @property
+    def _positions(self) -> tuple[Positions, ...]:
+        return pair_positions(self.mean_ranks.index, self.control)
+
     def _square(self, column: str, *, diagonal: Any, untested: Any) -> pd.DataFrame:
-        models = self.mean_ranks.index
-        first, second = (at[self.pairs.index] for at in pair_positions(list(models), self.control))
+        models, (first, second) = self.mean_ranks.index, self._positions
         square = np.where(np.eye(len(models), dtype=bool), diagonal, untested)
-        square[first, second] = square[second, first] = self.pairs[column]
+        square[first, second] = square[second, first] = self._tested[column]
         return pd.DataFrame(square, models, models)
 
     def _scores_of(self, pair: Pair | None) -> tuple[pd.Series, pd.Series]:

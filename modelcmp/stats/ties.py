@@ -73,15 +73,14 @@ def rank_sorted(ordered: Floats, noise: Floats) -> Floats:
     reach = ordered[..., :-1] + np.maximum(noise[..., :-1], noise[..., 1:])
     opens_run = np.ones(ordered.shape, dtype=bool)
     opens_run[..., 1:] = ~(ordered[..., 1:] <= reach)
-    return ranks_of_runs(opens_run)
+    return doubled_ranks(opens_run) / 2
 
 
-def ranks_of_runs(opens_run: NDArray[np.bool_]) -> Floats:
-    """Mean ranks along the last axis, given where each run of tied values begins."""
+def doubled_ranks(opens_run: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """Twice the mean ranks along the last axis, given where each run of tied values begins."""
     n = opens_run.shape[-1]
-    if opens_run.all():
-        return np.broadcast_to(np.arange(1.0, n + 1), opens_run.shape)
-    starts = np.flatnonzero(opens_run)
-    lengths = np.diff(starts, append=opens_run.size)
-    in_all = np.repeat(starts + (lengths + 1) / 2, lengths).reshape(-1, n)
-    return (in_all - np.arange(0, opens_run.size, n)[:, None]).reshape(opens_run.shape)
+    steps = np.arange(n, dtype=np.int32)
+    closes_run = np.roll(opens_run, -1, axis=-1)
+    below = np.maximum.accumulate(opens_run * steps, axis=-1)
+    above = np.maximum.accumulate(closes_run[..., ::-1] * steps, axis=-1)[..., ::-1]
+    return below + (n + 1) - above

@@ -220,7 +220,7 @@ def test_skill_clips_the_ratios_of_zero_errors():
     errors = pd.DataFrame({"a": [0, 0, 0.1, 0.1], "b": [0, 0.2, 0.1, 0.1], "d": [0, 0.2, 0, 0.2]})
     result = board(errors, "skill", higher_is_better=False)
     assert result.means["a"] == approx(1 - stats.gmean([1, 0.01, 100, 0.5]))
-    assert "3 ratios" in notes(result)
+    assert "3 cells" in notes(result)
 
 
 @pytest.mark.parametrize(

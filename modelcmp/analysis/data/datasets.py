@@ -72,7 +72,7 @@ class DatasetTable(Data):
         return f"the {self.metric} over datasets"
 
     def notes(self) -> Iterator[str]:
-        yield "The datasets are taken as independent draws: the result is about others like them."
+        yield "The datasets are treated as a random sample, so the result is about similar ones."
 
     def profile(self, higher_is_better: bool) -> Profile:
         """In the direction of the scores, which need not be that of the summary."""
@@ -98,7 +98,7 @@ class DatasetTable(Data):
         if len(metrics := self.selection.directions) > 1:
             raise InputError(
                 f"{what} needs one metric, and the datasets have {listed(metrics)}. Choose one "
-                "with `metric=`. Win rate and skill can be taken over unlike metrics."
+                "with `metric=`. Win rate and skill can combine different metrics."
             )
 
 
@@ -230,8 +230,8 @@ class Skills(DatasetTable):
         if beyond.any():
             names = listed(sorted(self.table.index[beyond.any(axis=1)]), 4)
             yield (
-                f"Clipped to 0.01–100, an error being zero or extreme: "
-                f"{counted(int(beyond.sum()), 'ratio')}, on {names}. Each still weighs heavily."
+                f"Error ratios were clipped to 0.01–100 in {counted(int(beyond.sum()), 'cell')}, "
+                f"on {names}. They still have a large influence on the result."
             )
         yield from super().notes()
 
@@ -286,7 +286,7 @@ class Averages(DatasetTable):
         return Note(
             f"The datasets' scales differ widely: scores are about {sizes.max():,.5g} on "
             f"{sizes.idxmax()!r} and {sizes.min():,.3g} on {sizes.idxmin()!r}, so a few datasets "
-            f"decide the {self.metric}.",
+            f"dominate the {self.metric}.",
             'Normalize the scores, or use `statistic="win_rate"` with `over="datasets"`.',
         )
 

@@ -22,7 +22,7 @@ from modelcmp.stats.aggregates.centres import Centres, medians, trimmed_means
 from modelcmp.stats.ranks.signed_rank import beat_head_to_head
 from modelcmp.stats.student import is_skewed
 from modelcmp.stats.ties import Floats
-from modelcmp.wording import counted, listed
+from modelcmp.wording import listed
 
 
 def _win_rates(data: WinRates, options: TestOptions) -> Evidence:
@@ -90,7 +90,7 @@ def _skills(data: Skills, options: TestOptions, *, corrects_skew: bool) -> Evide
 
 def _skewed_means(data: Averages, options: TestOptions) -> Evidence:
     if data.unlike_scales:
-        raise NoTestError("A mean that a few datasets decide has no valid test.")
+        raise NoTestError("A mean that is dominated by a few datasets has no valid test.")
     table = data.table.to_numpy()
     skewed = _skewed_columns(table)
     found = _from_centres(replace(trimmed_means(table, 0), skewed=skewed), data, options)
@@ -117,7 +117,7 @@ def _medians(data: Averages, options: TestOptions) -> Evidence:
     order = np.lexsort(data.table.sort_index(axis=1).to_numpy().T)
     rng = np.random.default_rng(options.random_state)
     centres = medians(data.table.to_numpy()[order], options.n_resamples, rng)
-    title = f"paired t-test (errors from {counted(options.n_resamples, 'bootstrap resample')})"
+    title = f"paired t-test (standard errors from {options.n_resamples:,} bootstrap resamples)"
     return _from_centres(centres, data, options, title)
 
 
@@ -147,7 +147,7 @@ def _resampled_runs(data: RunAverages, options: TestOptions) -> Evidence:
     return Evidence(
         outcomes=each_pair(lambda a, b: test(estimates[a], estimates[b]), pairs),
         interval_of=lambda model, level: estimates[model].interval(level),
-        title=f"Welch t-test (errors from {counted(options.n_resamples, 'bootstrap resample')})",
+        title=f"Welch t-test (standard errors from {options.n_resamples:,} bootstrap resamples)",
         columns={"probability_of_improvement": beats[pair_positions(data.models, options.control)]},
     )
 
@@ -165,14 +165,14 @@ TESTS = (
     ),
     PairTest(
         name="skew-t",
-        title="paired t-test on the logarithms of the error ratios",
+        title="paired t-test on log error ratios",
         run=partial(_skills, corrects_skew=True),
         default_for=("skill over datasets",),
         own_steps=_SKEW_STEPS,
     ),
     PairTest(
         name="paired-t",
-        title="paired t-test on the logarithms of the error ratios",
+        title="paired t-test on log error ratios",
         run=partial(_skills, corrects_skew=False),
         also_for=("skill over datasets",),
     ),
@@ -198,18 +198,18 @@ TESTS = (
     ),
     PairTest(
         name="median-t",
-        title="paired t-test with bootstrap errors",
+        title="paired t-test with bootstrap standard errors",
         run=_medians,
         default_for=("median over datasets",),
         references=("Efron and Tibshirani 1993",),
     ),
     PairTest(
         name="bootstrap",
-        title="Welch t-test with bootstrap errors",
+        title="Welch t-test with bootstrap standard errors",
         run=_resampled_runs,
         default_for=("resampled runs",),
         references=("Agarwal et al. 2021", "Welch 1947"),
         own_steps="Each resample drew one run fewer than a dataset has. That, and the t-test on "
-        "the bootstrap's errors, are modelcmp's own steps.",
+        "the bootstrap standard errors, are modelcmp's own steps.",
     ),
 )

@@ -24,7 +24,7 @@ from modelcmp.stats.ranks.posthoc import (
     rank_standard_error,
     rank_z_pvalues,
 )
-from modelcmp.stats.ranks.signed_rank import PairTests, pair_effects, sign_pvalues, wilcoxon_pairs
+from modelcmp.stats.ranks.signed_rank import pair_effects, sign_pvalues, wilcoxon_pairs
 from modelcmp.stats.ties import Floats, differences, rank_rows
 
 Positions = NDArray[np.intp]
@@ -55,7 +55,8 @@ class OmnibusTest(RankTest):
 class PosthocTest(RankTest):
     """A test of pairs, given the positions of their first and of their second models."""
 
-    run: Callable[[Floats, Positions, Positions], PairTests]
+    # It returns each pair's p-value, and a number that is positive if the first model is ahead.
+    run: Callable[[Floats, Positions, Positions], tuple[Floats, Floats]]
     # Whether its p-values allow for all pairs already.
     corrects_itself: bool = False
     # Whether it compares mean ranks, and so only counts once the omnibus test has rejected.
@@ -73,27 +74,33 @@ def mean_ranks(table: Floats) -> Floats:
 
 def _z(table: Floats, first: Positions, second: Positions) -> Floats:
     ranks = mean_ranks(table)
-    return np.abs(ranks[first] - ranks[second]) / rank_standard_error(len(ranks), len(table))
+    return (ranks[second] - ranks[first]) / rank_standard_error(len(ranks), len(table))
 
 
-def _nemenyi(table: Floats, first: Positions, second: Positions) -> PairTests:
-    pvalues = nemenyi_pvalues(_z(table, first, second), table.shape[1])
-    return PairTests(pvalues, *pair_effects(table, first, second))
+def _nemenyi(table: Floats, first: Positions, second: Positions) -> tuple[Floats, Floats]:
+    z = _z(table, first, second)
+    return nemenyi_pvalues(z, table.shape[1]), z
 
 
 def _nemenyi_gap(table: Floats, alpha: float) -> float:
     return critical_difference(table.shape[1], len(table), alpha=alpha)
 
 
-def _rank_z(table: Floats, first: Positions, second: Positions) -> PairTests:
-    return PairTests(rank_z_pvalues(_z(table, first, second)), *pair_effects(table, first, second))
+def _rank_z(table: Floats, first: Positions, second: Positions) -> tuple[Floats, Floats]:
+    z = _z(table, first, second)
+    return rank_z_pvalues(z), z
 
 
-def _signs(table: Floats, first: Positions, second: Positions) -> PairTests:
+def _wilcoxon(table: Floats, first: Positions, second: Positions) -> tuple[Floats, Floats]:
+    found = wilcoxon_pairs(table, first, second)
+    return found.pvalue, found.effect_size
+
+
+def _signs(table: Floats, first: Positions, second: Positions) -> tuple[Floats, Floats]:
     if table.shape[1] > 2:
         raise InputError('`posthoc="sign"` is for two models. Use `posthoc="wilcoxon"`.')
     effects = pair_effects(table, first, second)
-    return PairTests(sign_pvalues(effects.wins, effects.losses), *effects)
+    return sign_pvalues(effects.wins, effects.losses), _z(table, first, second)
 
 
 def _sign_gap(table: Floats, alpha: float) -> float:
@@ -152,7 +159,7 @@ RANK_Z = PosthocTest(name="rank-z", title="Rank-z test", run=_rank_z, references
 WILCOXON = PosthocTest(
     name="wilcoxon",
     title="Wilcoxon signed-rank test",
-    run=wilcoxon_pairs,
+    run=_wilcoxon,
     on_mean_ranks=False,
     uses_sizes=True,
     takes_gaps=True,
@@ -199,21 +206,18 @@ class Procedure:
         return self.omnibus.run(table, tie_correction=self.tie_correction)
 
     def test_pairs(self, table: pd.DataFrame, omnibus: OmnibusResult) -> pd.DataFrame:
-        """The table that `Ranking.pairs` documents."""
+        """The columns of `Ranking.pairs` that the verdict rests on, and `first_is_ahead`."""
         models = table.columns
         first, second = pair_positions(models, self.control)
-        found = self.posthoc.run(table.to_numpy(), first, second)
-        adjusted = self.correction.adjust(found.pvalue) if self.correction else found.pvalue
+        pvalues, leads = self.posthoc.run(table.to_numpy(), first, second)
+        adjusted = self.correction.adjust(pvalues) if self.correction else pvalues
         admitted = not self.posthoc.on_mean_ranks or omnibus.pvalue < self.alpha
         return pd.DataFrame(
             {
                 "first": models[first],
                 "second": models[second],
-                "wins": found.wins,
-                "ties": found.ties,
-                "losses": found.losses,
-                "effect_size": found.effect_size,
-                "pvalue": found.pvalue,
+                "first_is_ahead": leads > 0,
+                "pvalue": pvalues,
                 "adjusted_pvalue": adjusted,
                 "significant": (adjusted < self.alpha) & admitted,
             }

@@ -18,9 +18,9 @@ from modelcmp.stats.ties import (
     Floats,
     Gaps,
     denoised,
+    doubled_ranks,
     gap_noise,
     rank_sorted,
-    ranks_of_runs,
     tolerance,
 )
 
@@ -75,8 +75,7 @@ class WilcoxonResult(EstimateResult):
 class SignedRanks:
     """The ranks of each row's differences by size; a zero or missing difference has rank 0."""
 
-    # Only p-values need the ranks themselves.
-    find_ranks: Callable[[], Floats]
+    ranks: Floats
     w_plus: Floats
     w_minus: Floats
     wins: NDArray[np.intp]
@@ -97,12 +96,12 @@ class SignedRanks:
             rank_sums, sides = self.w_plus if alternative == "less" else self.w_minus, 1
         sizes = self.wins + self.losses
         tails = np.where(self.ties > 0, 1.0, np.nan)
-        large, ranks = sizes > exact_up_to, self.find_ranks()
-        if large.all():
-            return np.minimum(sides * _normal_cdf(rank_sums, ranks), 1.0)
-        for rows, cdf in ((large, _normal_cdf), (~large & (sizes > 0), _exact_cdf)):
-            if rows.any():
-                tails[rows] = cdf(rank_sums[rows], ranks[rows])
+        large = sizes > exact_up_to
+        centred = rank_sums - (self.w_plus + self.w_minus) / 2
+        deviations = np.sqrt(np.einsum("ij,ij->i", self.ranks, self.ranks)) / 2
+        tails[large] = special.ndtr(centred[large] / deviations[large])
+        if (small := ~large & (sizes > 0)).any():
+            tails[small] = _exact_cdf(rank_sums[small], self.ranks[small])
         return np.minimum(sides * tails, 1.0)
 
 
@@ -328,7 +327,7 @@ def _signed_ranks(gaps: Floats, noise: Floats) -> SignedRanks:
     wins = np.count_nonzero(won, axis=1)
     w_plus = np.einsum("ij,ij->i", ranks, won.take(order))
     losses = np.count_nonzero(counted, axis=1) - wins
-    return SignedRanks(lambda: ranks, w_plus, ranks.sum(axis=1) - w_plus, wins, ties, losses)
+    return SignedRanks(ranks, w_plus, ranks.sum(axis=1) - w_plus, wins, ties, losses)
 
 
 def _untied_signed_ranks(gaps: Floats, noise: float) -> SignedRanks | None:
@@ -342,26 +341,22 @@ def _untied_signed_ranks(gaps: Floats, noise: float) -> SignedRanks | None:
     ranks = np.arange(1.0, n + 1)
     w_plus, wins = won @ ranks, won.sum(axis=1).astype(np.intp)
     every_row = np.broadcast_to(ranks, gaps.shape)
-    return SignedRanks(lambda: every_row, w_plus, ranks.sum() - w_plus, wins, 0 * wins, n - wins)
+    return SignedRanks(every_row, w_plus, ranks.sum() - w_plus, wins, 0 * wins, n - wins)
 
 
 def _whole_signed_ranks(gaps: NDArray[np.int32]) -> SignedRanks:
     """`_signed_ranks` of whole numbers, whose ties are exact, in a fraction of the time."""
-    n = gaps.shape[1]
-    keys = np.abs(gaps) << 1 | (gaps > 0)
-    # Among equal sizes, one order puts the wins last and the other first. Their mean is the tie.
-    last, first = np.sort(keys, axis=1), np.sort(keys ^ 1, axis=1)
-    won = (last & 1) + 1 - (first & 1)
-    wins, ties = won.sum(axis=1) // 2, np.count_nonzero(gaps == 0, axis=1)
-    w_plus = won @ np.arange(1.0, n + 1) / 2 - wins * ties
-    total = (n - ties) * (n - ties + 1) / 2
-
-    def find_ranks() -> Floats:
-        sizes = last >> 1
-        opens_run = np.diff(sizes, prepend=np.int32(-1)) > 0
-        return (ranks_of_runs(opens_run) - ties[:, None]) * (sizes > 0)
-
-    return SignedRanks(find_ranks, w_plus, total - w_plus, wins, ties, n - ties - wins)
+    keys = np.sort(np.abs(gaps) << 1 | (gaps > 0), axis=1)
+    sizes, won = keys >> 1, keys & 1
+    ties = np.count_nonzero(sizes == 0, axis=1)
+    doubled = doubled_ranks(np.diff(sizes, prepend=np.int32(-1)) > 0)
+    # Zeros come first, so their own mean rank is at most their number.
+    doubled -= 2 * ties[:, None].astype(np.int32)
+    np.maximum(doubled, 0, out=doubled)
+    w_plus, wins = (doubled * won).sum(axis=1) / 2, won.sum(axis=1)
+    untied = gaps.shape[1] - ties
+    w_minus = untied * (untied + 1) / 2 - w_plus
+    return SignedRanks(doubled / 2, w_plus, w_minus, wins, ties, untied - wins)
 
 
 def _as_whole_numbers(scores: Floats) -> NDArray[np.int32] | None:
@@ -376,14 +371,11 @@ def _as_whole_numbers(scores: Floats) -> NDArray[np.int32] | None:
     return None
 
 
-def _normal_cdf(rank_sums: Floats, ranks: Floats) -> Floats:
-    """P(W ≤ rank sum) for each row of `ranks`, in which 0 stands for a dropped pair."""
-    deviation = np.sqrt(np.einsum("ij,ij->i", ranks, ranks)) / 2
-    return special.ndtr((rank_sums - ranks.sum(axis=1) / 2) / deviation)
-
-
 def _exact_cdf(rank_sums: Floats, ranks: Floats) -> Floats:
-    """As `_normal_cdf`, by counting sign patterns; rows with the same ties are counted once."""
+    """P(W ≤ rank sum) for each row of `ranks`, in which 0 stands for a dropped pair.
+
+    Sign patterns are counted, once for all rows with the same ties.
+    """
     # Mean ranks are halves, so doubling makes them whole.
     limits = (2 * rank_sums).astype(np.intp)
     doubled = np.sort((2 * ranks).astype(np.int16), axis=1)
