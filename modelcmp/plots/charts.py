@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from itertools import cycle
 from numbers import Real
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
@@ -15,7 +17,7 @@ from scipy import stats
 from modelcmp.plots import style
 from modelcmp.plots.canvas import Axes, Canvas, room
 from modelcmp.plots.intervals import limits
-from modelcmp.plots.style import BLUE, GREY, INK, LABEL_SIZE, LINE, SMALL_SIZE, VERMILION
+from modelcmp.plots.style import BLUE, GREY, INK, LABEL_SIZE, LINE, VERMILION
 from modelcmp.stats.ties import differences
 from modelcmp.wording import listed, probability_text
 
@@ -27,10 +29,7 @@ _PARTS_OF_LOSS = {
     "noise": (GREY, ".:"),
 }
 _FENCE = 3.0  # How many interquartile ranges beyond a quartile a score is far out (Tukey).
-_MOST_LABELS = 15
-_MOST_COVERED = 0.15  # The share of the plot that names may take.
-_CLEARANCE = 4  # Around a point, in points.
-_PROHIBITIVE = 1e4
+_MARKERS = "osD^vPX<>p*hdH8"  # One for each model that a trade-off plot names.
 _REGION_COLORS = ("#F0A868", "#DDDDDD", "#4D9CC9")
 _TRIANGLE_HEIGHT = 3**0.5 / 2
 _CORNERS = np.array([[0, 0], [0.5, _TRIANGLE_HEIGHT], [1, 0]])
@@ -173,11 +172,9 @@ def draw_profile(
     `samples` has each model's scores and their weights, best model first. NaN is left out.
     """
     ordered = [_ordered(*sample) for sample in samples.values()]
-    left, right, remark = _profile_limits(ordered)
-    ax, lines = canvas.axes(), []
-    for (scores, shares), look in zip(
-        ordered, style.series_styles([0] * len(ordered)), strict=True
-    ):
+    left, right = _profile_limits(ordered[: len(style.PALETTE)])
+    ax, lines, looks = canvas.axes(), [], style.series_styles([0] * len(ordered))
+    for (scores, shares), look in zip(ordered, looks, strict=True):
         x = np.unique(np.append(scores.clip(left, right), [left, right]))
         # Between one score and the next, the share at or below the first holds.
         y = np.append(0, shares.cumsum())[np.searchsorted(scores, x, side="right")]
@@ -185,6 +182,12 @@ def draw_profile(
         lines += ax.plot(x, y, drawstyle="steps-post", **look)
     ax.set(xlim=(left, right), ylim=(-0.02, 1.02), xlabel=xlabel, ylabel=ylabel)
     ax.locator_params(axis="x", nbins=5)
+    remark, pooled = "", np.concatenate([scores for scores, _ in ordered])
+    if beyond := np.sum((pooled < left) | (pooled > right)):
+        remark = (
+            f"The axis leaves out {beyond:,} of {pooled.size:,} scores, which still count in the "
+            f"shares; all lie between {pooled.min():.3g} and {pooled.max():.3g}."
+        )
     return canvas.finish(ax, legend=style.series_legend(lines, map(str, samples)), remark=remark)
 
 
@@ -196,33 +199,17 @@ def _ordered(scores: ArrayLike, weights: ArrayLike) -> Sample:
     return values[kept], shares[kept] / shares[kept].sum()
 
 
-def _fences(scores: np.ndarray, shares: np.ndarray) -> tuple[float, float]:
-    quartiles = np.quantile(scores, [0.25, 0.75], weights=shares, method="inverted_cdf")
-    lower, upper = quartiles.clip(-1e300, 1e300)
-    return lower - _FENCE * (upper - lower), upper + _FENCE * (upper - lower)
-
-
-def _profile_limits(samples: list[Sample]) -> tuple[float, float, str]:
-    """The ends of the axis, and a sentence if they leave scores out."""
-    scores, shares = (np.concatenate(part) for part in zip(*samples, strict=True))
-    is_finite = np.isfinite(scores)
-    if not is_finite.any():
-        return 0.0, 1.0, ""
-    finite = scores[is_finite]
-    # A score is far out only if it is so among all scores, and for each named model.
-    named = [each for each in samples[: len(style.PALETTE)] if each[0].size]
-    bounds = np.array([_fences(*sample) for sample in [(finite, shares[is_finite]), *named]])
-    inside = finite[(finite >= bounds.min()) & (finite <= bounds.max())]
-    if not 0 < 1.5 * np.ptp(inside) < np.ptp(finite):  # Nothing is gained by leaving some out.
-        inside = finite
-    padding = 0.03 * (np.ptp(inside) or abs(inside[0]) or 1.0)
-    left, right = inside.min() - padding, inside.max() + padding
-    beyond = ((scores < left) | (scores > right)).sum()
-    remark = (
-        f"The axis leaves out {beyond:,} of {scores.size:,} scores, which still count in the "
-        f"shares; all lie between {scores.min():.3g} and {scores.max():.3g}."
-    )
-    return left, right, remark if beyond else ""
+def _profile_limits(samples: list[Sample]) -> tuple[float, float]:
+    """The ends of an axis that shows each model's scores, up to its own far outliers."""
+    shown = []
+    for scores, shares in samples:
+        is_finite = np.isfinite(scores)
+        if is_finite.any():
+            scores, shares = scores[is_finite], shares[is_finite]
+            lower, upper = np.quantile(scores, [0.25, 0.75], weights=shares, method="inverted_cdf")
+            reach = _FENCE * (upper - lower) or math.inf
+            shown += list(scores[(lower - reach <= scores) & (scores <= upper + reach)])
+    return limits(np.array(shown))
 
 
 def draw_tradeoff(
@@ -230,45 +217,30 @@ def draw_tradeoff(
 ) -> Axes:
     """Draw score against time, and join the Pareto front: the models that none beats on both.
 
-    The front is that of the estimates. Time is on a log scale if it spans a factor of 30. As many
-    models are named as stay readable: those on the front first, then the best of the others.
+    The front is that of the estimates. Time is on a log scale if it spans a factor of 30. Up to
+    15 models are named: those on the front first, then the best of the others.
 
     `frame` has the columns `time`, `estimate`, `low` and `high`, and is indexed by model. An
     infinite end of an interval reaches the edge. An interval with a NaN end is left out.
     """
-    sign = 1 if higher_is_better else -1
     is_known = np.isfinite(frame[["time", "estimate"]].to_numpy(float)).all(axis=1)
     unknown = frame.index[~is_known]
     frame = frame[is_known].sort_values("estimate", ascending=not higher_is_better, kind="stable")
     time, score, low, high = frame[["time", "estimate", "low", "high"]].to_numpy(float).T
-    on_front = pareto_front(time, sign * score)
+    on_front = pareto_front(time, score if higher_is_better else -score)
 
     ax = canvas.axes(400)
-    labels = _labels(frame.index, on_front, room(ax)[0])
-    remark = f"Left out for lack of a time or a score: {listed(unknown)}." if len(unknown) else ""
-    if canvas.caption and len(labels) < len(frame):
-        remark += f" Of {len(frame):,} models, {len(labels)} are named: the front, then the best."
     if time.any() and time.max() >= 30 * time[time > 0].min():
         _use_log_scale(ax, time)
     else:
         ax.locator_params(axis="x", nbins=5)
-    ax.margins(0.1)
-    ax.update_datalim(np.column_stack([np.tile(time, 3), np.concatenate([score, low, high])]))
-    ax.autoscale_view()
-    ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim(), xlabel=xlabel, ylabel=ylabel)
-
-    low, high = low.clip(*ax.get_ylim()), high.clip(*ax.get_ylim())
-    ax.vlines(time, low, high, colors=[BLUE if on else "#C8C8C8" for on in on_front], linewidth=0.7)
-    steps = np.column_stack([time, score])[on_front][::-1]
-    ax.plot(*steps.T, drawstyle="steps-post", color=style.LIGHT_BLUE, linewidth=2.5, zorder=1)
-    key = {"Pareto front": ax.plot(*steps.T, "o", color=BLUE, ms=4.5, zorder=3)[0]}
-    if not on_front.all():
-        others = ax.plot(time[~on_front], score[~on_front], "o", color=GREY, mfc="white", ms=3.5)
-        key["another model is as good and as fast"] = others[0]
-    canvas.finish(ax, key=key, remark=remark)
-    _place(ax, labels, on_front, [np.column_stack([time, y]) for y in (score, low, high)])
-    style.keep_as_text(ax)
-    return ax
+    ax.set(ylim=limits(np.concatenate([score, low, high])), xlabel=xlabel, ylabel=ylabel)
+    ax.vlines(time, low.clip(*ax.get_ylim()), high.clip(*ax.get_ylim()), color="#C8C8C8", lw=0.7)
+    legend = _draw_models(ax, frame.iloc[np.argsort(~on_front, kind="stable")])
+    (front,) = ax.plot(time[on_front][::-1], score[on_front][::-1], drawstyle="steps-post")
+    front.set(color=style.LIGHT_BLUE, linewidth=2.5, marker="o", markersize=10, zorder=1)
+    remark = f"Left out for lack of a time or a score: {listed(unknown)}." if len(unknown) else ""
+    return canvas.finish(ax, legend={"Pareto front": front, **legend}, remark=remark)
 
 
 def pareto_front(time: np.ndarray, merit: np.ndarray) -> np.ndarray:
@@ -277,47 +249,15 @@ def pareto_front(time: np.ndarray, merit: np.ndarray) -> np.ndarray:
     return (matches & ~matches.T).sum(axis=0) == 0
 
 
-def _labels(names: pd.Index, on_front: np.ndarray, width: float) -> dict[int, str]:
-    """The names that there is room for, by position."""
-    labels, free = {}, _MOST_COVERED * 0.7 * width**2
-    for index in np.argsort(~on_front, kind="stable")[:_MOST_LABELS].tolist():
-        label = style.wrap(names[index], 0.45 * width, SMALL_SIZE)
-        if (free := free - math.prod(_box(label))) > 0:
-            labels[index] = label
-    return labels
-
-
-def _box(label: str) -> tuple[float, float]:
-    return style.widest([label], SMALL_SIZE) + 3, LINE * SMALL_SIZE * style.most_lines([label]) + 1
-
-
-def _place(ax: Axes, labels: dict[int, str], on_front: np.ndarray, ends: list[np.ndarray]) -> None:
-    """Put each label in the nearest free place. `ends` has the points, then their bounds."""
-    extent = np.array(room(ax))
-    places, lows, highs = ((ax.transData - ax.transAxes).transform(xy) * extent for xy in ends)
-    # The boxes that a label should not cover, and what that costs, in points of distance.
-    lower, upper = np.vstack([places - _CLEARANCE, lows]), np.vstack([places + _CLEARANCE, highs])
-    prices = np.repeat([_PROHIBITIVE, 6.0], len(places))
-    grid = np.mgrid[: extent[0] : 3, : extent[1] : 3].reshape(2, -1).T
-    for index, label in labels.items():
-        half, place = np.divide(_box(label), 2), places[index]
-        centres = np.minimum(np.maximum(grid, half), extent - half)
-        covers = ((centres + half)[:, None] > lower) & ((centres - half)[:, None] < upper)
-        distances = np.hypot(*(abs(centres - place) - half).clip(0).T)
-        # Level with the point, if all else is equal.
-        costs = covers.all(axis=2) @ prices + distances + 0.2 * abs(centres[:, 1] - place[1])
-        # A leader that ran through an earlier label would seem to be that label's.
-        halfway, earlier = ((centres + place) / 2)[:, None], slice(2 * len(places), None)
-        costs += 30 * ((halfway > lower[earlier]) & (halfway < upper[earlier])).all(axis=2).sum(1)
-        centre = centres[costs.argmin()]
-        lower, upper = np.vstack([lower, centre - half]), np.vstack([upper, centre + half])
-        prices = np.append(prices, _PROHIBITIVE)
-        gaps = np.hypot(*(abs(places - centre) - half).clip(0).T)
-        is_unclear = gaps[index] > 2 * _CLEARANCE or (gaps < gaps[index] + _CLEARANCE).sum() > 1
-        leader = {"arrowstyle": "-", "lw": 0.4, "shrinkA": 0, "shrinkB": 0} if is_unclear else None
-        text = ax.annotate(label, ends[0][index], centre - place, "data", "offset points", leader)
-        text.set(size=SMALL_SIZE, color=INK if on_front[index] else GREY, in_layout=False)
-        text.set(ha="center", va="center", bbox={"pad": 0, "visible": False})
+def _draw_models(ax: Axes, frame: pd.DataFrame) -> dict[str, Artist]:
+    """A marker for each of the first models, and grey dots for the rest. Returns the legend."""
+    legend: dict[str, Artist] = {}
+    for model, marker, color in zip(frame.itertuples(), _MARKERS, cycle(style.PALETTE)):
+        (legend[model.Index],) = ax.plot(model.time, model.estimate, marker, color=color, ms=5)
+    if len(rest := frame.iloc[len(_MARKERS) :]):
+        (dots,) = ax.plot(rest["time"], rest["estimate"], ".", color=GREY, ms=3, zorder=1.9)
+        legend[f"{len(rest):,} more, of {len(frame):,} models"] = dots
+    return legend
 
 
 def draw_posterior(
@@ -362,16 +302,8 @@ def draw_simplex(draws: np.ndarray, outcomes: Outcomes, canvas: Canvas) -> Axes:
     ax.spines[:].set_visible(False)
     x, y = (np.asarray(draws) @ _CORNERS).T
     shades = LinearSegmentedColormap.from_list("shades", ["#BFDCEC", BLUE, "#002A42"])
-    ax.hexbin(
-        x,
-        y,
-        gridsize=(60, 30),
-        extent=(0, 1, 0, _TRIANGLE_HEIGHT),
-        mincnt=1,
-        cmap=shades,
-        vmin=0,
-        lw=0,
-    )
+    extent = (0, 1, 0, _TRIANGLE_HEIGHT)
+    ax.hexbin(x, y, gridsize=(60, 30), extent=extent, mincnt=1, cmap=shades, vmin=0, lw=0)
     ax.fill(*_CORNERS.T, fill=False, edgecolor=INK, linewidth=1)
     # Each outcome is the likeliest in the part of the triangle that is nearest to its corner.
     for middle in (_CORNERS + np.roll(_CORNERS, 1, axis=0)) / 2:

@@ -1,5 +1,6 @@
 """One contract for every plot: nothing is clipped, nothing overlaps, and names stay text."""
 
+import re
 from itertools import combinations
 
 import matplotlib
@@ -187,7 +188,7 @@ def test_a_diagram_in_small_axes_gives_up_its_caption_and_not_its_type(assert_le
 @pytest.mark.parametrize("draw", [cd, matrix, tradeoff])
 def test_hundreds_of_models_give_a_readable_size_and_a_remark(draw, assert_legible):
     ax = draw([f"model {number}" for number in range(300)])
-    assert "300" in " ".join(text for text in assert_legible(ax) if "Nemenyi" in text)
+    assert re.search(r"of\s300\smodels", " ".join(assert_legible(ax)))
     assert ax.figure.get_size_inches().max() < 17
 
 

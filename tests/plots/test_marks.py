@@ -172,7 +172,7 @@ def tradeoff(time, score, higher=True):
 def test_the_pareto_front(higher, front):
     ax = tradeoff([1, 1, 2, 2, 4, 3], [5, 4, 7, 7, 7, 1], higher)
     assert marked(ax, "Pareto front") == front
-    assert {text.get_text(): tuple(text.xy) for text in ax.texts}["f"] == (3, 1)
+    assert marked(ax, "f") == [[3, 1]]
 
 
 @pytest.mark.parametrize(
