@@ -21,6 +21,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.stats.distributions import rv_frozen
 
+from modelcmp.metrics.catalogue import as_fingerprinted
 from modelcmp.metrics.formula import formula_of
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.scoring import is_named
@@ -70,7 +71,7 @@ def holds_own_code(fingerprint: str | None) -> bool:
 def describe_metric(metric: Metric) -> MetricInfo:
     if is_named(metric):
         return MetricInfo(metric.higher_is_better, BY_NAME)
-    function = formula_of(metric) or metric.function
+    function = as_fingerprinted(formula_of(metric)) or metric.function
     digest = fingerprint((function, metric.response, metric.higher_is_better))
     if digest is not None and not holds_own_code(digest):
         digest = _LIBRARY_METRIC + digest

@@ -12,7 +12,7 @@ from modelcmp.metrics.confusion import (
     OfNegativeClass,
     PerRow,
 )
-from modelcmp.metrics.costs import expected_cost, expected_cost_slopes
+from modelcmp.metrics.costs import expected_cost
 from modelcmp.metrics.formula import (
     BINARY,
     CLASSIFICATION,
@@ -23,7 +23,7 @@ from modelcmp.metrics.formula import (
     MeanFormula,
     RowScores,
 )
-from modelcmp.metrics.ranking import RankFormula
+from modelcmp.metrics.ranking import AveragedAuc, RankFormula
 
 _NOT_NEGATIVE = (0.0, math.inf)
 _AVERAGES = ("macro", "micro", "weighted", "samples")
@@ -77,39 +77,24 @@ FORMULAS: dict[str, Formula] = {
     "log_loss": _loss(losses.log_losses, SINGLE_LABEL, "predict_proba", _NOT_NEGATIVE),
     "brier": _loss(losses.brier_scores, SINGLE_LABEL, "predict_proba", (0.0, 2.0)),
     "ece": CalibrationError(kinds=BINARY, response="predict_proba", higher_is_better=False),
-    "roc_auc": RankFormula(
-        of_levels=ranking.auc, slopes=ranking.auc_slopes, kinds=(*BINARY, *MULTILABEL)
-    ),
+    "roc_auc": RankFormula(of_levels=ranking.auc, kinds=(*BINARY, *MULTILABEL)),
     "roc_auc_ovr": RankFormula(
-        of_levels=ranking.auc,
-        slopes=ranking.auc_slopes,
-        kinds=CLASSIFICATION,
-        response="predict_proba",
+        of_levels=ranking.auc, kinds=CLASSIFICATION, response="predict_proba"
     ),
+    "roc_auc_ovr_weighted": AveragedAuc(by_pairs=False, by_size=True, kinds=CLASSIFICATION),
+    "roc_auc_ovo": AveragedAuc(by_pairs=True, by_size=False, kinds=CLASSIFICATION),
+    "roc_auc_ovo_weighted": AveragedAuc(by_pairs=True, by_size=True, kinds=CLASSIFICATION),
     "one_minus_auc": RankFormula(
-        of_levels=ranking.one_minus_auc,
-        slopes=ranking.one_minus_auc_slopes,
-        kinds=(*BINARY, *MULTILABEL),
-        higher_is_better=False,
+        of_levels=ranking.one_minus_auc, kinds=(*BINARY, *MULTILABEL), higher_is_better=False
     ),
     "average_precision": RankFormula(
-        of_levels=ranking.average_precision,
-        slopes=ranking.average_precision_slopes,
-        kinds=CLASSIFICATION,
-        uses_positive_class=True,
+        of_levels=ranking.average_precision, kinds=CLASSIFICATION, uses_positive_class=True
     ),
     "break_even_point": RankFormula(
-        of_levels=ranking.break_even,
-        slopes=ranking.break_even_slopes,
-        kinds=BINARY,
-        uses_scored_class=True,
+        of_levels=ranking.break_even, kinds=BINARY, uses_scored_class=True
     ),
     "expected_cost": RankFormula(
-        of_levels=expected_cost,
-        slopes=expected_cost_slopes,
-        kinds=BINARY,
-        bounds=(0.0, 0.25),
-        higher_is_better=False,
+        of_levels=expected_cost, kinds=BINARY, bounds=(0.0, 0.25), higher_is_better=False
     ),
     "mse": _loss(losses.squared_errors, NUMERIC, bounds=_NOT_NEGATIVE),
     "mae": _loss(losses.absolute_errors, NUMERIC, bounds=_NOT_NEGATIVE),
@@ -149,6 +134,13 @@ def find_formula(name: str) -> Formula | None:
         share = "f" if match["beta"] else match["share"]
         return _averaged(Averaged(share, match["average"] or "binary", float(match["beta"] or 1)))
     return FORMULAS.get(name) or scorers.named_formula(name)
+
+
+def as_fingerprinted(formula: Formula | None) -> Formula | None:
+    """Saved runs know the averaged AUCs as scikit-learn's scorers, which give the same values."""
+    if not isinstance(formula, AveragedAuc):
+        return formula
+    return scorers.named_formula(next(name for name in FORMULAS if FORMULAS[name] == formula))
 
 
 def _averaged(share: Averaged) -> Formula:

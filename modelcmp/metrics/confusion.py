@@ -17,7 +17,7 @@ from modelcmp.metrics.formula import (
     check_same_shape,
     ratio,
     ratio_or_nan,
-    slopes,
+    slopes_by_whole_rows,
 )
 from modelcmp.metrics.target import Target
 from modelcmp.wording import listed
@@ -105,10 +105,8 @@ class CountFormula(Formula):
         if self.per_row is not None:
             return super().gradient(target, y_true, output, weights)
         outcomes = _outcomes(target, y_true, output)
-        sums = outcomes @ weights
-        # A whole row is taken away, as in the jackknife: in a small class the derivative is less.
-        steps = np.where(sums > 0, -np.minimum(sums, 1), 1)
-        return outcomes.T @ slopes(partial(self._of_outcomes, target), sums, steps)
+        of_outcomes = partial(self._of_outcomes, target)
+        return outcomes.T @ slopes_by_whole_rows(of_outcomes, outcomes @ weights)
 
     def _of_outcomes(self, target: Target, sums: Array) -> Any:
         hits, misses, alarms = np.split(sums, 3)

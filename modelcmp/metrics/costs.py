@@ -11,7 +11,7 @@ from scipy.optimize import isotonic_regression
 
 from modelcmp.errors import InputError
 from modelcmp.metrics.formula import Array, paired_arrays, ratio
-from modelcmp.metrics.ranking import counts_of_scores
+from modelcmp.metrics.ranking import SLOPES, counts_of_scores
 from modelcmp.metrics.target import as_weights
 from modelcmp.wording import listed
 
@@ -162,6 +162,9 @@ def expected_cost_slopes(positives: Array, negatives: Array) -> tuple[Array, Arr
         (missed - np.average(missed, weights=positives)) / positives.sum(),
         (alarmed - np.average(alarmed, weights=negatives)) / negatives.sum(),
     )
+
+
+SLOPES[expected_cost] = expected_cost_slopes
 
 
 def _hull(positives: Array, negatives: Array) -> tuple[Array, Array, Array]:

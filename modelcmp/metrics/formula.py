@@ -29,7 +29,10 @@ NUMERIC = ("regression", "numeric classes")
 
 @dataclass(frozen=True, kw_only=True)
 class Formula(ABC):
-    """How to compute a metric, and the tasks (`kinds`) that it fits."""
+    """How to compute a metric, and the tasks (`kinds`) that it fits.
+
+    A formula's class and fields are the fingerprint of a renamed metric in users' saved runs.
+    """
 
     kinds: tuple[str, ...]
     higher_is_better: bool = True
@@ -152,6 +155,11 @@ def slopes(function: Callable[[Array], Array], sums: Array, steps: Array) -> Arr
         values = function(moved)
         changes.append(values[:-1] - values[-1])
     return np.concatenate(changes) / steps
+
+
+def slopes_by_whole_rows(function: Callable[[Array], Array], counts: Array) -> Array:
+    """As in the jackknife, a whole row is taken away: in a small class the derivative is less."""
+    return slopes(function, counts, np.where(counts > 0, -np.minimum(counts, 1), 1))
 
 
 def ratio(part: Any, whole: Any) -> Any:

@@ -1,7 +1,8 @@
 """Metrics of how well scores put one class above the other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,7 @@ def level_counts(positive: Array, scores: Array) -> tuple[Array, Array]:
 
 
 def _levels(scores: Array) -> tuple[Array, int]:
+    """Each row's place among the distinct scores, from the highest down, and their number."""
     distinct, level = np.unique(scores, return_inverse=True)
     return len(distinct) - 1 - level, len(distinct)
 
@@ -149,13 +151,20 @@ def break_even_slopes(positives: Array, negatives: Array) -> tuple[Array, Array]
     return of_positives / wanted, -at_threshold * taken / wanted
 
 
+# For each function of `level_counts`, its derivatives by the positives and by the negatives.
+SLOPES: dict[Any, Callable[[Array, Array], tuple[Array, Array]]] = {
+    auc: auc_slopes,
+    one_minus_auc: one_minus_auc_slopes,
+    average_precision: average_precision_slopes,
+    break_even: break_even_slopes,
+}
+
+
 @dataclass(frozen=True, kw_only=True)
 class RankFormula(Formula):
     """A function of `level_counts`; with a column per class or label, its mean over the columns."""
 
     of_levels: Callable[[Array, Array], Any]
-    # The derivatives of `of_levels` by the positives, and by the negatives, at each level.
-    slopes: Callable[[Array, Array], tuple[Array, Array]]
     response: str = "decision_function"
 
     def value(self, target: Target, y_true: Array, output: Array) -> float:
@@ -173,10 +182,10 @@ class RankFormula(Formula):
         )
 
     def gradient(self, target: Target, y_true: Array, output: Array, weights: Array) -> Array:
-        gradients = []
+        gradients, slopes = [], SLOPES[self.of_levels]
         for _, positive, scores in self._problems(target, y_true, output):
             tally = _tally(positive, scores)
-            gradients.append(tally.T @ np.concatenate(self.slopes(*np.split(tally @ weights, 2))))
+            gradients.append(tally.T @ np.concatenate(slopes(*np.split(tally @ weights, 2))))
         return np.mean(gradients, axis=0)
 
     def _problems(
@@ -195,6 +204,69 @@ class RankFormula(Formula):
         if truth.shape != output.shape:
             raise InputError(f"Scores need {truth.shape[1]} columns, one for each class or label.")
         return [(at, truth[:, at], output[:, at]) for at in range(truth.shape[1])]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AveragedAuc(RankFormula):
+    """The AUC of each class against the rest, or against each other class, averaged."""
+
+    of_levels: Callable[[Array, Array], Any] = auc
+    response: str = "predict_proba"
+    by_pairs: bool
+    # Whether an AUC counts by the rows of its class, or of its two classes.
+    by_size: bool
+
+    def value(self, target: Target, y_true: Array, output: Array) -> float:
+        value = float(self.weighted(target, y_true, output)(np.ones((len(y_true), 1)))[0])
+        if np.isnan(value):
+            super().value(target, y_true, output)  # raises with the cause
+        return value
+
+    def weighted(self, target: Target, y_true: Array, output: Array) -> Weighted:
+        terms = list(self._terms(target, y_true, output))
+
+        def score(weights: Array) -> Array:
+            counts = [np.split(tally @ weights[rows], 2) for rows, _, tally in terms]
+            areas = np.array([auc(*each) for each in counts])
+            if not self.by_size:
+                return areas.mean(axis=0)
+            sizes = np.array([counted @ weights[rows] for rows, counted, _ in terms])
+            if target.kind == "multilabel":  # As in scikit-learn, an absent label is left out.
+                areas[sizes == 0] = 0
+            return ratio_or_nan((areas * sizes).sum(axis=0), sizes.sum(axis=0))
+
+        return score
+
+    def gradient(self, target: Target, y_true: Array, output: Array, weights: Array) -> Array:
+        # The average is Σ size × area / Σ size, and a row changes both sums.
+        top, bottom = 0.0, 0.0
+        top_slopes, bottom_slopes = np.zeros((2, len(weights)))
+        for rows, counted, tally in self._terms(target, y_true, output):
+            size = counted @ weights[rows] if self.by_size else 1
+            if size == 0:
+                continue
+            counts = np.split(tally @ weights[rows], 2)
+            area = auc(*counts)
+            top, bottom = top + size * area, bottom + size
+            top_slopes[rows] += size * (tally.T @ np.concatenate(auc_slopes(*counts)))
+            if self.by_size:
+                top_slopes[rows] += counted * area
+                bottom_slopes[rows] += counted
+        return (top_slopes - bottom_slopes * top / bottom) / bottom
+
+    def _terms(
+        self, target: Target, y_true: Array, output: Array
+    ) -> Iterator[tuple[Array | slice, Array, sparse.csc_array]]:
+        """For each AUC: its rows, a 1 for those of them that make up its size, and its `_tally`."""
+        problems = self._problems(target, y_true, output)
+        if not (self.by_pairs and target.kind == "multiclass"):
+            for _, positive, scores in problems:
+                yield slice(None), positive.astype(float), _tally(positive, scores)
+            return
+        for (_, *first), (_, *second) in combinations(problems, 2):
+            rows = np.flatnonzero(first[0] | second[0])
+            for positive, scores in (first, second):
+                yield rows, np.ones(len(rows)), _tally(positive[rows], scores[rows])
 
 
 def _tally(positive: Array, scores: Array) -> sparse.csc_array:

@@ -12,6 +12,7 @@ from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
 from modelcmp.errors import InputError, UndefinedMetricError
 from modelcmp.metrics.formula import CLASSIFICATION, NUMERIC, SINGLE_LABEL, Array, Formula
+from modelcmp.metrics.gradients import GRADIENTS
 from modelcmp.metrics.responses import own_copy
 from modelcmp.metrics.target import Target
 from modelcmp.wording import listed
@@ -82,6 +83,14 @@ class ScorerFormula(Formula):
 
     def weighted_value(self, target: Target, y_true: Array, output: Array, weights: Array) -> float:
         return self.call(target, y_true, output, sample_weight=weights)
+
+    def gradient(
+        self, target: Target, y_true: Array, output: Array, weights: Array
+    ) -> Array | None:
+        known = GRADIENTS.get(getattr(self.function, "__name__", ""))
+        if known is None or not is_standard(self.function) or self.keywords.keys() - {"k"}:
+            return None
+        return known(target, y_true, output, weights, **self.keywords)
 
     def call(self, target: Target, y_true: Any, output: Array, **weights: Any) -> Any:
         """What the function returns. `y_true` may be a Series or a DataFrame."""

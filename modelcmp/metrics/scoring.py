@@ -137,10 +137,7 @@ def _obstacle_to_weights(function: Any) -> str | None:
         parts = scorers.parts_of(function.scorer)
         function, keywords = (parts.function, parts.keywords) if parts else (function.scorer, {})
     elif isinstance(function, BoundFormula) and isinstance(function.formula, scorers.ScorerFormula):
-        keywords = function.formula.keywords
-        if keywords.get("multi_class") == "ovo" and function.target.kind == "multiclass":
-            return "scikit-learn has no weighted one-against-one AUC"
-        function = function.formula.function
+        function, keywords = function.formula.function, function.formula.keywords
     if {**getattr(function, "keywords", {}), **keywords}.get("sample_weight") is not None:
         return "it has weights of its own"
     if not scorers.takes(function, "sample_weight"):

@@ -170,6 +170,8 @@ def test_weighted_scorer_names_equal_scikit_learn(task):
             sk.get_scorer(name)(model, X, y)
         except ValueError:
             continue
+        if "ovo" in name and task == "multiclass":
+            continue  # scikit-learn cannot weight it, so test_gradients.py repeats the rows
         try:
             expected = sk.get_scorer(name)(model, X, y, sample_weight=weights)
         except (TypeError, ValueError):
