@@ -9,9 +9,9 @@ from .analysis.compare import compare as compare
 from .analysis.compare_scores import compare_scores as compare_scores
 from .analysis.comparison import Comparison as Comparison
 from .analysis.gate import Gate as Gate
-from .analysis.items import compare_items as compare_items
+from .analysis.one_test_set import compare_items as compare_items
+from .analysis.one_test_set import compare_predictions as compare_predictions
 from .analysis.posterior import Posterior as Posterior
-from .analysis.predictions import compare_predictions as compare_predictions
 from .analysis.rank import rank as rank
 from .analysis.ranking import Ranking as Ranking
 from .analysis.report import report as report

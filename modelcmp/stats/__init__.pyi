@@ -4,8 +4,8 @@ from .bayesian import bayes_signed_rank as bayes_signed_rank
 from .corrections import adjust_pvalues as adjust_pvalues
 from .hierarchical import bayes_hierarchical as bayes_hierarchical
 from .one_test_set.auc import delong as delong
-from .one_test_set.discordance import cochran_q as cochran_q
-from .one_test_set.discordance import mcnemar as mcnemar
+from .one_test_set.mcnemar import cochran_q as cochran_q
+from .one_test_set.mcnemar import mcnemar as mcnemar
 from .one_test_set.planning import mcnemar_power as mcnemar_power
 from .one_test_set.planning import mcnemar_sample_size as mcnemar_sample_size
 from .one_test_set.proportions import binomial_ci as binomial_ci

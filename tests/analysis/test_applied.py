@@ -91,7 +91,7 @@ def test_weights_match_scikit_learn_and_their_scale_is_nothing(scoring, outputs,
 def test_a_few_heavy_rows_count_as_few():
     result = compare_predictions(Y, LABELS, sample_weight=np.where(np.arange(400) < 10, 100, 1))
     assert result._evidence.results[0].df == pytest.approx(1390**2 / 100_390 - 1)
-    assert "are worth 19 equal ones" in str(result)
+    assert "effective sample size is 19 of 400" in str(result)
 
 
 @pytest.mark.parametrize(

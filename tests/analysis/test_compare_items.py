@@ -119,6 +119,25 @@ def test_repeated_samples_are_averaged(scores):
     assert "3 samples, which were averaged" in str(result)
 
 
+def test_one_missing_item_leaves_items_with_fewer_samples_whole():
+    ids = IDS.repeat(np.arange(16) % 3 + 1)
+    scores = {name: own[ids] for name, own in series().items()}
+    scores["b"] = scores["b"].drop("q2")
+    dropped = compare(scores, missing="drop-items", test="paired-t")
+    assert dropped.pvalue == approx(stats.ttest_rel(np.delete(A, 2), np.delete(B, 2)).pvalue)
+    filled = compare(scores, missing="worst").means
+    assert filled["a"] == approx(A.mean())
+    assert filled["b"] == approx(np.r_[np.delete(B, 2), A.min()].mean())
+
+
+def test_runs_can_be_compared_with_a_control():
+    rng = np.random.default_rng(0)
+    runs = {name: list(rng.normal(size=(3, 40))) for name in "abc"}
+    pairs = compare(runs, runs=True, control="b").pairs.set_index("first")
+    del runs["c"]
+    assert pairs.loc["a", "pvalue"] == approx(compare(runs, runs=True).pvalue)
+
+
 @pytest.mark.parametrize(
     ("scores", "groups"),
     [
@@ -248,7 +267,7 @@ def test_a_corpus_metric_takes_weights_of_any_scale(edits):
         (series(), {"missing": "drop"}, "drop-items"),
         (series(), {"groups": "passage"}, "names a column"),
         (series(), {"groups": pd.Series(PASSAGES, IDS)[2:]}, "no value for 2 items"),
-        ({"a": series()["a"], "b": series()["b"][::-1]}, {"groups": PASSAGES}, "cannot follow"),
+        ({"a": series()["a"], "b": series()["b"][::-1]}, {"groups": PASSAGES}, "cannot be matched"),
         (long_frame(), {"sample_weight": np.arange(1, 33)}, "differs between the rows of item"),
         (series(), {"statistic": wer}, "as a DataFrame"),
         (COUNTS, {"statistic": "bleu"}, "must be a function"),

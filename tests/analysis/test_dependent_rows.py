@@ -149,7 +149,7 @@ def test_a_series_that_is_short_against_its_memory_gets_no_pvalue(metric, test):
 def test_an_id_that_recurs_names_the_groups():
     patients = pd.Index(np.arange(N) // 10, name="patient_id")
     stated = compare_predictions(Y, FORECASTS, scoring="mae", groups=patients.to_numpy())
-    assert indexed(patients).pvalue == stated.pvalue and "recur" in str(indexed(patients))
+    assert indexed(patients).pvalue == stated.pvalue and "30 groups" in str(indexed(patients))
 
 
 def test_diebold_mariano_one_step_ahead_is_the_paired_t():
@@ -167,7 +167,7 @@ def test_unequal_groups_have_fewer_degrees_of_freedom():
     result = compare_predictions(Y, FORECASTS, scoring="mae", groups=groups)
     df = N**2 / (sizes @ sizes) - 1
     assert result.pvalue == pytest.approx(2 * stats.t.sf(abs(result.statistic), df))
-    assert "10 groups are worth 3.3 equal ones" in str(result)
+    assert "effective sample size is 3.3 of 10 groups" in str(result)
 
 
 def test_the_cosine_t_takes_the_predictions_of_time_series_splits():

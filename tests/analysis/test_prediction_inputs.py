@@ -4,7 +4,7 @@ import pytest
 from scipy import sparse
 
 from modelcmp import compare_predictions
-from modelcmp.analysis.data.predictions import prepare_predictions
+from modelcmp.analysis.data.predictions import prediction_inputs
 from modelcmp.errors import InputError
 from modelcmp.metrics import Metric
 
@@ -12,7 +12,7 @@ TABLE = [[0.6, 0.3, 0.1], [0.2, 0.5, 0.3], [0.1, 0.1, 0.8]]
 
 
 def prepare(y, output, scoring=None):
-    return prepare_predictions(y, {"a": output, "b": output}, scoring=scoring)
+    return prediction_inputs(y, {"a": output, "b": output}, scoring=scoring)
 
 
 def output_as_used(y, output, scoring=None):
@@ -39,7 +39,7 @@ def output_as_used(y, output, scoring=None):
 )
 def test_the_task(y, output, scoring, kind, metric):
     given = prepare(y, output, scoring)
-    assert (given.target.kind, given.metrics[0].name) == (kind, metric)
+    assert (given.target.kind, *given.metrics) == (kind, metric)
 
 
 def test_two_named_columns_give_the_last_class_s():
@@ -130,4 +130,4 @@ def test_the_scores_of_the_first_class_alone_are_refused():
         with pytest.raises(InputError, match="named after class 'cat'"):
             prepare(["cat", "dog"], lone, "roc_auc")
     assert output_as_used(["cat", "dog"], table["dog"], "roc_auc").tolist() == [0.1, 0.8]
-    prepare_predictions(["cat", "dog"], table, scoring="roc_auc", pos_label="dog")
+    prediction_inputs(["cat", "dog"], table, scoring="roc_auc", pos_label="dog")

@@ -91,7 +91,7 @@ def test_an_id_that_recurs_names_the_groups(run):
     thrice = pd.concat([SERIES[:40].assign(case_id=range(40), fold=n) for n in range(3)])
     result = run(thrice)
     assert figures(result) == by_keywords(thrice, groups=thrice["case_id"].to_numpy())
-    assert "40 values are the groups" in " ".join(result["notes"])
+    assert "used as 40 groups" in " ".join(result["notes"])
     assert figures(run(thrice, "--drop case_id")) == by_keywords(thrice)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from modelcmp import stats
 from modelcmp.errors import ZeroVarianceError
-from modelcmp.stats.one_test_set.discordance import mcnemar_pairs
+from modelcmp.stats.one_test_set.mcnemar import mcnemar_pairs
 from modelcmp.stats.over_splits.t_tests import paired_t_pairs
 from modelcmp.stats.ranks.signed_rank import wilcoxon_pairs
 from modelcmp.stats.result import confidence_intervals

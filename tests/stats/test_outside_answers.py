@@ -14,7 +14,7 @@ import pytest
 from modelcmp import stats
 from modelcmp.errors import ModelcmpWarning
 from modelcmp.rows import Rows
-from modelcmp.stats.one_test_set.auc import auc_interval, placements
+from modelcmp.stats.one_test_set.auc import placements
 from modelcmp.stats.one_test_set.planning import sample_size_for
 from modelcmp.stats.one_test_set.resampling import by_weighting_rows, collapse, jackknife
 from modelcmp.stats.one_test_set.serial import lag_one_autocorrelation
@@ -235,7 +235,7 @@ def test_delong():
     check(result, 1.181554197055, 0.237382636688)
     assert (result.auc_a, result.auc_b, result.covariance) == close((6 / 7, 9 / 14, 0.006649659864))
     placed = placements(Y == 1, U)
-    assert auc_interval(placed.mean, placed.variance, 0.8) == close((0.7159227527, 0.9983629616))
+    assert placed.interval(0.8) == close((0.7159227527, 0.9983629616))
 
 
 def test_the_jackknife_of_weighted_groups():

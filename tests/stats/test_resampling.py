@@ -145,7 +145,8 @@ def test_a_weighted_row_is_drawn_as_one_row(levels):
     metric = by_weighting_rows(lambda y, scores, weights: scores @ weights / weights.sum())
     linearised = np.linalg.norm(w * (a - np.average(a, weights=w))) / w.sum()
     assert bootstrap(metric, cells).draws["a"].std() == pytest.approx(linearised, rel=0.05)
-    assert cells.effective_groups == pytest.approx(w.sum() ** 2 / (w @ w))
+    by_row = collapse(Rows(np.zeros(900), np.arange(900), w), {"a": a})
+    assert jackknife(metric, by_row).df + 1 == pytest.approx(w.sum() ** 2 / (w @ w))
 
 
 def test_weighted_permutations_equal_full_enumeration():

@@ -1,6 +1,6 @@
 """Whether the rows of a test set are independent, come in groups, or follow each other in time."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from modelcmp.analysis.data.one_test_set import TestSet
+from modelcmp.analysis.data.one_test_set import Inputs, TestSet
 from modelcmp.columns import as_times, is_item, is_person, is_task, is_time, time_order
 from modelcmp.errors import InputError, Note
 from modelcmp.metrics.formula import Array
@@ -23,12 +23,6 @@ from modelcmp.wording import counted
 _MOST_PAIRS_CHECKED = 5
 # Ids name series if each has this share of all dates. Patients come on days of their own.
 _SHARED_DATES = 0.25
-
-
-def shared_index(columns: Iterable[Any]) -> pd.Index | None:
-    """The index of the first pandas object, which the others have been checked to share."""
-    indexed = (each.index for each in columns if isinstance(each, pd.Series | pd.DataFrame))
-    return next(indexed, None)
 
 
 def row_labels(keyword: str, values: Any, n_rows: int, index: pd.Index | None) -> Array:
@@ -71,31 +65,28 @@ def subgroup_columns(by: Any) -> dict[str, Any]:
     return {f"by[{at}]" if at else "by": column for at, column in enumerate(columns)}
 
 
-def subgroup_labels(by: Any, n_rows: int, index: pd.Index | None) -> pd.Series:
+def subgroup_labels(given: Inputs) -> pd.Series | None:
     """Each row's subgroup. Several columns make one for each combination of their values."""
     parts = []
-    for keyword, column in subgroup_columns(by).items():
-        labels = pd.Series(row_labels(keyword, column, n_rows, index))
+    for keyword in (keyword for keyword in given.about if keyword.startswith("by")):
+        column = given.about[keyword]
+        labels = pd.Series(row_labels(keyword, column, len(given.y), given.index))
         dtype = getattr(column, "dtype", None)
         # A categorical column keeps the order of its categories.
         parts.append(labels.astype(dtype) if isinstance(dtype, pd.CategoricalDtype) else labels)
-    if len(parts) == 1:
-        return parts[0]
+    if len(parts) < 2:
+        return next(iter(parts), None)
     codes, combinations = pd.MultiIndex.from_arrays(parts).factorize(sort=True)
     names = [", ".join(map(str, values)) for values in combinations]
     return pd.Series(pd.Categorical.from_codes(codes, names))
 
 
 def describe_rows(
-    y: Array,
-    index: pd.Index | None,
-    *,
-    groups: Any,
-    sample_weight: Any,
-    subgroups: pd.Series | None,
-    ordered: bool | None,
+    given: Inputs, subgroups: pd.Series | None, ordered: bool | None
 ) -> tuple[Rows, list[Note]]:
     """The rows as they were stated or as their index shows them, and notes on what it showed."""
+    y, index = given.y, given.index
+    groups, weights = given.about.get("groups"), given.about.get("sample_weight")
     if ordered not in (True, False, None):
         raise InputError(f"`ordered=` must be True, False or None; got {ordered!r}.")
     if ordered and groups is not None:
@@ -103,25 +94,23 @@ def describe_rows(
             "`groups=` makes each group independent of the others, and `ordered=True` tests over "
             "time. Give only one."
         )
-    rows = Rows(y)
-    if sample_weight is not None:
-        weights = row_labels("sample_weight", sample_weight, len(y), index)
-        rows = replace(rows, weights=as_weights(weights, len(y)))
+    if weights is not None:
+        weights = as_weights(row_labels("sample_weight", weights, len(y), index), len(y))
     if groups is not None:
-        return replace(rows, groups=_sortable(row_labels("groups", groups, len(y), index))), []
+        return Rows(y, _sortable(row_labels("groups", groups, len(y), index)), weights), []
     times = time_level(index)
     ids = _recurring_ids(index, times, subgroups)
     is_over_time = times is not None and (ids is None or _share_dates(ids, times))
     if times is not None and (ordered or (ordered is None and is_over_time)):
-        return _over_time(rows, times, is_stated=bool(ordered))
+        notes = [] if ordered and times.is_unique else [_note_on_dates(times)]
+        return in_time_order(Rows(y, None, weights), times), notes
     if ordered or ids is None:
-        return replace(rows, ordered=bool(ordered)), []
-    place = "a level of the index" if ids.name is None else repr(ids.name)
-    note = Note(
-        f"The values of {place} recur, so its {counted(ids.nunique(), 'value')} are the groups.",
-        "`groups=` overrides that.",
-    )
-    return replace(rows, groups=_sortable(ids.to_numpy())), [note]
+        return Rows(y, None, weights, bool(ordered)), []
+    place = "A level of the index" if ids.name is None else repr(ids.name)
+    statement = f"{place} has repeated values, which are used as {counted(ids.nunique(), 'group')}."
+    return Rows(y, _sortable(ids.to_numpy()), weights), [
+        Note(statement, "`groups=` overrides that.")
+    ]
 
 
 def time_level(index: pd.Index | None) -> pd.Index | None:
@@ -174,24 +163,22 @@ def _share_dates(ids: pd.Index, times: pd.Index) -> bool:
     return bool(n_cells >= _SHARED_DATES * ids.nunique() * times.nunique())
 
 
-def _over_time(rows: Rows, times: pd.Index, *, is_stated: bool) -> tuple[Rows, list[Note]]:
-    """Rows of one date share its shocks, so the date is the unit."""
-    note = Note("The rows have dates, so the test is over time.", "`ordered=False` overrides that.")
-    if not times.is_unique:
-        note = Note(
-            f"The rows of each of the {counted(times.nunique(), 'date')} are taken together, and "
-            "the test is over time.",
-            "To ask about new series instead, name them in `groups=`.",
-        )
-    notes = [] if is_stated and times.is_unique else [note]
-    return in_time_order(rows, times), notes
+def _note_on_dates(times: pd.Index) -> Note:
+    if times.is_unique:
+        advice = "`ordered=False` overrides that."
+        return Note("The rows have dates, so the test is over time.", advice)
+    return Note(
+        f"Rows with the same date are pooled ({counted(times.nunique(), 'date')}), and the test is "
+        "over time.",
+        "To ask about new series instead, name them in `groups=`.",
+    )
 
 
 def in_time_order(rows: Rows, times: pd.Index) -> Rows:
+    """Rows of one date share its shocks, so the date is the unit."""
     is_one_series = times.is_unique and times.is_monotonic_increasing
-    return replace(
-        rows, ordered=True, groups=None if is_one_series else times.factorize(sort=True)[0]
-    )
+    dates = None if is_one_series else times.factorize(sort=True)[0]
+    return replace(rows, ordered=True, groups=dates)
 
 
 def _sortable(labels: Array) -> Array:
@@ -216,18 +203,13 @@ def neighbour_correlation(
     strata += [each for each in (subgroups, data.tasks) if each is not None]
     if data.target.labels and y.ndim == 1:
         strata.append(y)
+    codes = _codes(*strata) if strata else None
     for gaps in _some_gaps(data, model_of):
-        centred = _centred(gaps, strata)
-        if looks_serial(centred):
-            return lag_one_autocorrelation(centred)
+        if codes is not None:
+            gaps = gaps - pd.Series(gaps).groupby(codes).transform("mean").to_numpy()
+        if looks_serial(gaps):
+            return lag_one_autocorrelation(gaps)
     return None
-
-
-def _centred(values: Array, strata: Sequence[Any]) -> Array:
-    if not strata:
-        return values
-    by_stratum = pd.Series(values).groupby(_codes(*strata))
-    return values - by_stratum.transform("mean").to_numpy()
 
 
 def _some_gaps(data: TestSet, model_of: Mapping[str, str]) -> list[Array]:

@@ -1,30 +1,51 @@
 """Models' outputs for the same test rows, with the metric that scores them."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from modelcmp.analysis.data.base import ENOUGH_FOR_BOOTSTRAP, Data, Profile
+from modelcmp.analysis.data.base import Data, Profile
 from modelcmp.design import Design
 from modelcmp.errors import InputError, about_model
 from modelcmp.metrics.catalogue import FORMULAS, find_formula
 from modelcmp.metrics.formula import Array, Formula, formula_of, is_mean_over_rows, ratio
-from modelcmp.metrics.items import ItemFormula
+from modelcmp.metrics.items import ItemFormula, ItemMean
 from modelcmp.metrics.metric import Metric
 from modelcmp.metrics.scorers import ScorerFormula, is_standard
 from modelcmp.metrics.scoring import row_scores, score_outputs
 from modelcmp.metrics.target import Target, is_fractional, is_indicator
 from modelcmp.rows import Rows
-from modelcmp.scores.record import SOLE_DATASET
+from modelcmp.scores.record import SOLE_DATASET, MetricInfo
 from modelcmp.stats.one_test_set.resampling import by_repeating_rows, by_weighting_rows
 from modelcmp.stats.one_test_set.serial import time_blocks
 from modelcmp.wording import counted, listed
 
-# With fewer rows than this in effect, the bootstrap of weighted rows overstates significance.
-_ENOUGH_WEIGHTED_ROWS = 200
+FITTED_MODELS = "The verdict is about these fitted models, not the algorithms that trained them."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """Checked predictions or scores per item, from which a `TestSet` is made for each metric."""
+
+    metrics: Mapping[str, tuple[Metric, MetricInfo]]
+    target: Target
+    y: Array
+    # By model, and then by the response that a metric needs.
+    outputs: Mapping[str, Mapping[str, Array]]
+    index: pd.Index | None
+    notes: Sequence[str]
+    # A value for each row, by keyword: groups, sample_weight, macro and the `subgroup_columns`.
+    about: Mapping[str, Any] = field(default_factory=dict)
+    # If the keys of `outputs` are training runs, the model of each.
+    model_of: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(self.model_of.values() or self.outputs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +78,7 @@ class TestSet(Data):
 
     @cached_property
     def means(self) -> Mapping[str, float]:
-        if self.scores is None and self.unit == "item" and self.is_mean and self.n_units:
+        if self.scores is None and self.is_item_mean and self.n_units:
             means = np.average(self.row_scores, axis=0, weights=self.rows.weights)
             return dict(zip(self.outputs, means.tolist(), strict=True))
         return self.scores or {name: self._score(name) for name in self.outputs}
@@ -84,7 +105,7 @@ class TestSet(Data):
 
     @property
     def scope(self) -> str:
-        return "This compares these fitted models, not their learners." if self.training else ""
+        return FITTED_MODELS if self.training else ""
 
     @property
     def _size_and_kind(self) -> str:
@@ -98,7 +119,7 @@ class TestSet(Data):
 
     @cached_property
     def bounds(self) -> tuple[float, float]:
-        if self.unit == "item" and self.is_mean:
+        if self.is_item_mean:
             are_shares = self.row_scores.min() >= 0 and self.row_scores.max() <= 1
             return (0.0, 1.0) if are_shares else super().bounds
         return super().bounds if self.formula is None else self.formula.bounds
@@ -152,15 +173,6 @@ class TestSet(Data):
         shares = self._unit_sizes / self._unit_sizes.sum()
         return float(1 / (shares @ shares))
 
-    @property
-    def has_few_units(self) -> bool:
-        """Whether too few rows or groups carry the result for the bootstrap to be trusted."""
-        if self.n_units < ENOUGH_FOR_BOOTSTRAP:
-            return True
-        if self.rows.groups is None:
-            return self.effective_units < min(0.9 * self.n_units, _ENOUGH_WEIGHTED_ROWS)
-        return self.effective_units < min(self.n_units / 2, ENOUGH_FOR_BOOTSTRAP)
-
     @cached_property
     def _unit_sizes(self) -> Array:
         sizes = np.bincount(self.units, self.weights)
@@ -168,11 +180,10 @@ class TestSet(Data):
 
     @property
     def is_standard(self) -> bool:
-        """Whether the metric is one of scikit-learn's, which does not grow with the rows."""
-        formula = self.formula
-        return isinstance(formula, ScorerFormula) and (
-            is_standard(formula.function) and formula.keywords.get("normalize", True)
-        )
+        """Whether the metric is one of scikit-learn's, and does not grow with the rows."""
+        if not isinstance(formula := self.formula, ScorerFormula):
+            return False
+        return is_standard(formula.function) and formula.keywords.get("normalize", True)
 
     @cached_property
     def has_labels(self) -> bool:
@@ -187,10 +198,15 @@ class TestSet(Data):
     def is_mean(self) -> bool:
         return is_mean_over_rows(self.scorer)
 
+    @property
+    def is_item_mean(self) -> bool:
+        return isinstance(self.formula, ItemMean)
+
     @cached_property
     def is_right_or_wrong(self) -> bool:
-        are_items = self.unit == "item" and self.is_mean
-        return is_indicator(self.row_scores) if are_items else self.computes("accuracy", "error")
+        if self.is_item_mean:
+            return is_indicator(self.row_scores)
+        return self.computes("accuracy", "error")
 
     @cached_property
     def row_scores(self) -> Array:
@@ -237,7 +253,7 @@ class TestSet(Data):
         return Profile(scores, self.metric, higher_is_better, f"{self.unit}s")
 
     def notes(self) -> Iterator[str]:
-        yield from _notes_on_data(self.scorer, self.target, self.outputs)
+        yield from self._notes_on_outputs()
         if not self.design.is_leave_one_out:
             yield from note_on_largest_class(
                 self.scorer, self.target, self.rows, self.means.values()
@@ -245,8 +261,26 @@ class TestSet(Data):
         if self.tasks is None and self.effective_units < self.n_units / 2:
             cause = "weights" if self.rows.groups is None else f"{self.sampling_unit}s"
             units = counted(self.n_units, self.sampling_unit)
-            worth = f"{self.effective_units:,.{int(self.effective_units < 10)}f}"
-            yield f"The {cause} are so unequal that the {units} are worth {worth} equal ones."
+            size = f"{self.effective_units:,.{int(self.effective_units < 10)}f}"
+            yield f"The {cause} are very unequal: the effective sample size is {size} of {units}."
+
+    def _notes_on_outputs(self) -> Iterator[str]:
+        """The class taken as positive, and outputs that look like a mistake."""
+        target, takes_scores = self.target, self.scorer.response != "predict"
+        if len(target.labels) == 2 and (target.labels, target.positive) != ([0, 1], 1):
+            if takes_scores:
+                scored = target.labels[target.scored]
+                yield f"Scores and probabilities are read as those of class {scored!r}."
+            if self.formula and self.formula.uses_positive_class:
+                yield f"The positive class is {target.labels[target.positive]!r}."
+        for name, output in self.outputs.items():
+            if takes_scores and is_indicator(output):
+                yield f"{name} gives only 0 and 1. Labels understate a model's {self.metric}."
+            may_be_labels = not takes_scores and self.formula and target.labels and output.ndim == 1
+            if may_be_labels and not is_fractional(output):
+                unknown = sorted(map(repr, {*pd.unique(output).tolist()} - {*target.labels}))
+                if unknown:
+                    yield f"{name} predicts {listed(unknown, 3)}, which y_true lacks."
 
     def count_differing(self, first: Array, second: Array) -> tuple[Array, Array]:
         """For pairs of models by position: how many rows, and units, have different outputs."""
@@ -275,27 +309,9 @@ class TestSet(Data):
 
 def with_equal_tasks(rows: Rows, tasks: Array) -> Rows:
     """The rows, weighted so that every task, a number from 0, has the same total."""
-    weights = (
-        np.ones(len(rows)) if rows.weights is None else rows.weights / (rows.weights.max() or 1)
-    )
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    weights = weights / (weights.max() or 1)
     return replace(rows, weights=ratio(weights, np.bincount(tasks, weights)[tasks]))
-
-
-def _notes_on_data(metric: Metric, target: Target, outputs: Mapping[str, Array]) -> Iterator[str]:
-    """The class taken as positive, and outputs that look like a mistake."""
-    formula = formula_of(metric)
-    is_plain = target.labels == [0, 1] and target.positive == 1
-    if target.kind == "binary" and target.labels[1:] and not is_plain:
-        if metric.response != "predict":
-            scored = target.labels[target.scored]
-            yield f"Scores and probabilities are read as those of class {scored!r}."
-        if formula and formula.uses_positive_class:
-            yield f"The positive class is {target.labels[target.positive]!r}."
-    for name, output in outputs.items():
-        if metric.response != "predict" and is_indicator(output):
-            yield f"{name} gives only 0 and 1; if those are labels, {metric.name} understates it."
-        elif metric.response == "predict" and formula and target.labels:
-            yield from _unknown_labels(name, output, target)
 
 
 def note_on_largest_class(
@@ -303,11 +319,7 @@ def note_on_largest_class(
 ) -> Iterator[str]:
     """Accuracies, or error rates, that a constant guess would match."""
     formula = formula_of(metric)
-    if (
-        target.labels
-        and formula is not None
-        and formula in (FORMULAS["accuracy"], FORMULAS["error"])
-    ):
+    if target.labels and formula and formula in (FORMULAS["accuracy"], FORMULAS["error"]):
         best = max(scores) if formula.higher_is_better else 1 - min(scores)
         sizes = np.bincount(target.encode(rows.y), rows.weights)
         share = sizes.max() / sizes.sum()
@@ -318,10 +330,3 @@ def note_on_largest_class(
                 f"{target.labels[sizes.argmax()]!r} ({share:.3f}). Try "
                 '`scoring="balanced_accuracy"`.'
             )
-
-
-def _unknown_labels(name: str, output: Array, target: Target) -> Iterator[str]:
-    if output.ndim == 1 and not is_fractional(output):
-        known = set(target.labels)
-        if unknown := [label for label in pd.unique(output).tolist() if label not in known]:
-            yield f"{name} predicts {listed(sorted(map(repr, unknown)), 3)}, which y_true lacks."

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import product
 from numbers import Real
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modelcmp.analysis.data.dependence import shared_index
+from modelcmp.analysis.data.one_test_set import Inputs
 from modelcmp.errors import InputError
 from modelcmp.evaluation.fingerprint import describe_metric
 from modelcmp.metrics.formula import Array, formula_of
@@ -29,7 +28,6 @@ from modelcmp.metrics.target import (
     with_pos_label,
 )
 from modelcmp.metrics.task import is_amount, task_of
-from modelcmp.scores.record import MetricInfo
 from modelcmp.stats.columns import check_indexes, check_labels, check_lengths
 from modelcmp.wording import listed
 
@@ -37,31 +35,18 @@ from modelcmp.wording import listed
 _SUM_TOLERANCE = 0.02
 
 
-@dataclass(frozen=True, kw_only=True)
-class GivenTestSet:
-    """A test set as arrays that its metrics take, with what was found in checking it."""
-
-    metrics: list[Metric]
-    described: Mapping[str, MetricInfo]
-    target: Target
-    y: Array
-    # By model, and then by the response that a metric needs.
-    outputs: Mapping[str, Mapping[str, Array]]
-    index: pd.Index | None
-    # If the keys of `outputs` are training runs, the model of each.
-    model_of: Mapping[str, str] = field(default_factory=dict)
-    # As in `TestSet`.
-    tasks: Array | None = None
-    is_sequential: bool = False
-    notes: tuple[str, ...] = ()
-    cautions: tuple[str, ...] = ()
-
-
-def prepare_predictions(
+def prediction_inputs(
     y_true: Any, predictions: Any, *, scoring: Any, pos_label: Any = None, threshold: Any = None
-) -> GivenTestSet:
+) -> Inputs:
     given = _by_model(predictions)
-    truth, outputs = _aligned(y_true, given)
+    columns = {"y_true": y_true, **{f"Model {name!r}": own for name, own in given.items()}}
+    arrays = {name: as_target_array(values, name=name) for name, values in columns.items()}
+    check_lengths(arrays)
+    check_indexes(columns)
+    truth = arrays.pop("y_true")
+    if len(truth) < 2:
+        raise InputError("A test set needs at least 2 rows; got 1.")
+    outputs = dict(zip(given, arrays.values(), strict=True))
     metrics = [] if scoring is None else parse_scoring(scoring, Target("regression"))
     if any(metric.response == "estimator" for metric in metrics):
         raise InputError(
@@ -69,45 +54,42 @@ def prepare_predictions(
             "a name or Metric(name, function, higher_is_better=...)."
         )
     has_classes = pos_label is not None or threshold is not None
-    target = with_pos_label(_target(metrics, truth, given, outputs, has_classes), pos_label)
+    if not has_classes and _is_free_text(metrics, truth, outputs):
+        target = NO_TRUTH
+    else:
+        regression = not has_classes and _is_regression(metrics, truth, outputs)
+        target = _with_absent_classes(describe_target(truth, regression=regression), given, outputs)
+    target = with_pos_label(target, pos_label)
     metrics = resolve_scoring(metrics or None, target)
-    cuts = _thresholds(threshold, list(outputs), metrics, target)
+    cuts = {} if threshold is None else _thresholds(threshold, list(outputs), metrics, target)
     wanted = target.labels or list(getattr(y_true, "columns", ()))
-    responses: dict[str, dict[str, Array]] = {}
-    for name in outputs:
-        output = outputs[name] = _by_class(name, given[name], outputs[name], wanted, target)
+    responses: dict[str, dict[str, Array]] = {name: {} for name in outputs}
+    unlabelled = []
+    for name, output in outputs.items():
+        if output.ndim == 2:
+            output = output[
+                :, _column_order(name, list(getattr(given[name], "columns", ())), wanted)
+            ]
+        elif len(target.labels) == 2 and not _is_named_as_class(name, given[name], output, target):
+            unlabelled.append(output)
         labels = _cut(name, output, cuts[name], target) if cuts else output
-        responses[name] = {}
         for metric in metrics:
             own = labels if metric.response == "predict" else output
-            _check_output(_model(name), own, metric, target, truth)
+            _check_output(f"Model {name!r}", own, metric, target, truth)
             responses[name][metric.response] = _one_column(own, target)
-    if len(target.labels) == 2 and (cuts or any(m.response != "predict" for m in metrics)):
-        unnamed = [name for name in outputs if _lone_name(name, given[name]) != target.labels[1]]
-        check_scored_class(truth, [outputs[n] for n in unnamed if outputs[n].ndim == 1], target)
-    return GivenTestSet(
-        metrics=metrics,
-        described={metric.name: describe_metric(metric) for metric in metrics},
+    if cuts or any(metric.response != "predict" for metric in metrics):
+        check_scored_class(truth, unlabelled, target)
+    indexes = (
+        each.index for each in columns.values() if isinstance(each, pd.Series | pd.DataFrame)
+    )
+    return Inputs(
+        metrics={metric.name: (metric, describe_metric(metric)) for metric in metrics},
         target=target,
         y=truth,
         outputs=responses,
-        index=shared_index([y_true, *given.values()]),
-        notes=tuple(_note_on_thresholds(cuts, target)),
+        index=next(indexes, None),
+        notes=[_note_on_thresholds(cuts, target)] if cuts else [],
     )
-
-
-def _target(
-    metrics: list[Metric],
-    truth: Array,
-    given: Mapping[str, Any],
-    outputs: Mapping[str, Array],
-    has_classes: bool,
-) -> Target:
-    if not has_classes and _is_free_text(metrics, truth, outputs):
-        return NO_TRUTH
-    regression = not has_classes and _is_regression(metrics, truth, outputs)
-    target = describe_target(truth, regression=regression)
-    return target if target.classes is None else _with_absent_classes(target, given, outputs)
 
 
 def _is_free_text(metrics: list[Metric], truth: Array, outputs: Mapping[str, Array]) -> bool:
@@ -121,16 +103,6 @@ def _is_free_text(metrics: list[Metric], truth: Array, outputs: Mapping[str, Arr
     )
 
 
-def _by_class(name: str, given: Any, output: Array, wanted: list[Any], target: Target) -> Array:
-    """The output with its columns in the order of the classes, if they are named after them."""
-    names = list(getattr(given, "columns", ()))
-    if output.ndim == 2 and (order := _column_order(name, names, wanted)):
-        return output[:, order]
-    if output.ndim == 1 and target.kind == "binary" and is_numeric(output):
-        _check_lone_column(name, given, target)
-    return output
-
-
 def _one_column(output: Array, target: Target) -> Array:
     is_pair = target.kind == "binary" and output.shape[1:] == (2,)
     return output[:, target.scored] if is_pair else output
@@ -139,8 +111,6 @@ def _one_column(output: Array, target: Target) -> Array:
 def _thresholds(
     threshold: Any, models: list[str], metrics: list[Metric], target: Target
 ) -> dict[str, float]:
-    if threshold is None:
-        return {}
     if len(target.labels) != 2:
         raise InputError("`threshold=` is for a target of two classes. Leave it out.")
     if all(metric.response != "predict" for metric in metrics):
@@ -171,22 +141,17 @@ def _cut(model: str, output: Array, threshold: float, target: Target) -> Array:
     return target.classes[np.where(scores >= threshold, target.scored, 1 - target.scored)]
 
 
-def _note_on_thresholds(cuts: Mapping[str, float], target: Target) -> Iterator[str]:
-    if cuts:
-        each = [f"{cut:g} ({name})" for name, cut in cuts.items()]
-        levels = listed(each) if len(set(cuts.values())) > 1 else f"{min(cuts.values()):g}"
-        yield f"A score of {levels} or more predicts {target.labels[target.scored]!r}."
-
-
-def _model(name: str) -> str:
-    return f"Model {name!r}"
+def _note_on_thresholds(cuts: Mapping[str, float], target: Target) -> str:
+    each = [f"{cut:g} ({name})" for name, cut in cuts.items()]
+    levels = listed(each) if len(set(cuts.values())) > 1 else f"{min(cuts.values()):g}"
+    return f"A score of {levels} or more predicts {target.labels[target.scored]!r}."
 
 
 def _by_model(predictions: Any) -> dict[str, Any]:
     if not isinstance(predictions, Mapping | pd.DataFrame):
         raise InputError(
             "Give the predictions as a dict from each model's name to its output, or as a "
-            f"DataFrame with a column per model; got a {type(predictions).__name__}."
+            f"DataFrame with a column per model; got {type(predictions).__name__}."
         )
     names = [str(name) for name in predictions]
     if repeated := {name for name in names if names.count(name) > 1}:
@@ -194,16 +159,6 @@ def _by_model(predictions: Any) -> dict[str, Any]:
     if not names:
         raise InputError("No model's predictions were given. Add at least one.")
     return {str(name): values for name, values in predictions.items()}
-
-
-def _aligned(y_true: Any, given: Mapping[str, Any]) -> tuple[Array, dict[str, Array]]:
-    columns = {"y_true": y_true, **{_model(name): values for name, values in given.items()}}
-    arrays = {name: as_target_array(values, name=name) for name, values in columns.items()}
-    check_lengths(arrays)
-    check_indexes(columns)
-    if len(arrays["y_true"]) < 2:
-        raise InputError("A test set needs at least 2 rows; got 1.")
-    return arrays["y_true"], {name: arrays[_model(name)] for name in given}
 
 
 def _is_regression(metrics: list[Metric], truth: Array, outputs: Mapping[str, Array]) -> bool:
@@ -224,7 +179,7 @@ def _with_absent_classes(
     labels = set(target.labels)
     name, widest = max(outputs.items(), key=lambda item: item[1].shape[1:])
     width = widest.shape[1] if widest.ndim == 2 else 2
-    if width <= len(labels):
+    if not labels or width <= len(labels):
         return target
     candidates = [set(getattr(given[name], "columns", ()))]
     if 0 in labels or (labels == {1} and width == 2):
@@ -281,11 +236,8 @@ def _check_scores(model: str, output: Array, metric: Metric, target: Target, tru
             f"{model} has shape {output.shape}, but {metric.name} needs {needed} with a column for "
             f"each of the {width} {columns}. Give those, or choose another `scoring=`."
         )
-    if needed == "probabilities":
-        _check_probabilities(model, output, metric, target)
-
-
-def _check_probabilities(model: str, output: Array, metric: Metric, target: Target) -> None:
+    if needed == "scores":
+        return
     table = output.reshape(len(output), -1)
     # A sum of probabilities may pass 1 by rounding alone.
     bad, fault = ((table < 0) | (table > 1 + 1e-6)).any(axis=1), "a value outside 0 to 1"
@@ -298,13 +250,16 @@ def _check_probabilities(model: str, output: Array, metric: Metric, target: Targ
         )
 
 
-def _column_order(model: str, names: Sequence[Any], wanted: Sequence[Any]) -> list[int] | None:
-    """The position of each wanted column among `names`; None if the names do not match."""
-    if not len(names) == len(wanted) == len(set(wanted)):
-        return None
+def _column_order(model: str, names: Sequence[Any], wanted: Sequence[Any]) -> list[int] | slice:
+    """The position of each wanted column among `names`; all as they are, if the names differ."""
+    if not 0 < len(names) == len(wanted) == len(set(wanted)):
+        return slice(None)
     if set(names) == set(wanted):
         return [names.index(label) for label in wanted]
-    for stems, texts in product(_stems([*map(str, names)]), _spellings(wanted)):
+    spellings = [[*map(str, wanted)]]
+    if all(isinstance(label, float | bool) for label in wanted):
+        spellings.append([f"{label:g}" for label in wanted])
+    for stems, texts in product(_stems([*map(str, names)]), spellings):
         if set(stems) != set(texts):
             continue
         # As text, "10" sorts before "2", so counting up may or may not be naming the classes.
@@ -315,25 +270,22 @@ def _column_order(model: str, names: Sequence[Any], wanted: Sequence[Any]) -> li
                 "exactly as the classes, or pass .to_numpy() if they are in that order."
             )
         return [stems.index(text) for text in texts]
-    return None
+    return slice(None)
 
 
-def _lone_name(model: str, given: Any) -> str | None:
-    """The name of a model's one column, if that could be the name of a class."""
+def _is_named_as_class(model: str, given: Any, output: Array, target: Target) -> bool:
+    """Whether a single column's name confirms its class. Naming the other class is an error."""
     name = given.columns[0] if isinstance(given, pd.DataFrame) else getattr(given, "name", None)
     # pandas numbers unnamed columns, and a table of predictions names them after the models.
-    return name if isinstance(name, str) and name != model else None
-
-
-def _check_lone_column(model: str, given: Any, target: Target) -> None:
-    """Refuse scores that are named after one of two classes, and would be read as the other's."""
-    other = target.labels[1 - target.scored]
-    if _lone_name(model, given) == other:
+    if not isinstance(name, str) or name == model:
+        return False
+    scored, other = target.labels[target.scored], target.labels[1 - target.scored]
+    if name == other and is_numeric(output):
         raise InputError(
             f"Model {model!r} has one column, named after class {other!r}, but a single column is "
-            f"read as that of class {target.labels[-target.scored]!r}. Pass `pos_label={other!r}`, "
-            "or give both columns."
+            f"read as that of class {scored!r}. Pass `pos_label={other!r}`, or give both columns."
         )
+    return bool(name == scored)
 
 
 def _stems(names: list[str]) -> Iterator[list[str]]:
@@ -343,9 +295,3 @@ def _stems(names: list[str]) -> Iterator[list[str]]:
     rights = [cut for cut in cuts if len({name[len(name) - cut :] for name in names}) == 1]
     for left, right in product(lefts, rights):
         yield [name[left : len(name) - right] for name in names]
-
-
-def _spellings(labels: Sequence[Any]) -> Iterator[list[str]]:
-    yield [*map(str, labels)]
-    if all(isinstance(label, float | bool) for label in labels):
-        yield [f"{label:g}" for label in labels]

@@ -6,7 +6,7 @@ from itertools import chain
 
 from modelcmp.analysis.data.base import Data
 from modelcmp.analysis.data.folds import settings_of
-from modelcmp.analysis.methods import one_test_set, over_datasets, over_splits, two_way
+from modelcmp.analysis.methods import one_test_set, over_datasets, over_splits
 from modelcmp.analysis.methods.corrections import CORRECTIONS
 from modelcmp.analysis.methods.ranks import OMNIBUS_TESTS, POSTHOC_TESTS
 from modelcmp.analysis.methods.records import Evidence, PairTest, TestOptions
@@ -15,7 +15,7 @@ from modelcmp.errors import InputError, NoTestError, check_choice
 from modelcmp.wording import listed
 
 # A name may recur, for settings that do not overlap.
-PAIR_TESTS = (*over_splits.TESTS, *one_test_set.TESTS, *two_way.TESTS, *over_datasets.TESTS)
+PAIR_TESTS = (*over_splits.TESTS, *one_test_set.TESTS, *over_datasets.TESTS)
 NAMES_BY_KEYWORD = {
     "test": tuple(dict.fromkeys(test.name for test in PAIR_TESTS)),
     "correction": tuple(CORRECTIONS),

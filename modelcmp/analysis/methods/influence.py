@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -37,24 +37,23 @@ _FEWEST_UNITS_PER_BLOCK = 20
 _RARE_CLASS = 40
 
 SHORT_SERIES = (
-    "The series is too short for how long its errors persist, so there is no p-value.",
+    "The series is too short for its autocorrelation, so there is no p-value.",
     "Use a longer one, or several independent series as `groups=`.",
 )
 _ONE_UNIT = (
     "One row or group holds all of a class or of the weight, so there is no p-value.",
     "Use a larger test set.",
 )
-_ONE_ITEM = (
-    "A task has only one item or group, so its variance is unknown and there is no p-value.",
-    "Join it with another task, or leave it out.",
-)
 _SINGLE_ROW = (
-    "The metric is set by a single row, which no test can generalise from.",
+    "The metric is determined by a single row, so no test applies.",
     "Use one that averages over rows.",
 )
 
 
 class _Parts(NamedTuple):
+    """Each unit's part of the error of each model's score."""
+
+    # A row per model, whose sum of squares is its variance; so too for any sum of rows.
     values: Floats
     # What gave them, if it was not the metric's own formula.
     source: str = ""
@@ -62,107 +61,93 @@ class _Parts(NamedTuple):
     skew_factor: float = 1.0
 
 
-@dataclass(frozen=True, eq=False)
 class Influence:
     """How the models' scores on one test set would vary from one such test set to the next."""
 
-    data: "TestSet"
-    options: TestOptions
+    def __init__(self, data: "TestSet", options: TestOptions) -> None:
+        self.data = data if data.weights.all() else data.take(np.flatnonzero(data.weights))
+        self.options = options
+        self._scores = np.array(list(self.data.means.values()))
 
-    def __post_init__(self) -> None:
-        if not self.data.weights.all():
-            object.__setattr__(self, "data", self.data.take(np.flatnonzero(self.data.weights)))
+    @property
+    def _pairs(self) -> tuple[Positions, ...]:
+        return pair_positions(self.data.models, self.options.control)
 
     @cached_property
     def pairs(self) -> Adjusted:
-        data = self.data
-        first, second = pair_positions(data.models, self.options.control)
-        scores, parts = self._scores, self.parts
-        if data.is_mean:
-            # A huge score that the models share would swamp their differences.
-            rows = data.row_scores.T
-            shared = np.take_along_axis(rows, np.abs(rows).argmin(axis=0)[None], axis=0)
-            scores, parts = self._of_means(
-                denoised(rows - shared, RELATIVE_TOLERANCE * abs(shared))
-            )
-        estimates = differences(scores[first], scores[second])
-        return self.adjust(estimates, self.spread(parts, first, second), first, second)
+        return self.adjust(self._differences, *self._pairs)
 
-    def adjust(
-        self, estimates: Floats, spread: tuple[Floats, ...], first: Positions, second: Positions
-    ) -> Adjusted:
-        """The tests of these pairs' differences, given their `spread`."""
-        data, (low, high) = self.data, self.data.bounds
+    @cached_property
+    def _differences(self) -> tuple[Floats, ...]:
+        """Each pair's difference, and its `spread`."""
+        (first, second), scores, parts = self._pairs, self._scores, self.parts.values
+        if self.data.is_mean:
+            # A huge score that the models share would swamp their differences.
+            rows = self.data.row_scores.T
+            shared = np.take_along_axis(rows, np.abs(rows).argmin(axis=0)[None], axis=0)
+            own = denoised(rows - shared, RELATIVE_TOLERANCE * abs(shared))
+            scores, parts = self._of_means(own)
+        return differences(scores[first], scores[second]), *self.spread(parts, first, second)
+
+    def adjust(self, moments: tuple[Floats, ...], first: Positions, second: Positions) -> Adjusted:
+        """The tests of these pairs, given their differences and their `spread`."""
         return Adjusted.of(
-            estimates,
-            *spread,
+            *moments,
             steps=self._pair_steps(first, second),
             biases=self._biases[[first, second]],
             share_at_zero=self._share_at_zero,
-            n_scores=None if data.has_labels else data.effective_units,
-            span=high - low,
+            n_scores=None if self.data.has_labels else self.data.effective_units,
+            span=self.data.bounds[1] - self.data.bounds[0],
         )
 
     @cached_property
     def alone(self) -> Adjusted:
-        parts, models = self.parts, np.arange(len(self._scores))
+        """The tests of each model's own score."""
+        parts, models = self.parts.values, np.arange(len(self._scores))
         with_zero = np.vstack([parts, np.zeros(parts.shape[1])])
         errors, skews, df = self.spread(with_zero, models, np.full_like(models, len(models)))
-        steps = np.zeros((2, len(models)))
-        if (effects := self._effects) is not None:
-            steps = np.array([-effects.min(axis=(1, 2)), effects.max(axis=(1, 2))]).clip(0)
+        moments, biases = (self._scores, errors, skews, df), [self._biases, 0 * self._biases]
+        if (effects := self._effects) is None:
+            return Adjusted.of(*moments, biases=biases, n_scores=self.data.effective_units)
+        steps = np.array([-effects.min(axis=(1, 2)), effects.max(axis=(1, 2))]).clip(0)
         steps *= self._rows_per_step(np.where(errors > 0, math.inf, 0))
-        biases = [self._biases, 0 * self._biases]
-        return Adjusted.of(
-            self._scores,
-            errors,
-            skews,
-            df,
-            steps=steps,
-            biases=biases,
-            n_scores=self.data.effective_units if effects is None else None,
-        )
+        return Adjusted.of(*moments, biases=biases, steps=steps)
 
-    def outcomes(self, pairs: Adjusted) -> Sequence[Outcome]:
-        results, error = pairs.results(self.options.alternative), pairs.above.error
-        is_regular = error + pairs.above.step + pairs.below.step > 0
-        if is_regular.all():
-            return results
-        return [
-            results[place] if is_regular[place] else self._without_variance(place)
-            for place in range(len(results))
-        ]
-
-    def evidence(self) -> Evidence:
-        title, source = "adjusted t-test", self._parts.source
+    def adjusted_t(self) -> Evidence:
+        title = "adjusted t-test"
         if self.data.sampling_unit == "group":
             title += f" over {counted(self.data.n_units, 'group')}"
-        return Evidence(
-            outcomes=self.outcomes(self.pairs),
-            interval_of=self.interval_of,
-            title=f"{title} (errors from {source})" if source else title,
-        )
+        if self.parts.source:
+            title += f" (standard errors from {self.parts.source})"
+        outcomes = self.outcomes(self.pairs)
+        return Evidence(outcomes=outcomes, interval_of=self.interval_of, title=title)
 
-    def _without_variance(self, place: int) -> Outcome:
-        pair = self.pairs.take(place)
-        if np.isnan(pair.above.error):
-            return NoTestError(*SHORT_SERIES)
-        if pair.estimates != 0:
-            return None
-        return student_test(0, 0, df=float(pair.above.df), alternative=self.options.alternative)
+    def plain_t(self) -> Evidence:
+        """The paired t-test; with tasks, the stratified one."""
+        estimates, errors, _, df = self._differences
+        outcomes = self.outcomes(Adjusted.of(estimates, errors, 0 * errors, df))
+        return Evidence(outcomes=outcomes, interval_of=partial(self.interval_of, is_plain=True))
 
     def interval_of(self, model: str, level: float, *, is_plain: bool = False) -> Interval:
         alone = self.alone.plain() if is_plain else self.alone
         return Interval(*alone.intervals(level)[self.data.models.index(model)].tolist())
 
-    @cached_property
-    def _scores(self) -> Floats:
-        return np.array(list(self.data.means.values()))
+    def outcomes(self, pairs: Adjusted) -> Sequence[Outcome]:
+        results = pairs.results(self.options.alternative)
+        is_regular = pairs.above.error + pairs.above.step + pairs.below.step > 0
+        if is_regular.all():
+            return results
+        return [
+            results[place] if is_regular[place] else self.without_variance(pairs.take(place))
+            for place in range(len(results))
+        ]
 
-    @property
-    def parts(self) -> Floats:
-        """A row per model, whose sum of squares is its variance; so too for any sum of rows."""
-        return self._parts.values
+    def without_variance(self, pair: Adjusted) -> Outcome:
+        if np.isnan(pair.above.error):
+            return NoTestError(*SHORT_SERIES)
+        if pair.estimates != 0:
+            return None
+        return student_test(0, 0, df=float(pair.above.df), alternative=self.options.alternative)
 
     def spread(self, parts: Floats, first: Positions, second: Positions) -> tuple[Floats, ...]:
         """Each difference's standard error, its skew, and their degrees of freedom."""
@@ -179,39 +164,38 @@ class Influence:
                 df[pair] = min(df[pair], n_terms)
         elif self.data.tasks is not None:
             df = self._df_of_tasks(parts, first, second)
-        return errors, skews * self._parts.skew_factor, df
+        return errors, skews * self.parts.skew_factor, df
 
     @cached_property
-    def _parts(self) -> _Parts:
-        data, source = self.data, ""
-        if data.computes("max_error"):
+    def parts(self) -> _Parts:
+        if self.data.computes("max_error"):
             raise NoTestError(*_SINGLE_ROW)
-        if data.n_units < 2 or self._df == 0:
+        if self.data.n_units < 2 or self._df == 0:
             raise NoTestError(*_ONE_UNIT)
-        work = data.n_units * max(output.size for output in data.outputs.values())
-        is_small = data.n_units <= _MOST_LEFT_OUT and work <= _MOST_JACKKNIFE_WORK
+        parts = self._by_best_method()
+        if not np.isfinite(parts.values).all():
+            raise NoTestError(*_ONE_UNIT)
+        return parts
+
+    def _by_best_method(self) -> _Parts:
+        data = self.data
         if data.is_mean:
-            parts = self._of_means(data.row_scores.T)[1]
-        elif self._gradients is not None and not is_small:
-            parts = self._by_unit(self._gradients[:, : len(data.rows)] * data.weights)
-        elif self._gradients is not None:
-            parts = self._jackknife(data.units)
-        elif n_blocks := self._n_sections:
-            parts, source = self._sections(n_blocks), counted(n_blocks, "block")
-        elif data.rows.ordered:
+            return _Parts(self._of_means(data.row_scores.T)[1])
+        if self._gradients is not None:
+            work = data.n_units * max(output.size for output in data.outputs.values())
+            if data.n_units <= _MOST_LEFT_OUT and work <= _MOST_JACKKNIFE_WORK:
+                return _Parts(self._jackknife(data.units))
+            return _Parts(self._by_unit(self._gradients[:, : len(data.rows)] * data.weights))
+        if n_blocks := self._n_sections:
+            return _Parts(self._sections(n_blocks), counted(n_blocks, "block"))
+        if data.rows.ordered:
             n_blocks = min(2 * most_cosines(data.n_units) + 2, _N_BLOCKS)
-            parts, source = self._jackknife(self._blocks(n_blocks)), "a jackknife of blocks"
-        elif data.n_units <= min(math.sqrt(len(data.rows)), _MOST_LEFT_OUT):
-            # The jackknife of a metric such as a median needs large units.
-            parts, source = self._jackknife(data.units), "the jackknife"
-        else:
-            parts = self._bootstrap()
-            return _Parts(
-                parts, counted(parts.shape[1], "bootstrap resample"), parts.shape[1] ** 0.5
-            )
-        if not np.isfinite(parts).all():
-            raise NoTestError(*_ONE_UNIT)
-        return _Parts(parts, source)
+            return _Parts(self._jackknife(self._blocks(n_blocks)), "a block jackknife")
+        # The jackknife of a metric such as a median needs large units.
+        if data.n_units <= min(math.sqrt(len(data.rows)), _MOST_LEFT_OUT):
+            return _Parts(self._jackknife(data.units), "the jackknife")
+        draws = self._bootstrap()
+        return _Parts(draws, counted(draws.shape[1], "bootstrap resample"), draws.shape[1] ** 0.5)
 
     def _of_means(self, rows: Floats) -> tuple[Floats, Floats]:
         shares = self.data.weights / self.data.weights.sum()
@@ -227,12 +211,15 @@ class Influence:
         cells = pd.factorize(units * (tasks.max() + 1) + tasks)[0]
         leverage = np.bincount(cells, shares)[cells] / totals
         if (leverage > 1 - 1e-9).any():
-            raise NoTestError(*_ONE_ITEM)
+            raise NoTestError(
+                "A task has only one item or group, so its variance is unknown and there is no "
+                "p-value.",
+                "Join it with another task, or leave it out.",
+            )
         means = np.array([np.bincount(tasks, row * shares)[tasks] / totals for row in rows])
         centred = denoised(rows - means, RELATIVE_TOLERANCE * np.abs(means))
-        return np.array(
-            [np.bincount(units, row) for row in centred * shares / np.sqrt(1 - leverage)]
-        )
+        parts = centred * shares / np.sqrt(1 - leverage)
+        return np.array([np.bincount(units, row) for row in parts])
 
     def _df_of_tasks(self, parts: Floats, first: Positions, second: Positions) -> Floats:
         """Satterthwaite's, from each task's part of the variance."""
@@ -267,13 +254,10 @@ class Influence:
         return _centred(differences(self._scores[:, None], [*left_out.values()]))
 
     def _bootstrap(self) -> Floats:
-        data, options = self.data, self.options
-        found = resampling.bootstrap(
-            data.resampled,
-            resampling.collapse(data.rows, data.outputs),
-            n_resamples=options.n_resamples,
-            random_state=options.random_state,
-        )
+        data = self.data
+        cells = resampling.collapse(data.rows, data.outputs)
+        n_resamples, seed = self.options.n_resamples, self.options.random_state
+        found = resampling.bootstrap(data.resampled, cells, n_resamples, seed)
         draws = differences([*found.draws.values()], self._scores[:, None])[:, ~found.undefined]
         # A maximum is unchanged by every resample that draws its row, as 63% of them do.
         unchanged = (draws == 0).mean(axis=1)
@@ -395,22 +379,18 @@ class Influence:
         elif self._gradients is not None:
             low, high = self._gradients.min(axis=1), self._gradients.max(axis=1)
         else:
-            high = np.sqrt(np.sum(self.parts**2, axis=1) / len(data.rows)) * 2
+            high = np.sqrt(np.sum(self.parts.values**2, axis=1) / len(data.rows)) * 2
             low = -high
         ranges = np.maximum(high[first], high[second]) - np.minimum(low[first], low[second])
         n_rows, n_units = data.count_differing(first, second)
-        return np.tile(
-            ranges * (1 - n_rows / len(data.rows)) * self._rows_per_step(n_units), (2, 1)
-        )
+        return ranges * (1 - n_rows / len(data.rows)) * self._rows_per_step(n_units)
 
     def _rows_per_step(self, n_differing: Floats | float) -> Floats:
         """The weight of the rows that were missed together: a whole group, if none is seen."""
         data = self.data
         units = data.time_blocks() if data.rows.ordered else data.units
-        row, unit = (
-            sizes @ sizes / sizes.sum()
-            for sizes in (data.weights, np.bincount(units, data.weights))
-        )
+        rows, units = data.weights, np.bincount(units, data.weights)
+        row, unit = rows @ rows / rows.sum(), units @ units / units.sum()
         return np.maximum(row, unit / np.add(n_differing, 1))
 
     @cached_property
@@ -458,12 +438,8 @@ class Influence:
         if formula is None:
             return np.zeros(len(data.models))
         units = data.time_blocks(19) if data.rows.ordered else data.units
-        return np.array(
-            [
-                formula.largest_bias(data.target, data.rows.y, output, data.weights, units)
-                for output in data.outputs.values()
-            ]
-        )
+        bias = partial(formula.largest_bias, data.target, data.rows.y)
+        return np.array([bias(output, data.weights, units) for output in data.outputs.values()])
 
 
 def _centred(parts: Floats) -> Floats:

@@ -7,49 +7,49 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy import special
 
-from modelcmp.analysis.methods.influence import SHORT_SERIES, Influence
-from modelcmp.analysis.methods.records import (
-    Evidence,
-    Outcome,
-    PairTest,
-    TestOptions,
-    each_pair,
-    has_no_variance,
-    pair_positions,
-)
-from modelcmp.errors import MOST_RESAMPLES, InputError, NoTestError, ZeroVarianceError
+from modelcmp.analysis.methods import records
+from modelcmp.analysis.methods.influence import SHORT_SERIES, Influence, Positions
+from modelcmp.analysis.methods.records import Evidence, Outcome, PairTest, TestOptions, each_pair
+from modelcmp.errors import MOST_RESAMPLES, InputError, Note, NoTestError, ZeroVarianceError
 from modelcmp.interval import Interval
 from modelcmp.stats.one_test_set import auc, resampling
 from modelcmp.stats.one_test_set.adjusted import Adjusted
-from modelcmp.stats.one_test_set.discordance import cochran_q_of_hits, mcnemar_pairs
+from modelcmp.stats.one_test_set.mcnemar import cochran_q_of_hits, mcnemar_pairs
 from modelcmp.stats.one_test_set.proportions import binomial_ci
 from modelcmp.stats.one_test_set.sequential import confidence_sequence
 from modelcmp.stats.one_test_set.serial import cosine_t, diebold_mariano
-from modelcmp.stats.over_splits.t_tests import paired_t, paired_t_pairs
+from modelcmp.stats.one_test_set.two_way import Runs, TwoWayVariance
 from modelcmp.stats.result import Alternative, EstimateResult
-from modelcmp.stats.student import student_test
+from modelcmp.stats.ties import Floats, differences
 from modelcmp.wording import counted
 
-if TYPE_CHECKING:  # it brings scikit-learn, which scores made elsewhere never need
+if TYPE_CHECKING:  # they bring scikit-learn, which scores made elsewhere never need
     from modelcmp.analysis.data.one_test_set import TestSet
+    from modelcmp.analysis.data.runs import TestSetWithRuns
 
 # The jackknife costs groups × rows, and gains nothing on this many.
 _MOST_JACKKNIFE_UNITS = 5000
 # Every pair keeps its draws for its interval, and this many fill a gigabyte.
 _MOST_KEPT_DRAWS = 125_000_000
+# With fewer rows or groups, or fewer weighted rows in effect, the bootstrap is overconfident.
+_ENOUGH_UNITS, _ENOUGH_WEIGHTED_ROWS = 50, 200
 _FEWEST_SEQUENTIAL = 30
+# Variances are added up, and those of scores beyond this or its inverse do not fit in a float.
+_LARGEST_SCORE = 1e130
 _NO_WEIGHTS = "it cannot take `sample_weight=`"
 _RESAMPLING = ("Efron and Tibshirani 1993",)
 
 
 def _mcnemar(data: "TestSet", options: TestOptions) -> Evidence:
     # For the error, the marked rows are the wrong ones, which gives the difference its sign.
-    marked, pairs = data.row_scores.astype(bool), pair_positions(data.models, options.control)
+    marked = data.row_scores.astype(bool)
+    pairs = records.pair_positions(data.models, options.control)
     return Evidence(
         outcomes=mcnemar_pairs(marked, *pairs, alternative=options.alternative),
         interval_of=partial(_wilson_interval, data),
-        omnibus=cochran_q_of_hits(list(marked.T)) if len(data.models) > 2 else None,
+        omnibus=cochran_q_of_hits(marked) if len(data.models) > 2 else None,
     )
 
 
@@ -59,80 +59,24 @@ def _wilson_interval(data: "TestSet", model: str, level: float) -> Interval:
 
 
 def _adjusted_t(data: "TestSet", options: TestOptions) -> Evidence:
-    return Influence(data, options).evidence()
+    return Influence(data, options).adjusted_t()
 
 
 def _where_adequate(
-    run: Callable[["TestSet", TestOptions], Evidence], data: "TestSet", options: TestOptions
+    run: Callable[[Influence], Evidence], data: "TestSet", options: TestOptions
 ) -> Evidence:
     """A classical test. As the default, the adjusted t-test replaces it where they differ."""
-    if options.test is not None:
-        return run(data, options)
     influence = Influence(data, options)
+    if options.test is not None:
+        return run(influence)
     pairs = influence.pairs if len(data.models) > 1 else influence.alone
     # DeLong's is a z-test. Its placements and right-or-wrong marks hide no long tail.
     df = pairs.above.df if data.is_mean else math.inf
     is_bounded = data.has_labels or not data.is_mean
     if not pairs.is_nearly_plain(df, most_skewness=0.15 if is_bounded else 0.1):
-        return replace(influence.evidence(), test=ADJUSTED_T)
-    # The plain t-tests follow from the sums that are at hand.
-    is_at_hand = run in (_paired_t, _stratified_t) and (pairs.above.error > 0).all()
-    found = _plain_t(influence) if is_at_hand else run(data, options)
+        return replace(influence.adjusted_t(), test=ADJUSTED_T)
+    found = run(influence)
     return replace(found, interval_of=partial(_interval_with_width, found, influence))
-
-
-def _plain_t(influence: Influence) -> Evidence:
-    return Evidence(
-        outcomes=influence.outcomes(influence.pairs.plain()),
-        interval_of=partial(influence.interval_of, is_plain=True),
-    )
-
-
-def _stratified_t(data: "TestSet", options: TestOptions) -> Evidence:
-    return _plain_t(Influence(data, options))
-
-
-def _confidence_sequence(data: "TestSet", options: TestOptions) -> Evidence:
-    if data.rows.ordered:
-        raise NoTestError(
-            "A sequential test needs items in random order, and these are in time order or "
-            "resemble their neighbours, so there is no p-value.",
-            "Shuffle them before the evaluation, or leave `sequential=` out.",
-        )
-    if data.effective_units < _FEWEST_SEQUENTIAL:
-        raise NoTestError(
-            f"A sequential test gives no verdict on under {_FEWEST_SEQUENTIAL} "
-            f"{data.sampling_unit}s.",
-            "Score more, and compare again.",
-        )
-    influence = Influence(data, options)
-    outcomes = [
-        _look(data, options, influence.pairs.take(place), options.alternative)
-        for place in range(len(influence.pairs.estimates))
-    ]
-    return Evidence(outcomes=outcomes, interval_of=partial(_sequence_interval, influence))
-
-
-def _look(
-    data: "TestSet", options: TestOptions, found: Adjusted, alternative: Alternative
-) -> Outcome:
-    # One more disagreement is counted, so that items on which all agree leave some variance.
-    n, estimate = data.effective_units, float(found.estimates)
-    error = math.hypot(found.above.error, 1 / n if data.is_right_or_wrong else 0)
-    if error == 0:
-        return None if estimate else student_test(0, 0, df=None, alternative=alternative)
-    step = float(max(found.above.step, found.below.step))
-    return confidence_sequence(
-        estimate, error, n, alpha=options.alpha, alternative=alternative, step=step, span=found.span
-    )
-
-
-def _sequence_interval(influence: Influence, model: str, level: float) -> Interval:
-    own = influence.alone.plain().take(influence.data.models.index(model))
-    look = _look(influence.data, influence.options, own, "two-sided")
-    if not isinstance(look, EstimateResult):
-        raise ZeroVarianceError(f"The score of {model} does not vary.")
-    return look.confidence_interval(level)
 
 
 def _interval_with_width(
@@ -142,7 +86,8 @@ def _interval_with_width(
     return interval if interval.low < interval.high else influence.interval_of(model, level)
 
 
-def _delong(data: "TestSet", options: TestOptions) -> Evidence:
+def _delong(influence: Influence) -> Evidence:
+    data, options = influence.data, influence.options
     # With the classes exchanged, the AUC is one minus itself.
     positive = auc.positive_rows(data.rows.y, data.target) ^ data.computes("one_minus_auc")
     placed = {name: auc.placements(positive, scores) for name, scores in data.outputs.items()}
@@ -154,15 +99,17 @@ def _delong(data: "TestSet", options: TestOptions) -> Evidence:
 
 
 def _delong_interval(placed: Mapping[str, auc.Placements], model: str, level: float) -> Interval:
-    return auc.auc_interval(placed[model].mean, placed[model].variance, level)
+    return placed[model].interval(level)
 
 
-def _paired_t(data: "TestSet", options: TestOptions) -> Evidence:
-    pairs = pair_positions(data.models, options.control)
-    return Evidence(
-        outcomes=paired_t_pairs(data.row_scores, *pairs, alternative=options.alternative),
-        interval_of=partial(_against_zero, paired_t, data),
-    )
+def _cosine_t(influence: Influence) -> Evidence:
+    return _in_time_order(cosine_t, influence.data, influence.options)
+
+
+def _diebold_mariano(data: "TestSet", options: TestOptions) -> Evidence:
+    horizon = options.horizon or 1
+    found = _in_time_order(partial(diebold_mariano, horizon=horizon), data, options)
+    return replace(found, title=f"Diebold–Mariano test (horizon {horizon})")
 
 
 def _in_time_order(
@@ -176,23 +123,127 @@ def _in_time_order(
             raise NoTestError(*SHORT_SERIES)
         return result
 
-    return Evidence(
-        outcomes=each_pair(test, options.pairs_of(data.models)),
-        interval_of=partial(_against_zero, function, data),
-    )
-
-
-def _diebold_mariano(data: "TestSet", options: TestOptions) -> Evidence:
-    horizon = options.horizon or 1
-    found = _in_time_order(partial(diebold_mariano, horizon=horizon), data, options)
-    return replace(found, title=f"Diebold–Mariano test (horizon {horizon})")
+    outcomes = each_pair(test, options.pairs_of(data.models))
+    return Evidence(outcomes=outcomes, interval_of=partial(_against_zero, function, scores))
 
 
 def _against_zero(
-    function: Callable[..., EstimateResult], data: "TestSet", model: str, level: float
+    function: Callable[..., EstimateResult], scores: Mapping[str, Floats], model: str, level: float
 ) -> Interval:
-    scores = data.series[:, data.models.index(model)]
-    return function(scores, 0 * scores).confidence_interval(level)
+    return function(scores[model], 0 * scores[model]).confidence_interval(level)
+
+
+def _confidence_sequence(data: "TestSet", options: TestOptions) -> Evidence:
+    if data.rows.ordered:
+        raise NoTestError(
+            "A sequential test needs items in random order, and these are in time order or "
+            "autocorrelated, so there is no p-value.",
+            "Shuffle them before the evaluation, or leave `sequential=` out.",
+        )
+    if data.effective_units < _FEWEST_SEQUENTIAL:
+        raise NoTestError(
+            f"A sequential test gives no verdict on under {_FEWEST_SEQUENTIAL} "
+            f"{data.sampling_unit}s.",
+            "Score more, and compare again.",
+        )
+    influence = Influence(data, options)
+    pairs = map(influence.pairs.take, range(len(influence.pairs.estimates)))
+    outcomes = [_look(influence, pair, options.alternative) for pair in pairs]
+    return Evidence(outcomes=outcomes, interval_of=partial(_sequence_interval, influence))
+
+
+def _look(influence: Influence, found: Adjusted, alternative: Alternative) -> Outcome:
+    # One more disagreement is counted, so that items on which all agree leave some variance.
+    n, estimate = influence.data.effective_units, float(found.estimates)
+    error = math.hypot(found.above.error, 1 / n if influence.data.is_right_or_wrong else 0)
+    if error == 0:
+        return influence.without_variance(found)
+    step, alpha = float(max(found.above.step, found.below.step)), influence.options.alpha
+    return confidence_sequence(
+        estimate, error, n, alpha=alpha, alternative=alternative, step=step, span=found.span
+    )
+
+
+def _sequence_interval(influence: Influence, model: str, level: float) -> Interval:
+    own = influence.alone.plain().take(influence.data.models.index(model))
+    if not isinstance(look := _look(influence, own, "two-sided"), EstimateResult):
+        raise ZeroVarianceError(f"The score of {model} does not vary.")
+    return look.confidence_interval(level)
+
+
+class _TwoWay:
+    """The t-test over training runs and test examples together."""
+
+    def __init__(self, data: "TestSetWithRuns", options: TestOptions) -> None:
+        self.data, self.influence = data, Influence(data.each_run, options)
+        parts = self.influence.parts.values
+        # A last row of zeros stands for the score 0, against which one model is measured.
+        self.parts = np.zeros((len(data.models) + 1, parts.shape[1]))
+        # By the position of each model that has several runs.
+        self.runs = {}
+        for place, (model, at) in enumerate(data.positions.items()):
+            self.parts[place], scores = parts[at].mean(axis=0), data.run_scores[model]
+            if len(at) > 1:
+                squares = np.sum((parts[at] - self.parts[place]) ** 2) if data.is_mean else 0.0
+                variance = np.var(differences(scores, scores[0]), ddof=1)
+                self.runs[place] = Runs(len(at), float(variance), float(squares / (len(at) - 1)))
+
+    def evidence(self) -> Evidence:
+        first, second = records.pair_positions(self.data.models, self.influence.options.control)
+        variances, skews = self._variances(first, second)
+        errors, df = np.reshape([(each.total**0.5, each.df) for each in variances], (-1, 2)).T
+        means = np.array(list(self.data.means.values()))
+        moments = differences(means[first], means[second]), errors, skews, df
+        # The adjustments for rows that were missed are those of one run of each model.
+        first_runs = np.array([at[0] for at in self.data.positions.values()])
+        pairs = self.influence.adjust(moments, first_runs[first], first_runs[second])
+        shares = [variance.share_of_runs for variance in variances]
+        outcomes = self.influence.outcomes(pairs.plain() if pairs.is_nearly_plain(df) else pairs)
+        return Evidence(
+            outcomes=list(outcomes),
+            interval_of=self._interval_of,
+            variances=variances,
+            notes=tuple(_note_on_shares(shares)),
+            columns={"variance_from_runs": shares},
+        )
+
+    def _interval_of(self, model: str, level: float) -> Interval:
+        (variance,), _ = self._variances(np.array([self.data.models.index(model)]), np.array([-1]))
+        reach = special.stdtrit(variance.df, (1 + level) / 2) * math.sqrt(variance.total)
+        return Interval(self.data.means[model] - reach, self.data.means[model] + reach)
+
+    def _variances(
+        self, first: Positions, second: Positions
+    ) -> tuple[list[TwoWayVariance], Floats]:
+        """Of each difference, with its skew."""
+        errors, skews, df = self.influence.spread(self.parts, first, second)
+        variances = []
+        for error, own_df, *pair in zip(errors, df, first, second, strict=True):
+            runs = [self.runs[model] for model in pair if model in self.runs]
+            variances.append(TwoWayVariance(error**2, own_df, len(self.data.rows), runs))
+        return variances, skews * (errors**2 / [variance.total or 1.0 for variance in variances])
+
+
+def _two_way_t(data: "TestSetWithRuns", options: TestOptions) -> Evidence:
+    size = max(np.abs(scores).max() for scores in data.run_scores.values())
+    if size > _LARGEST_SCORE or 0 < size < 1 / _LARGEST_SCORE:
+        raise InputError(
+            f"The two-way t-test takes scores between {1 / _LARGEST_SCORE:g} and "
+            f"{_LARGEST_SCORE:g} in size, and the largest here is {size:.2g}. Rescale them, or "
+            "leave out a model that diverged."
+        )
+    return _TwoWay(data, options).evidence()
+
+
+def _note_on_shares(shares: list[float]) -> Iterator[Note]:
+    if not np.isnan(shares).all():
+        share = float(np.nanmedian(shares))
+        whose = "the difference" if len(shares) == 1 else "a typical pair's difference"
+        yield Note(
+            f"Training runs make up {share:.0%} of the variance of {whose}, and the choice of "
+            f"test examples {1 - share:.0%}.",
+            "More runs would help most." if share > 0.5 else "More test examples would help.",
+        )
 
 
 def _count_resamples(data: "TestSet", options: TestOptions) -> int:
@@ -214,19 +265,12 @@ def _count_resamples(data: "TestSet", options: TestOptions) -> int:
 
 
 def _bootstrap(data: "TestSet", options: TestOptions) -> Evidence:
-    cells, n_resamples = (
-        resampling.collapse(data.rows, data.outputs),
-        _count_resamples(data, options),
-    )
-    replicates = resampling.bootstrap(
-        data.resampled, cells, n_resamples=n_resamples, random_state=options.random_state
-    )
+    cells, size = resampling.collapse(data.rows, data.outputs), _count_resamples(data, options)
+    found = resampling.bootstrap(data.resampled, cells, size, options.random_state)
     units = f" of {counted(cells.n_groups, 'group')}" if cells.n_groups else ""
-    return replace(
-        _from_replicates(replicates, data, options),
-        title=f"paired bootstrap{units} ({counted(n_resamples, 'resample')})",
-        notes=_note_on_undefined(int(replicates.undefined.sum()), n_resamples),
-    )
+    title = f"paired bootstrap{units} ({counted(size, 'resample')})"
+    notes = _note_on_undefined(int(found.undefined.sum()), size)
+    return replace(_from_replicates(found, options, title), notes=notes)
 
 
 def _jackknife(data: "TestSet", options: TestOptions) -> Evidence:
@@ -238,44 +282,37 @@ def _jackknife(data: "TestSet", options: TestOptions) -> Evidence:
             raise NoTestError(*SHORT_SERIES)
         units, unit = data.time_blocks(int(spread.df.min())), "consecutive block"
     cells = resampling.collapse(replace(data.rows, groups=units), data.outputs)
-    found = _from_replicates(resampling.jackknife(data.resampled, cells), data, options)
-    return replace(found, title=f"jackknife t-test over {counted(cells.n_groups, unit)}")
+    title = f"jackknife t-test over {counted(cells.n_groups, unit)}"
+    return _from_replicates(resampling.jackknife(data.resampled, cells), options, title)
 
 
 def _from_replicates(
-    replicates: resampling.Bootstrap | resampling.Jackknife, data: "TestSet", options: TestOptions
+    found: resampling.Bootstrap | resampling.Jackknife, options: TestOptions, title: str
 ) -> Evidence:
-    test = partial(replicates.test, alternative=options.alternative)
-    return Evidence(
-        outcomes=each_pair(test, options.pairs_of(data.models)), interval_of=replicates.interval
-    )
+    test = partial(found.test, alternative=options.alternative)
+    outcomes = each_pair(test, options.pairs_of(list(found.scores)))
+    return Evidence(outcomes=outcomes, interval_of=found.interval, title=title)
 
 
 def _permutation(data: "TestSet", options: TestOptions) -> Evidence:
     is_plain = data.rows.groups is None and data.rows.weights is None
-    leaves_out = data.has_few_units and not (is_plain or _too_many_units(data))
+    leaves_out = _has_few_units(data) and not (is_plain or _too_many_units(data))
     basis = (_jackknife if leaves_out else _bootstrap)(data, options)
-    n_resamples, outcomes, n_undefined = _count_resamples(data, options), list(basis.outcomes), 0
+    size, outcomes, n_undefined = _count_resamples(data, options), list(basis.outcomes), 0
     for place, pair in enumerate(options.pairs_of(data.models)):
-        if (result := basis.results[place]) is not None and not has_no_variance(result):
-            outcomes[place] = permuted = resampling.permutation(
-                data.resampled,
-                resampling.collapse(data.rows, {name: data.outputs[name] for name in pair}),
-                result,
-                n_resamples=n_resamples,
-                random_state=options.random_state,
+        if (result := basis.results[place]) is not None and not records.has_no_variance(result):
+            cells = resampling.collapse(data.rows, {name: data.outputs[name] for name in pair})
+            found = resampling.permutation(
+                data.resampled, cells, result, size, options.random_state
             )
-            n_undefined = max(n_undefined, permuted.n_undefined)
+            outcomes[place], n_undefined = found, max(n_undefined, found.n_undefined)
     caveat = (
         "The permutation test asks whether the models' outputs are exchangeable, so it can reject "
         f"when their scores are equal. Intervals and margins come from the {basis.title}."
     )
-    return replace(
-        basis,
-        outcomes=outcomes,
-        title=f"paired permutation test ({counted(n_resamples, 'resample')})",
-        notes=(caveat, *basis.notes, *_note_on_undefined(n_undefined, n_resamples)),
-    )
+    title = f"paired permutation test ({counted(size, 'resample')})"
+    notes = (caveat, *basis.notes, *_note_on_undefined(n_undefined, size))
+    return replace(basis, outcomes=outcomes, title=title, notes=notes)
 
 
 def _note_on_undefined(n_undefined: int, n_resamples: int) -> tuple[str, ...]:
@@ -310,9 +347,18 @@ def _too_many_units(data: "TestSet") -> str | None:
     return f"it takes up to {_MOST_JACKKNIFE_UNITS:,} groups or rows" if too_many else None
 
 
+def _has_few_units(data: "TestSet") -> bool:
+    """Whether too few rows or groups carry the result for the bootstrap to be trusted."""
+    if data.rows.groups is None:
+        enough = min(0.9 * data.n_units, _ENOUGH_WEIGHTED_ROWS)
+    else:
+        enough = min(data.n_units / 2, _ENOUGH_UNITS)
+    return data.n_units < _ENOUGH_UNITS or data.effective_units < enough
+
+
 def _left_out_rows_are_dependent(data: "TestSet") -> Iterator[str]:
     if data.design.is_leave_one_out:
-        yield "Leave-one-out predictions are not independent, so McNemar's test overstates."
+        yield "Leave-one-out predictions are not independent, so McNemar's p-value is too small."
 
 
 def _unfit_for_resampling(data: "TestSet") -> Iterator[str]:
@@ -322,10 +368,10 @@ def _unfit_for_resampling(data: "TestSet") -> Iterator[str]:
 
 def _too_few_to_draw(data: "TestSet") -> Iterator[str]:
     yield from _unfit_for_resampling(data)
-    if data.has_few_units:
+    if _has_few_units(data):
         yield (
-            f"With so few {data.sampling_unit}s that count, the bootstrap overstates significance. "
-            "Leave `test=` out."
+            f"With so few informative {data.sampling_unit}s, the bootstrap overstates "
+            "significance. Leave `test=` out."
         )
 
 
@@ -336,9 +382,10 @@ ADJUSTED_T = PairTest(
     default_for=("rows", "groups", "series", "tasks"),
     needs_predictions=True,
     references=_RESAMPLING,
-    own_steps="The adjustments are modelcmp's own: the standard error, from the influence function "
-    "or from resampling, is raised under the null hypothesis by the skewness of the estimate, and "
-    "no p-value is below the chance of having missed every row that would close the gap.",
+    own_steps="The adjustments are modelcmp's own: the variance under the null hypothesis is "
+    "corrected for the skewness of the estimate, and the p-value is bounded below by the "
+    "probability that the test set missed rare rows that would remove the difference (as in the "
+    "rule of three).",
 )
 TESTS = (
     PairTest(
@@ -363,14 +410,14 @@ TESTS = (
     PairTest(
         name="paired-t",
         title="paired t-test",
-        run=partial(_where_adequate, _paired_t),
+        run=partial(_where_adequate, Influence.plain_t),
         default_for=("rows",),
         unsupported_reason=_not_a_plain_mean,
     ),
     PairTest(
         name="cosine-t",
         title="cosine t-test",
-        run=partial(_where_adequate, partial(_in_time_order, cosine_t)),
+        run=partial(_where_adequate, _cosine_t),
         default_for=("series",),
         unsupported_reason=_not_a_plain_mean,
         falls_back_to_default=True,
@@ -383,7 +430,7 @@ TESTS = (
     PairTest(
         name="stratified-t",
         title="stratified paired t-test",
-        run=partial(_where_adequate, _stratified_t),
+        run=partial(_where_adequate, Influence.plain_t),
         default_for=("tasks",),
         references=("Satterthwaite 1946",),
     ),
@@ -399,6 +446,15 @@ TESTS = (
         "testing a margin with at least the variance that it implies, are modelcmp's own steps.",
     ),
     ADJUSTED_T,
+    PairTest(
+        name="two-way-t",
+        title="two-way t-test",
+        run=_two_way_t,
+        default_for=("runs and rows",),
+        references=("Satterthwaite 1946",),
+        own_steps="The two-way t-test is modelcmp's own: it adds each model's variance between "
+        "training runs to the variance over test examples.",
+    ),
     PairTest(
         name="diebold-mariano",
         title="Diebold–Mariano test",

@@ -4,9 +4,9 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -78,6 +78,13 @@ class TestOptions:
             raise InputError("`margin_test=` needs a `margin=`: the loss that you could accept.")
         if self.adjustment.needs_all_pairs and self.alternative != "two-sided":
             raise InputError(f'`correction="{self.correction}"` needs two-sided tests. Use holm.')
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+        """The options among an entry point's arguments, which it passes as `locals()`."""
+        return cls(
+            **{each.name: arguments[each.name] for each in fields(cls) if each.name in arguments}
+        )
 
     @property
     def adjustment(self) -> Correction:

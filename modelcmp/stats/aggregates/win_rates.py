@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from modelcmp.interval import Interval
 from modelcmp.stats.moments import clean_deviation
-from modelcmp.stats.one_test_set.discordance import mcnemar_of_hits
+from modelcmp.stats.one_test_set.mcnemar import mcnemar_pairs
 from modelcmp.stats.over_splits.t_tests import paired_t_pairs
 from modelcmp.stats.ranks.signs import permutation_test
 from modelcmp.stats.result import Alternative, EstimateResult, pvalue_from_tails, sided_interval
@@ -108,8 +108,7 @@ def win_rate_tests(
             return _sweep(_shared(shares, pair), alternative)
         n_datasets = (result.df or 0) + 1
         if exact and has_two_models and n_datasets < _FEW_DATASETS_FOR_TWO:
-            wins, losses = _shared(shares, pair).T == 1
-            return mcnemar_of_hits(wins, losses, method="exact", alternative=alternative)
+            return mcnemar_pairs(_shared(shares, pair) == 1, [0], [1], alternative=alternative)[0]
         if exact and n_datasets < _FEW_DATASETS:
             return permutation_test(*_shared(shares, pair).T, alternative=alternative)
         return WinRateResult(**vars(result))

@@ -137,7 +137,7 @@ class Adjusted:
         """The same tests without their adjustments."""
         return self.of(self.estimates, self.above.error, 0 * self.estimates, self.above.df)
 
-    def is_nearly_plain(self, df: ArrayLike, most_skewness: float) -> bool:
+    def is_nearly_plain(self, df: ArrayLike, most_skewness: float = 0.1) -> bool:
         """Whether a plain t-test with `df` would keep its one-sided 5% under about 7%."""
         plain_reach = _critical_values(df, 0.025) * self.above.error
         for side in (self.above, self.below):

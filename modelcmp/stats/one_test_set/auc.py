@@ -52,6 +52,11 @@ class Placements:
         m, n = len(self.positives), len(self.negatives)
         return float(self.positives.var(ddof=1) / n + self.negatives.var(ddof=1) / m) / (4 * m * n)
 
+    def interval(self, confidence_level: float) -> Interval:
+        """The normal interval for the AUC, kept within 0 and 1."""
+        reach = -float(special.ndtri((1 - confidence_level) / 2)) * math.sqrt(self.variance)
+        return Interval(max(self.mean - reach, 0.0), min(self.mean + reach, 1.0))
+
     def __sub__(self, other: "Placements") -> "Placements":
         return Placements(self.positives - other.positives, self.negatives - other.negatives)
 
@@ -150,9 +155,3 @@ def delong_of_placements(a: Placements, b: Placements, *, alternative: Alternati
     test = student_test(estimate, math.sqrt(variance), df=None, alternative=alternative)
     covariance = (a.variance + b.variance - variance) / 2
     return DeLongResult(**vars(test), auc_a=a.mean, auc_b=b.mean, covariance=covariance)
-
-
-def auc_interval(auc: float, variance: float, confidence_level: float) -> Interval:
-    """The normal interval for one AUC, kept within 0 and 1."""
-    reach = -float(special.ndtri((1 - confidence_level) / 2)) * math.sqrt(variance)
-    return Interval(max(auc - reach, 0.0), min(auc + reach, 1.0))

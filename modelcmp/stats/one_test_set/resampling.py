@@ -51,14 +51,6 @@ class Cells:
     def n_groups(self) -> int:
         return 0 if self.groups is None else int(self.groups.max()) + 1
 
-    @property
-    def effective_groups(self) -> float:
-        """(Σn)² / Σn² over the groups' sizes or total weights; over the rows', without groups."""
-        totals = self.weigh(self.counts[:, None])[:, 0]
-        if self.groups is None:
-            return float(totals.sum() ** 2 / np.sum(totals**2 / self.counts))
-        return float(totals.sum() ** 2 / np.sum(np.bincount(self.groups, totals) ** 2))
-
     def weigh(self, counts: Array) -> Array:
         """What each cell weighs, given a column of counts of its rows for each resample."""
         return np.asarray(counts, float) if self.weights is None else counts * self.weights[:, None]
@@ -115,7 +107,7 @@ def _digest(codes: Array) -> bytes:
     return hashlib.sha256(np.sort(codes).data).digest()
 
 
-def bootstrap_weights(cells: Cells, n_resamples: int, rng: np.random.Generator) -> Iterator[Array]:
+def _bootstrap_weights(cells: Cells, n_resamples: int, rng: np.random.Generator) -> Iterator[Array]:
     """How often each cell is drawn, a column per resample, when rows or groups are redrawn."""
     n, size = int(cells.counts.sum()), len(cells.counts)
     for batch in cells.batches(n_resamples):
@@ -126,25 +118,14 @@ def bootstrap_weights(cells: Cells, n_resamples: int, rng: np.random.Generator) 
             yield rng.multinomial(n, cells.counts / n, len(batch)).T.astype(float, order="C")
         else:
             rows = np.array([_redrawn(n, rng) for _ in batch], dtype=float).T
-            yield rows if size == n else _sum_by_cell(rows, cells.counts)
+            yield rows if size == n else np.add.reduceat(rows, cells.counts.cumsum() - cells.counts)
 
 
 def _redrawn(n: int, rng: np.random.Generator) -> Array:
     return np.bincount(rng.integers(n, size=n), minlength=n)
 
 
-def _sum_by_cell(rows: Array, counts: Array) -> Array:
-    return np.add.reduceat(rows, counts.cumsum() - counts)
-
-
-def jackknife_weights(cells: Cells) -> Iterator[Array]:
-    """Each cell's count with one group left out, a column per group."""
-    assert cells.groups is not None
-    for left_out in cells.batches(cells.n_groups):
-        yield (cells.groups[:, None] != left_out) * cells.counts[:, None].astype(float)
-
-
-def swap_weights(cells: Cells, n_resamples: int, rng: np.random.Generator) -> Iterator[Array]:
+def _swap_weights(cells: Cells, n_resamples: int, rng: np.random.Generator) -> Iterator[Array]:
     """How many of each cell's rows change sides, when a coin is tossed per row or per group."""
     size, counts = len(cells.counts), cells.counts[:, None].astype(float)
     for batch in cells.batches(n_resamples):
@@ -274,9 +255,10 @@ class Bootstrap(Replicates):
         estimate, draws = self._differences(first, second)
         if estimate == 0 and not draws.any():
             return student_test(0.0, 0.0, df=None, alternative=alternative)
+        pvalue = percentile_pvalue(draws, 0.0, alternative)
         return BootstrapResult(
             statistic=estimate,
-            pvalue=percentile_pvalue(draws, 0.0, alternative),
+            pvalue=pvalue,
             estimate=estimate,
             alternative=alternative,
             draws=draws,
@@ -305,20 +287,23 @@ class Jackknife(Replicates):
 
 
 def bootstrap(
-    metric: WeightedMetric, cells: Cells, *, n_resamples: int = 2000, random_state: int | None = 0
+    metric: WeightedMetric, cells: Cells, n_resamples: int = 2000, random_state: int | None = 0
 ) -> Bootstrap:
     """The paired bootstrap: every model sees the same resamples, of whole groups if any."""
     rng = np.random.default_rng(random_state)
-    weights = bootstrap_weights(cells, n_resamples, rng)
-    replicates = Bootstrap(*_replicate(metric, cells, weights))
+    replicates = Bootstrap(*_replicate(metric, cells, _bootstrap_weights(cells, n_resamples, rng)))
     _check_mostly_defined(replicates.undefined)
     return replicates
 
 
 def jackknife(metric: WeightedMetric, cells: Cells) -> Jackknife:
     """The leave-one-group-out jackknife, with fewer degrees of freedom for unequal groups."""
-    df = max(cells.effective_groups - 1, 1.0)
-    replicates = Jackknife(*_replicate(metric, cells, jackknife_weights(cells)), df)
+    assert cells.groups is not None
+    totals = np.bincount(cells.groups, cells.weigh(cells.counts[:, None])[:, 0])
+    df = max(float(totals.sum() ** 2 / (totals @ totals)) - 1, 1.0)
+    groups, counts = cells.groups[:, None], cells.counts[:, None].astype(float)
+    weights = ((groups != left_out) * counts for left_out in cells.batches(cells.n_groups))
+    replicates = Jackknife(*_replicate(metric, cells, weights), df)
     if replicates.undefined.any():
         raise UndefinedMetricError(
             "The metric is undefined once one of the groups is left out, as when a single group "
@@ -372,7 +357,6 @@ def permutation(
     metric: WeightedMetric,
     cells: Cells,
     basis: EstimateResult,
-    *,
     n_resamples: int = 2000,
     random_state: int | None = 0,
 ) -> PermutationResult:
@@ -389,7 +373,7 @@ def permutation(
         return np.array([score(np.vstack([kept, swapped])), score(np.vstack([swapped, kept]))])
 
     rng = np.random.default_rng(random_state)
-    both = np.hstack([*map(scores_after, swap_weights(cells, n_resamples, rng))])
+    both = np.hstack([*map(scores_after, _swap_weights(cells, n_resamples, rng))])
     undefined = ~np.isfinite(both).all(axis=0)
     _check_mostly_defined(undefined)
     permuted = gaps_between(*both[:, ~undefined])

@@ -31,11 +31,11 @@ def cosine_t(
 ) -> StudentResult:
     """Test the mean of `a - b` over rows in time order, allowing for autocorrelation.
 
-    The variance of the mean of n differences is the mean square of their ν slowest cosine
-    terms, over n, and the test has ν degrees of freedom. ν starts at max(⌊0.4 n^(2/3)⌋, 2), and
-    is lowered if the differences persist for long. The test has fewer degrees of freedom if a few
-    bursts hold most of the variance. A series that is short against its memory gets a p-value
-    of NaN.
+    The variance of the mean of n differences is the mean square of their ν lowest-frequency
+    cosine terms, over n, and the test has ν degrees of freedom. ν starts at
+    max(⌊0.4 n^(2/3)⌋, 2), and is lowered if the differences are correlated at long lags. The test
+    has fewer degrees of freedom if a few bursts hold most of the variance. A series that is too
+    short for its autocorrelation gets a p-value of NaN.
 
     Parameters
     ----------
@@ -98,7 +98,7 @@ def cosine_t(
 
 
 def long_run_deviation(centred: Floats, *, most: int, df: int | None = None) -> tuple[float, int]:
-    """The root mean square of the slowest cosine terms, and its df. NaN for too short a series."""
+    """The root mean square of the first cosine terms, and its df. NaN for too short a series."""
     n, size = len(centred), root_mean_square(centred)
     if size == 0:
         return 0.0, df or most
