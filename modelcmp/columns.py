@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from functools import lru_cache
 
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
@@ -22,11 +23,13 @@ _SAMPLE = re.compile(
 _TIME_WORDS = {"date", "datetime", "time", "timestamp", "ds", "year", "month", "week", "day"}
 
 
+@lru_cache(maxsize=4096)
 def is_id(name: object) -> bool:
     """Whether the name says that the column identifies something, as PassengerId does."""
     return not _ID_WORDS.isdisjoint(words_of(str(name))[-1:])
 
 
+@lru_cache(maxsize=4096)
 def is_item(name: object) -> bool:
     """Whether the name is that of an id, or of what a test set consists of, such as "question"."""
     return is_id(name) or bool(_ITEM.fullmatch(" ".join(words_of(str(name)))))
@@ -47,6 +50,7 @@ def is_run(name: object) -> bool:
     return bool(_RUN.fullmatch("".join(words_of(str(name)))))
 
 
+@lru_cache(maxsize=4096)
 def is_sample(name: object) -> bool:
     """Whether the name is that of one model's repeated answers to an item: sample, epoch."""
     return bool(_SAMPLE.fullmatch("".join(words_of(str(name)))))

@@ -225,8 +225,13 @@ def name_parts(name: str) -> list[tuple[str, str]]:
 
 def words_of(name: str) -> list[str]:
     """The words and numbers of a name in lower case, be it spaced, snake_case or camelCase."""
+    return list(_words(name))
+
+
+@lru_cache(maxsize=4096)
+def _words(name: str) -> tuple[str, ...]:
     name = name.replace("²", "2").replace("^", "")
-    return [word.lower() for word in _WORD.findall(name)]
+    return tuple(word.lower() for word in _WORD.findall(name))
 
 
 def _has_numbered_prefix(name: str) -> bool:

@@ -248,7 +248,9 @@ def header_axes(table: Table, scores: Sequence[Column]) -> tuple[list[Column], l
 
 def row_codes(axes: Iterable[Column], n_rows: int) -> np.ndarray:
     """For each row, a number from 0 that stands for its labels on these axes."""
-    return pd.factorize(_grid_positions(axes, n_rows))[0]
+    varying = [axis for axis in axes if axis.n_labels > 1]
+    positions = _grid_positions(varying, n_rows)
+    return pd.factorize(positions)[0] if len(varying) > 1 else positions
 
 
 def counted_within(axes: Iterable[Column], n_rows: int) -> np.ndarray:
@@ -313,6 +315,13 @@ def joined_key(axes: Sequence[Column]) -> tuple[np.ndarray, np.ndarray]:
         joined = labels[distinct // axis.n_labels] + parts[distinct % axis.n_labels]
         codes, labels = flat.reshape(pairs.shape), np.array([*map(str.strip, joined)], dtype=object)
     return codes, labels
+
+
+def constant_key(label: object) -> tuple[np.ndarray, np.ndarray]:
+    """What `joined_key` would give for an axis with one label."""
+    return np.zeros((1, 1), dtype=int), np.array(
+        [label], dtype=object if isinstance(label, str) else int
+    )
 
 
 def _spread(axis: Column) -> np.ndarray:

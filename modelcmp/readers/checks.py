@@ -52,6 +52,8 @@ def checked(table: Table, read: Callable[[Table], Reading]) -> Reading:
             continue
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Empty lines.
             strays, doubts = _strays_and_doubts(reading, role)
+        if not strays and not doubts:
+            continue
         at = np.flatnonzero(has_label(axis, strays or list(doubts)))
         columns = [reading.scores[position] for position in at] if axis.in_header else []
         if strays and columns:
@@ -60,7 +62,7 @@ def checked(table: Table, read: Callable[[Table], Reading]) -> Reading:
             phrase = f"row {listed(map(repr, strays))} (not a score)"
             return checked(reading.table.keeping(~has_label(axis, strays), phrase), read)
         are_rows_stated = reading.options.rows == f"{role}s" and not columns
-        if doubts and not (reading.stated.get(role) or are_rows_stated):
+        if not (reading.stated.get(role) or are_rows_stated):
             line = "column" if columns else "row"
             found = listed(f"{line} {label!r} {why}" for label, why in doubts.items())
             dropped = [column.name for column in columns] or list(doubts)
@@ -115,19 +117,25 @@ def _differ_as_datasets(lines: np.ndarray) -> bool:
 
 def _lines(reading: Reading, role: str) -> np.ndarray:
     """For each label of a role, its scores on the default metric in a sample of the cases."""
-    axis, n_columns = reading.roles[role][0], len(reading.scores)
-    at = np.flatnonzero(axes.row_codes(reading.across("metric"), n_columns) == 0)
-    across = axes.row_codes([key for key in reading.header if key is not axis], n_columns)
-    columns = pd.factorize(across[at])[0]
-    rows = axes.row_codes(reading.row_keys(but=role), len(reading.table.rows))
-    kept = np.flatnonzero(rows < max(_MOST_CELLS // axis.n_labels // (columns.max() + 1), 5))
+    axis, table = reading.roles[role][0], reading.table
+    scores = np.arange(len(reading.scores))
+    for metric in reading.across("metric"):
+        scores = scores[metric.codes[scores] == 0]
+    others = [key for key in reading.header if key is not axis]
+    columns = axes.row_codes(others, len(reading.scores))[scores]
+    if reading.across("metric"):
+        columns = pd.factorize(columns)[0]
+    rows = axes.row_codes(reading.row_keys(but=role), len(table.rows))
+    n_columns = columns.max() + 1
+    kept = np.flatnonzero(rows < max(_MOST_CELLS // axis.n_labels // n_columns, 5))
     for metric in reading.down("metric") if role == "model" else ():
         kept = kept[metric.codes[kept] == 0]
-    lines = np.full((axis.n_labels, columns.max() + 1, rows[kept].max() + 1), np.nan)
-    line = axis.codes[at, np.newaxis] if axis.in_header else axis.codes[kept]
-    values = [reading.scores[position].values[kept] for position in at]
+    values = np.array([reading.scores[at].values for at in scores.tolist()])[:, kept]
+    values[np.isinf(values)] = np.nan
+    line = axis.codes[scores, np.newaxis] if axis.in_header else axis.codes[kept]
+    lines = np.full((axis.n_labels, n_columns, rows[kept].max() + 1), np.nan)
     lines[line, columns[:, np.newaxis], rows[kept]] = values
-    return np.where(np.isfinite(lines), lines, np.nan).reshape(axis.n_labels, -1)
+    return lines.reshape(axis.n_labels, -1)
 
 
 def _strays_and_doubts(reading: Reading, role: str) -> tuple[list[str], dict[str, str]]:
@@ -147,6 +155,8 @@ def _strays_and_doubts(reading: Reading, role: str) -> tuple[list[str], dict[str
     if len(named) == len(labels) or not (named or is_grid or role == "model"):
         return [], {}
     lines = _lines(reading, role)
+    if not named:
+        return [], _odd_numbers(reading, role, lines, is_grid)
     others, last = np.delete(lines, named, axis=0), np.delete(np.arange(len(labels)), named)[-1]
     strays, doubts = [], {}
     for at in named:
@@ -169,12 +179,16 @@ def _odd_numbers(reading: Reading, role: str, lines: np.ndarray, is_grid: bool) 
     axis, is_filled = reading.roles[role][0], ~np.isnan(lines).all(axis=1)
     if not 1 < is_filled.sum() <= _MOST_LINES:
         return {}
-    lines, labels, direction = lines[is_filled], axis.labels[is_filled], likely_direction(reading)
+    lines, labels = lines[is_filled], axis.labels[is_filled]
+    bands: Any = np.digitize(np.fmax.reduce(np.abs(lines), axis=1), _BOUNDS, right=True)
     doubts = {}
-    if role == "model":
-        doubts = {labels[at]: why for at, why in _off_scale_models(lines, direction, is_grid)}
-    elif is_grid and direction is not False and not reading.down("metric"):
-        doubts = {labels[at]: why for at, why in _off_scale_ends(lines, axis)}
+    if bands.min() < bands.max():
+        direction = likely_direction(reading)
+        if role == "model":
+            odd = _off_scale_models(lines, bands, direction, is_grid)
+            doubts = {labels[at]: why for at, why in odd}
+        elif is_grid and direction is not False and not reading.down("metric"):
+            doubts = {labels[at]: why for at, why in _off_scale_ends(lines, bands, axis)}
     if is_grid and (how := _derivation(lines[-1], lines[:-1])):
         doubts[labels[-1]] = f"is {how} of the others"
     return doubts
@@ -209,9 +223,10 @@ def _is_apart(line: np.ndarray, others: np.ndarray) -> bool:
     return is_whole or (is_far and not _moves_with(line, others))
 
 
-def _off_scale_models(lines: np.ndarray, direction: bool | None, is_grid: bool) -> Iterator[Any]:
+def _off_scale_models(
+    lines: np.ndarray, bands: np.ndarray, direction: bool | None, is_grid: bool
+) -> Iterator[Any]:
     """Those that would win by being on another scale. A far worse model is not among them."""
-    bands = np.searchsorted(_BOUNDS, np.nanmax(np.abs(lines), axis=1))
     usual = np.bincount(bands).argmax()
     core = lines[bands == usual]
     if np.nanmin(core) < 0:  # Among scores of either sign, one near zero is on no other scale.
@@ -227,9 +242,8 @@ def _off_scale_models(lines: np.ndarray, direction: bool | None, is_grid: bool) 
             yield at, _other_scale(lines[at], core)
 
 
-def _off_scale_ends(lines: np.ndarray, axis: Column) -> Iterator[Any]:
+def _off_scale_ends(lines: np.ndarray, bands: np.ndarray, axis: Column) -> Iterator[Any]:
     """Lines at an end that break a bound which most others approach and all keep."""
-    bands = np.searchsorted(_BOUNDS, np.nanmax(np.abs(lines), axis=1))
     inside = np.flatnonzero(bands == bands.min())
     is_block = len(inside) >= max(3, len(lines) * 2 / 3) and np.ptp(inside) + 1 == len(inside)
     plain = [label.casefold() for label in axis.labels]
@@ -243,21 +257,24 @@ def _off_scale_ends(lines: np.ndarray, axis: Column) -> Iterator[Any]:
 
 def _derivation(line: np.ndarray, others: np.ndarray) -> str | None:
     """How a line is computed from the others, if it is so beyond chance and up to rounding."""
-    full = ~np.isnan(line) & ~np.isnan(others).any(axis=0)
-    line, others = line[full], others[:, full]
-    if len(others) < 2 or (n_values := len(np.unique(line))) < 2:
+    if not (is_full := ~np.isnan(line + others.sum(axis=0))).all():
+        line, others = line[is_full], others[:, is_full]
+    if len(others) < 2 or (n_values := len(set(line.tolist()))) < 2:
         return None
     step = 1.001 * (rounding(line) + rounding(others))
-    # The odds that one score falls that near by chance, which is certain beside a twin.
-    odds = np.minimum(1, 2 * step / np.maximum(others.std(axis=0), step))
-    if odds.prod() > 1e-3 or (np.ptp(others - line, axis=1) <= 2 * step).any():
-        return None
-    candidates = [("the mean", others.mean(axis=0)), ("the sum", others.sum(axis=0))]
+    candidates = {"the mean": others.mean(axis=0), "the sum": others.sum(axis=0)}
     if n_values >= 5:
-        candidates += [("the largest", others.max(axis=0)), ("the smallest", others.min(axis=0))]
+        candidates |= {"the largest": others.max(axis=0), "the smallest": others.min(axis=0)}
     if len(line) > 2:
-        candidates += [("a difference", a - b) for a, b in permutations(others[:12], 2)]
-    return next((how for how, own in candidates if np.abs(own - line).max() <= step), None)
+        candidates["a difference"] = others[:12, np.newaxis] - others[:12]
+    for how, values in candidates.items():
+        is_near = np.abs(values[..., 0] - line[0]) <= step  # The first score rules out most.
+        if is_near.any() and np.abs(values - line).max(axis=-1).min() <= step:
+            # The chance that the scores fall that near by accident, which is certain beside a twin.
+            chance = np.minimum(1, 2 * step / np.maximum(others.std(axis=0), step)).prod()
+            has_twin = (np.ptp(others - line, axis=1) <= 2 * step).any()
+            return None if chance > 1e-3 or has_twin else how
+    return None
 
 
 def _are_marks(values: np.ndarray) -> bool:

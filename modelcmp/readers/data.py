@@ -76,7 +76,7 @@ def _is_numeric(column: Column) -> bool:
         return column.n_numbers > 0 or bool(column.is_empty.all())
     has_many = column.n_labels > _MOST_LEVELS
     # As categories, amounts such as $1.50 would quietly lose their order.
-    if column.counts[Kind.MARKED] == column.n_words and has_many:
+    if column.count(Kind.MARKED) == column.n_words and has_many:
         return True
     if column.n_words >= column.n_numbers:
         return False

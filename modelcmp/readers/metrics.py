@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from textwrap import shorten
 from typing import Any, NamedTuple
 
@@ -33,11 +34,11 @@ class Direction(NamedTuple):
 
 def metric_names(reading: Reading) -> tuple[np.ndarray, np.ndarray]:
     """The codes and the names of the metrics. `metric=` names scores that have no name."""
-    own = reading.roles["metric"] or [axes.header_axis("", [UNNAMED_METRIC])]
-    codes, labels = axes.joined_key(own)
-    if len(labels) == 1 and names.is_plain_value(labels[0]) and own[0].in_header:
-        labels = np.array([reading.options.metric or UNNAMED_METRIC], dtype=object)
-    return codes, labels
+    if own := reading.roles["metric"]:
+        codes, labels = axes.joined_key(own)
+        if len(labels) > 1 or not own[0].in_header or not names.is_plain_value(labels[0]):
+            return codes, labels
+    return axes.constant_key(reading.options.metric or UNNAMED_METRIC)
 
 
 def table_direction(reading: Reading, name: str, *, is_sole: bool = True) -> Direction:
@@ -135,6 +136,7 @@ def _copied_metrics(reading: Reading, codes: np.ndarray) -> list[str]:
     return copied
 
 
+@lru_cache(maxsize=4096)
 def _labelled_metric(label: str) -> str:
     if (way := direction.stated_direction(label)) is not None:
         return f"{UNNAMED_METRIC} {'↑' if way else '↓'}"

@@ -120,6 +120,7 @@ def _matching(roles: dict[str, str], word: str) -> str | None:
     return next((r for r, names in roles.items() if re.fullmatch(f"({names}){ending}", word)), None)
 
 
+@lru_cache(maxsize=4096)
 def numbered_parts(label: str) -> tuple[str, dict[str, str]]:
     """A label without its numbered splits, and their numbers: "svm", {"fold": "3"}."""
     numbers = {word.lower(): number for word, number in _NUMBERED.findall(label)}
@@ -132,6 +133,7 @@ def is_plain_value(name: str) -> bool:
     return bool(_VALUE.fullmatch(_spaced(name)))
 
 
+@lru_cache(maxsize=4096)
 def is_status(name: str) -> bool:
     """Whether a column of this name may say in words how a run ended."""
     return _spaced(name).endswith(("status", "state"))
@@ -179,6 +181,7 @@ def is_spread(name: str) -> bool:
     return first.startswith("s") and first != "sem" and bool(_SPREAD.fullmatch(first))
 
 
+@lru_cache(maxsize=4096)
 def is_count(name: str) -> bool:
     """Whether whole numbers under this name would be ids, dates or sizes, unlike step_100."""
     if metrics_in(name) or any(map(str.isdigit, name)):
@@ -287,7 +290,12 @@ def spelling_notes(labels: Iterable[str], place: str) -> list[str]:
     """A sentence on the first two distinct labels that differ only in case, spacing or a period."""
     seen: dict[str, str] = {}
     for label in labels:
-        plain = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
-        if (first := seen.setdefault(plain, label)) != label and plain:
-            return [f"{first!r} and {label!r} ({place}) differ in spelling, and were kept apart."]
+        if (plain := _plain_spelling(label)) and seen.setdefault(plain, label) != label:
+            both = f"{seen[plain]!r} and {label!r}"
+            return [f"{both} ({place}) differ in spelling, and were kept apart."]
     return []
+
+
+@lru_cache(maxsize=4096)
+def _plain_spelling(label: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")

@@ -93,8 +93,14 @@ def kinds_of(values: np.ndarray) -> np.ndarray:
 def rounding(values: np.ndarray) -> float:
     """Half a unit of the last decimal place in use."""
     present = values[np.isfinite(values)][:2000]
+    if not len(present):
+        return 0.5
+    # The first value rules out most places at little cost.
+    first = present.item(0)
+    places = next((n for n in range(15) if abs(round(first, n) - first) <= 1e-13 * abs(first)), 15)
     slack = 1e-13 * np.abs(present)
-    places = next((n for n in range(15) if (abs(present.round(n) - present) <= slack).all()), 15)
+    while places < 15 and (np.abs(present.round(places) - present) > slack).any():
+        places += 1
     return 0.5 * 10.0**-places
 
 

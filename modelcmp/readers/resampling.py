@@ -38,7 +38,7 @@ def settle_design(
 
 def _most(frame: pd.DataFrame, key: str, *, within: list[str]) -> int:
     """The most values that a key takes in any one group."""
-    if frame[key].min() == frame[key].max():
+    if not np.ptp(frame[key].to_numpy()):
         return 1
     # In a complete table the first group has them all, and grouping is slow.
     is_first = np.all([frame[name] == frame[name].iloc[0] for name in within], axis=0)

@@ -87,9 +87,8 @@ def _check_header(table: Table) -> None:
             f"{table.source} has a single column, {header[0][:40]!r}. Scores need several, "
             "separated by commas, semicolons or tabs."
         )
-    has_scores = any(is_number(name) and not name.isdecimal() for name in header)
     is_labelled = table.columns[0].is_index or not header[0] or any(map(names.role_of, header))
-    if has_scores and not is_labelled:
+    if not is_labelled and any(is_number(name) and not name.isdecimal() for name in header):
         raise InputError(
             f"{table.source} starts with scores, not names: {listed(header, most=4)}. Add a header "
             'row; if the models are named by numbers, call the first column "dataset".'
@@ -270,10 +269,7 @@ def _assembled(reading: Reading, keys: Mapping[str, tuple[np.ndarray, np.ndarray
             f"{table.source} holds more than the limit of {MAX_SCORES:,} scores; read fewer "
             'columns with `columns={"value": ["NAME", "NAME"]}`, or fewer rows.'
         )
-    columns = {
-        role: pd.Index(labels).take(np.broadcast_to(codes, shape).ravel())
-        for role, (codes, labels) in keys.items()
-    }
+    columns = {role: _key_column(codes, labels, shape) for role, (codes, labels) in keys.items()}
     columns["value"] = table.read_values(reading.scores, scales=keys["metric"][0]).ravel()
     for role in (role for role in (*SIZES, "fit_time") if reading.roles.get(role)):
         (details,) = table.read_values(reading.roles[role][:1])
@@ -291,13 +287,22 @@ def _assembled(reading: Reading, keys: Mapping[str, tuple[np.ndarray, np.ndarray
     return present.groupby(KEY_COLUMNS, sort=False, as_index=False).first()
 
 
+def _key_column(codes: np.ndarray, labels: np.ndarray, shape: tuple[int, int]) -> Any:
+    """A key's label for each score."""
+    if labels.dtype != object:
+        return np.broadcast_to(labels[codes], shape).flatten()
+    # Converting the few labels to pandas' text type is faster than converting every cell.
+    return pd.Index(labels).array.take(np.broadcast_to(codes, shape).ravel())
+
+
 def _key(reading: Reading, role: str) -> tuple[np.ndarray, np.ndarray]:
     """A key's codes, which broadcast to (columns of scores, rows), and its labels."""
     if role == "metric":
         return metrics.metric_names(reading)
     is_split = role in ("repeat", "fold")
-    own = reading.roles[role] or [axes.header_axis("", ["0" if is_split else SOLE_DATASET])]
-    codes, labels = axes.joined_key(own)
+    if not reading.roles[role]:
+        return axes.constant_key(0 if is_split else SOLE_DATASET)
+    codes, labels = axes.joined_key(reading.roles[role])
     return codes, _split_numbers(reading, role, labels) if is_split else labels
 
 

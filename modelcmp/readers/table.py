@@ -1,5 +1,6 @@
 """Columns of cells, which know their place in the file and how to read themselves as numbers."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -21,6 +22,7 @@ _INVISIBLE = "\ufeff\u200b\u200e\u200f"
 _PLAIN_SPACES = str.maketrans("\xa0\u2009\u202f", "   ")
 # MLflow and our own tables put an apostrophe before what a spreadsheet would compute or convert.
 _ESCAPED = re.compile(r"'([-+=@].*[^']|[\d.][-\d./:%eE+]*)$")
+_UNNAMED = re.compile(r"^Unnamed: [\d._level]+$")  # What pandas calls a column without a name.
 _GAP = "leave the cell empty if the value is missing."
 _PROBLEMS = {
     Kind.WORD: f"is text, not a number. Correct it, or {_GAP}",
@@ -34,7 +36,7 @@ _MIXED_PERCENT = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Column:
     """A column of a table, or an axis that is written elsewhere.
 
@@ -52,9 +54,9 @@ class Column:
     in_header: bool = False
     notation: Notation = Notation()  # noqa: RUF009
 
-    @cached_property
-    def name(self) -> str:
-        return " ".join(dict.fromkeys(filter(None, self.path)))
+    def __post_init__(self) -> None:
+        self.name = " ".join(dict.fromkeys(filter(None, self.path)))
+        self.has_text = self.cells.dtype.hasobject
 
     @property
     def keyword(self) -> str:
@@ -87,13 +89,15 @@ class Column:
     @property
     def is_empty(self) -> np.ndarray:
         """Which cells are empty."""
-        return self.cells == "" if self.cells.dtype == object else np.isnan(self.cells)
+        return self.cells == "" if self.has_text else np.isnan(self.cells)
 
     @cached_property
     def labels(self) -> np.ndarray:
         """The distinct cells as text, in the order in which they first appear."""
-        if self.cells.dtype == object:
+        if self.has_text:
             return self.distinct
+        if self.cells.dtype.kind in "iu":
+            return np.array(list(map(str, self.distinct.tolist())), dtype=object)
         return np.array(list(map(cell_text, self.distinct)), dtype=object)
 
     @property
@@ -107,40 +111,44 @@ class Column:
     @property
     def values(self) -> np.ndarray:
         """The cells as numbers; NaN where they are not."""
-        if self.cells.dtype == object:
-            return self._parsed[0][self.codes]
-        return self.cells.astype(float, copy=False)
+        return self._parsed[0][self.codes] if self.has_text else np.asarray(self.cells, float)
 
     @property
     def kinds(self) -> np.ndarray:
-        return self._parsed[1][self.codes] if self.cells.dtype == object else kinds_of(self.cells)
+        return self._parsed[1][self.codes] if self.has_text else kinds_of(self.cells)
+
+    def count(self, *kinds: Kind) -> int:
+        """The number of cells of these kinds."""
+        return sum(self._counts[kind] for kind in kinds)
 
     @cached_property
-    def counts(self) -> list[int]:
-        """The number of cells of each `Kind`."""
+    def _counts(self) -> list[int]:
         return np.bincount(self.kinds, minlength=len(Kind)).tolist()
 
     @property
     def n_numbers(self) -> int:
-        return sum(self.counts[: Kind.MISSING])
+        return self.count(Kind.NUMBER, Kind.PERCENT, Kind.AMBIGUOUS)
 
     @property
     def n_words(self) -> int:
-        return sum(self.counts[Kind.WORD :])
+        return self.count(Kind.WORD, Kind.MARKED) if self.has_text else 0
 
     @property
     def is_text(self) -> bool:
         """Whether it is not meant as numbers. An empty column, or one with stray words, may be."""
-        if self.cells.dtype != object:
+        if not self.has_text:
             return False
-        return self.counts[Kind.WORD] > 4 * (self.n_numbers + self.counts[Kind.MARKED])
+        return self.count(Kind.WORD) > 4 * (self.n_numbers + self.count(Kind.MARKED))
 
     @cached_property
     def is_whole(self) -> bool:
         """Whether there are numbers, and none has a fraction."""
-        if self.cells.dtype.kind in "iu":
-            return True
-        return self.n_numbers > 0 and not (np.floor(values := self.values) < values).any()
+        values = self.values
+        if values.item(0) % 1 > 0:  # Most columns of scores show it at once.
+            return False
+        if np.count_nonzero(np.floor(values) < values):
+            return False
+        return not math.isnan(values.item(0)) or self.n_numbers > 0
 
     @property
     def is_unique(self) -> bool:
@@ -224,11 +232,13 @@ class Table:
         `scales` numbers the cells so that those of one metric, which share a scale, are equal.
         """
         values = np.array([column.values for column in columns])
-        kinds = np.array([column.kinds for column in columns])
-        present = np.flatnonzero(np.sum([column.counts for column in columns], axis=0))
-        flaws = {_PROBLEMS[kind]: kinds == kind for kind in _PROBLEMS if kind in present}
+        if any(column.has_text for column in columns):
+            kinds = np.array([column.kinds for column in columns])
+        else:
+            kinds = kinds_of(values)
+        flaws = {problem: kinds == kind.value for kind, problem in _PROBLEMS.items()}
         flaws[f"is infinite. Give a finite number, or {_GAP}"] = np.isinf(values)
-        if (is_percent := kinds == Kind.PERCENT).any():
+        if (is_percent := kinds == Kind.PERCENT.value).any():
             scales = np.broadcast_to(scales, values.shape)
             large = scales[(kinds == Kind.NUMBER) & (np.abs(values) > 1)]
             flaws[_MIXED_PERCENT] = is_percent & np.isin(scales, large)
@@ -246,8 +256,8 @@ def named_table(
     source: str, paths: Sequence[Sequence[str]], cells: Sequence[np.ndarray], rows: pd.Index
 ) -> Table:
     """A table whose columns have distinct names. A header row that they share is a caption."""
-    paths = [[re.sub(r"^Unnamed: [\d._level]+$", "", part) for part in path] for path in paths]
-    stacked = [path for path in paths if len(set(filter(None, path))) > 1]
+    paths = [[_UNNAMED.sub("", part) for part in path] for path in paths]
+    stacked = [path for path in paths if path[1:] and len({*path} - {""}) > 1]
     levels = [set(level) for level in zip(*stacked, strict=True)]
     shared = [min(level) for level in levels if len(level) == 1 < len(stacked)]
     if {"mean", "std"} <= {path[-1].lower() for path in stacked}:
@@ -276,7 +286,9 @@ def frame_table(frame: pd.DataFrame, source: str = FRAME, *, is_file: bool = Fal
     if frame.empty:
         raise InputError(f"{source} is empty; it needs rows and columns.")
     is_stacked = frame.columns.nlevels > 1
-    paths = [list(map(cell_text, name if is_stacked else [name])) for name in frame.columns]
+    paths = [
+        list(map(cell_text, name if is_stacked else [name])) for name in frame.columns.tolist()
+    ]
     index = {
         level: ["" if name is None else cell_text(name)]
         for level, name in enumerate(frame.index.names)
@@ -285,7 +297,7 @@ def frame_table(frame: pd.DataFrame, source: str = FRAME, *, is_file: bool = Fal
     if isinstance(frame.index, pd.RangeIndex) and is_file:
         index, frame = {}, frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
     cells = [_cells(frame.index.get_level_values(level)) for level in index]
-    if set(frame.dtypes) == {np.dtype(float)}:
+    if set(frame.dtypes.tolist()) in ({np.dtype(float)}, {np.dtype(int)}):
         cells += list(frame.to_numpy().T)
     else:
         cells += [_cells(column) for _, column in frame.items()]
@@ -308,7 +320,7 @@ def _cells(column: pd.Series | pd.Index) -> np.ndarray:
         pairs = zip(column, pd.isna(column), strict=True)
         return np.array(["" if gap else cell_text(value) for value, gap in pairs], dtype=object)
     codes, distinct = pd.factorize(column)
-    return np.array([*map(cell_text, distinct), ""], dtype=object)[codes]
+    return np.array([*map(cell_text, distinct.tolist()), ""], dtype=object)[codes]
 
 
 def tidy(text: str) -> str:
@@ -323,6 +335,8 @@ def tidy(text: str) -> str:
 
 def cell_text(value: object) -> str:
     """Any value as a cell would show it, with every digit."""
+    if isinstance(value, str):
+        return tidy(str(value))
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(value).removesuffix(".0")
     return tidy(str(value))
