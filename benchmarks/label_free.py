@@ -22,7 +22,7 @@ from tqdm import tqdm
 
 from modelcmp.models import MLkNN
 from modelcmp.shift import PerformanceEstimator, graded_batches, mmd, mmd_test, mmr
-from modelcmp.shift.estimator import Bounds, Line, cross_validated_errors, summary_row
+from modelcmp.shift.line import cross_validated_errors
 
 METRICS = ["hamming_loss", "one_error", "coverage", "ranking_loss", "label_average_precision"]
 ESTIMATORS = {
@@ -83,12 +83,12 @@ def trial(data: Dataset, n_train: int, seed: int) -> list[dict]:
 
 
 def summaries(estimator: PerformanceEstimator, n_labels: int) -> Iterator[dict]:
-    """What `summary` gives for each choice of features, from batches that were measured once."""
+    """The errors for each choice of features, from batches that were measured once."""
     for metric, (name, features) in itertools.product(METRICS, ESTIMATORS.items()):
-        bounds = Bounds(0, n_labels - 1 if metric == "coverage" else 1)
+        bounds = (0, n_labels - 1 if metric == "coverage" else 1)
         data = estimator.distances_[features].to_numpy(), estimator.scores_[metric].to_numpy()
-        row = summary_row(cross_validated_errors(*data, bounds, 0), Line(*data, bounds).pvalue)
-        yield {"metric": metric, "estimator": name} | row
+        error, error_of_mean = cross_validated_errors(*data, bounds, 0)
+        yield {"metric": metric, "estimator": name, "error": error, "error_of_mean": error_of_mean}
 
 
 def draw_batches(kind: str, near: tuple, far: tuple, size: int, seed: int) -> list[tuple]:
@@ -111,7 +111,6 @@ def over_seeds(rows: pd.DataFrame) -> pd.Series:
             "error_of_mean_se": baseline.sem(),
             "ratio": ratio,
             "ratio_se": (error - ratio * baseline).sem() / baseline.mean(),
-            "seeds_called_better": rows["verdict"].str.startswith("better").sum(),
             "seeds": len(rows),
         }
     )
@@ -119,7 +118,7 @@ def over_seeds(rows: pd.DataFrame) -> pd.Series:
 
 def full_table(results: pd.DataFrame) -> pd.DataFrame:
     cells = results.groupby([*SETTING, "metric", "estimator"], sort=False)
-    return cells[["error", "error_of_mean", "verdict"]].apply(over_seeds).reset_index()
+    return cells[["error", "error_of_mean"]].apply(over_seeds).reset_index()
 
 
 def ratio_table(table: pd.DataFrame) -> pd.DataFrame:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.stats import binom
 from sklearn.base import is_classifier, is_regressor
 
 from modelcmp.errors import FitError, InputError, check_count
@@ -22,13 +23,13 @@ from modelcmp.metrics.target import (
 )
 from modelcmp.rows import Rows
 from modelcmp.shift.rows import check_width, column_names, in_column_order
-from modelcmp.splits.rows import check_same_order
+from modelcmp.splits.rows import check_same_order, row_codes
 from modelcmp.splits.splitter import fixed_seed
 from modelcmp.wording import counted
 
 Batch = tuple[Any, Any]
 
-# With fewer batches' worth of rows on a side, 95% intervals covered under 90% of new batches.
+# With fewer batches' worth of rows on a side, the batches are too alike to show their spread.
 FEWEST_BATCHES_OF_ROWS = 3
 
 
@@ -69,9 +70,8 @@ def graded_batches(
     n_near, n_far = X_near.shape[0], X_far.shape[0]
     if FEWEST_BATCHES_OF_ROWS * size > (fewest := min(n_near, n_far)):
         raise InputError(
-            f"Batches of {size:,} from {counted(fewest, 'row')} would share so many of them that "
-            "intervals fitted on them are too narrow. Add rows, or pass "
-            f"`size={fewest // FEWEST_BATCHES_OF_ROWS}` or less."
+            f"Batches of {size:,} from {counted(fewest, 'row')} would be too alike to show how "
+            f"a metric varies. Add rows, or pass `size={fewest // FEWEST_BATCHES_OF_ROWS}` or less."
         )
     X = stacked({"the X of near": X_near, "the X of far": X_far})
     y = stacked({"the y of near": y_near, "the y of far": y_far})
@@ -145,6 +145,34 @@ def _holds_text(table: Any) -> bool:
 
 def _take(table: Any, rows: NDArray[np.intp]) -> Any:
     return table.iloc[rows].reset_index(drop=True) if hasattr(table, "iloc") else table[rows]
+
+
+def refuse_training_rows(X_train: Any, batches: dict[str, Batch]) -> None:
+    """Rows of few distinct values are in X_train by chance, as often as it repeats its own."""
+    tables = {"X_train": X_train} | {name: X for name, (X, _) in batches.items()}
+    ends = np.cumsum([X.shape[0] for X in tables.values()])
+    known, *parts = np.split(row_codes(stacked(tables)), ends[:-1])
+    by_chance = np.mean(np.bincount(known)[known] > 1)
+    for name, rows in zip(batches, parts, strict=True):
+        n_seen = int(np.isin(rows, known).sum())
+        if binom.sf(n_seen - 1, len(rows), 0.1 + 0.9 * by_chance) < 1e-4:
+            raise InputError(
+                f"Of the {len(rows):,} rows of {name}, {n_seen:,} are also in X_train, and "
+                "would flatter the model. Use rows that it was not trained on."
+            )
+
+
+def overlap_of(batches: dict[str, Batch], y: NDArray[Any]) -> NDArray[np.float64]:
+    """The covariance of the batches' means, if each distinct row has a variance of 1."""
+    tables = {name: X for name, (X, _) in batches.items()}
+    sizes = np.array([X.shape[0] for X in tables.values()])
+    rows = row_codes(np.column_stack([row_codes(stacked(tables)), row_codes(y)]))
+    # Values that average more than once per batch are merely common, as in discrete data.
+    is_common = np.bincount(rows)[rows] > len(sizes)
+    rows = np.where(is_common, len(rows) + np.arange(len(rows)), rows)
+    batch = np.arange(len(sizes)).repeat(sizes)
+    shares = sparse.csr_array((1 / sizes[batch], (batch, rows)))
+    return np.asarray((shares @ shares.T).toarray())
 
 
 class Scored(NamedTuple):

@@ -36,7 +36,7 @@ def test_training_rows_as_a_batch_are_refused():
 
 
 def test_a_small_pool_is_refused():
-    with pytest.raises(InputError, match="41 from 120 rows.*too narrow"):
+    with pytest.raises(InputError, match="41 from 120 rows.*`size=40`"):
         graded_batches(sample(1), sample(2), size=41)
 
 

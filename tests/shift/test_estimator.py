@@ -11,6 +11,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from statsmodels.regression.linear_model import OLS
 
 from modelcmp import FitError, InputError, ModelcmpWarning
 from modelcmp.metrics import Metric
@@ -60,7 +61,9 @@ def test_equals_least_squares_by_hand(features):
     known, point = design[:20], design[20]
     rmse = np.array([metrics.root_mean_squared_error(y, model.predict(r)) for r, y in batches])
     weights, (residual,), rank, _ = np.linalg.lstsq(known, rmse)
-    variance = residual / (20 - rank) * (1 + point @ np.linalg.solve(known.T @ known, point))
+    trend = np.polyfit(known @ weights, (rmse - known @ weights) ** 2, 1)
+    spread = max(residual, 20 * np.polyval(trend, point @ weights)) / (20 - rank)
+    variance = spread * (1 + point @ np.linalg.solve(known.T @ known, point))
     low, high = stats.t.interval(0.95, 20 - rank, point @ weights, np.sqrt(variance))
     found = estimator.predict(new).loc["rmse"].to_dict()
     assert found == pytest.approx({"estimate": point @ weights, "low": low, "high": high})
@@ -72,6 +75,7 @@ def test_equals_least_squares_by_hand(features):
     ]
     row = estimator.summary().loc["rmse"]
     assert [row["error"], row["error_of_mean"]] == pytest.approx(errors)
+    assert row["pvalue"] == pytest.approx(OLS(rmse, known).fit().f_pvalue, rel=1e-6, abs=0)
 
 
 def test_intervals_cover_fresh_batches():
@@ -110,11 +114,48 @@ def test_says_that_it_does_no_better_without_shift():
     assert sum(row["text"].startswith("rmse: no better than") for row in rows) >= 22
 
 
+class Sign:
+    def predict(self, X):
+        return (X[:, 0] > 0).astype(int)
+
+    def predict_proba(self, X):
+        unsure = stats.norm.cdf(X[:, 1]) / 2
+        return np.column_stack([unsure, 1 - unsure])
+
+
+def on_graded_batches(seed, near_accuracy, far_accuracy):
+    """An estimator fitted on batches from small pools, and a fresh batch of far rows."""
+    rng = np.random.default_rng(seed)
+
+    def rows(n, shift, accuracy):
+        X = rng.normal([0, shift], size=(n, 2))
+        return X, Sign().predict(X) ^ (rng.random(n) > accuracy)
+
+    batches = graded_batches(rows(300, 0, near_accuracy), rows(300, 2, far_accuracy))
+    estimator = PerformanceEstimator(Sign(), rows(9, 0, 1)[0], features="confidence")
+    return estimator.fit(batches), rows(100, 2, far_accuracy)[0]
+
+
+def test_rows_that_batches_share_are_no_evidence_of_a_trend():
+    # Ordinary least squares rejects in about a fifth of these trials.
+    pvalues = [on_graded_batches(seed, 0.8, 0.8)[0].summary()["pvalue"] for seed in range(100)]
+    assert np.mean(np.less(pvalues, 0.05)) < 0.1
+
+
+def test_intervals_cover_where_the_errors_are_largest():
+    covered = []
+    for seed in range(60):
+        estimator, new = on_graded_batches(seed, 0.98, 0.5)
+        _, low, high = estimator.predict(new).loc["accuracy"]
+        covered.append(np.diff(stats.binom.cdf([100 * low, 100 * high], 100, 0.5)))
+    assert 0.9 < np.mean(covered) < 0.98
+
+
 def test_a_metric_that_never_varies():
     model, X, batches = study("binary")
     estimator = PerformanceEstimator(model, X).fit([(r, model.predict(r)) for r, _ in batches])
     assert "no better than guessing the mean (it was the same on every batch" in str(estimator)
-    assert estimator.predict(batches[3][0]).loc["accuracy"].tolist() == pytest.approx([1, 1, 1])
+    assert estimator.predict(batches[3][0]).loc["accuracy"].tolist() == pytest.approx([1, 0, 1])
 
 
 def test_distances_that_never_vary_give_the_mean():
@@ -141,12 +182,11 @@ def test_a_far_batch_gets_no_estimate_and_the_whole_range():
     assert (far_estimate(estimator, "regression")["low"] < 0).all()
 
 
-@pytest.mark.parametrize(("bounds", "floor"), [(None, 0), ({"hits": (-2, 1)}, -2)])
+@pytest.mark.parametrize(("bounds", "floor"), [(None, -np.inf), ({"hits": (-2, 1)}, -2)])
 def test_the_range_of_a_metric_of_ones_own(bounds, floor):
     hits = Metric("hits", lambda y, predicted: np.mean(y == predicted), higher_is_better=True)
     estimator = fitted("binary", scoring=hits, features="mmr", bounds=bounds)
     assert far_estimate(estimator, "binary").loc["hits", "low"] == floor
-    assert ("Assumed to lie within 0 to 1" in str(estimator)) == (bounds is None)
 
 
 def test_a_regression_score_of_ones_own_may_turn_negative():
