@@ -18,7 +18,7 @@ from modelcmp.analysis.gate import Gate, run_gate
 from modelcmp.analysis.methods.choice import run_test
 from modelcmp.analysis.methods.over_splits import half_sample_test
 from modelcmp.analysis.methods.records import Evidence, Pair, PairTest, TestOptions
-from modelcmp.analysis.output import comparison_tables, comparison_text
+from modelcmp.analysis.output import comparison_text
 from modelcmp.analysis.output.base import Cite, Typesettable, attributes, check_plot_options, plain
 from modelcmp.analysis.output.phrases import MOST_PRINTED_ROWS
 from modelcmp.analysis.posterior import CORRELATED_T, HALF_SAMPLE_T, Posterior
@@ -455,7 +455,7 @@ class Comparison(Typesettable):
         return result
 
     def __str__(self) -> str:
-        return "\n\n".join(["\n".join(self._sentences()), *comparison_tables.printed(self)])
+        return "\n\n".join(["\n".join(self._sentences()), *comparison_text.printed(self)])
 
     @property
     def _is_crowded(self) -> bool:
@@ -470,7 +470,7 @@ class Comparison(Typesettable):
         return comparison_text.sentences(self)
 
     def _grids(self) -> dict[str, Grid]:
-        return comparison_tables.typeset(self)
+        return comparison_text.typeset(self)
 
     def _write_methods(self, cite: Cite) -> Iterator[str]:
         return comparison_text.methods(self, cite)

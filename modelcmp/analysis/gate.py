@@ -374,9 +374,7 @@ def _n_rows(result: Comparison) -> int | None:
 
 
 def _notes(comparisons: Sequence[Comparison], checks: pd.DataFrame) -> Iterator[str]:
-    """Each note once, led by its metrics unless it holds for all."""
-    for note in dict.fromkeys(note for each in comparisons for note in each.notes):
-        metrics = [each.metric for each in comparisons if note in each.notes]
-        yield note if len(metrics) == len(comparisons) else f"For {listed(metrics)}: {note}"
-    if constant := _names(checks[checks["remedy"] == _NEEDS_VARIANCE]):
-        yield f"Not tested: {listed(constant, 4)}. {_NEEDS_VARIANCE}"
+    notes = [(each.metric, note) for each in comparisons for note in each.notes]
+    yield from phrases.notes_once(notes, len(comparisons), "For {}")
+    if constant := listed(_names(checks[checks["remedy"] == _NEEDS_VARIANCE]), 4):
+        yield f"Not tested, because the difference does not vary: {constant}. {_NEEDS_VARIANCE}"

@@ -12,7 +12,7 @@ from modelcmp.analysis.methods.records import Evidence, Pair, TestOptions, has_n
 from modelcmp.errors import InputError, Note, check_choice
 from modelcmp.stats.result import EstimateResult
 from modelcmp.stats.selection import rank_intervals
-from modelcmp.stats.ties import differences, rank_rows
+from modelcmp.stats.ties import Floats, differences, rank_rows
 from modelcmp.wording import listed
 
 
@@ -20,8 +20,10 @@ def pair_table(
     pairs: Sequence[Pair], family: Sequence[Evidence], options: TestOptions, higher_is_better: bool
 ) -> pd.DataFrame:
     """The table that `Comparison.pairs` documents: the pairs of each evidence, corrected as one."""
-    table = pd.concat([_findings(pairs, each, options.alpha) for each in family], ignore_index=True)
-    estimates, gaps = table.pop("estimate"), table["difference"]
+    findings = [_findings(pairs, each, options.alpha) for each in family]
+    gaps, low, high, pvalues, estimates = np.hstack(findings)
+    table = pd.DataFrame([*pairs] * len(family), columns=["first", "second"], dtype=str)
+    table = table.assign(difference=gaps, low=low, high=high, pvalue=pvalues)
     table["adjusted_pvalue"] = options.adjustment.adjust(table["pvalue"])
     # A test that centres on something other than the mean can have the opposite sign.
     agrees = np.sign(gaps) * np.sign(estimates) > 0
@@ -29,30 +31,30 @@ def pair_table(
     if (margin := options.margin) is not None:
         # Each sign is a side on which the difference must stay inside the margin.
         signs = [1, -1] if options.margin_test == "equivalence" else [-1 if higher_is_better else 1]
-        pvalues = [
+        by_side = [
             [margin_pvalue(each, result, sign * margin) for sign in signs]
             for each in family
             for result in each.results
         ]
         # Margins are not transitive, so the corrections that rest on that do not apply.
         correction = HOLM if options.adjustment.needs_all_pairs else options.adjustment
-        table["margin_pvalue"] = correction.adjust(np.max(pvalues, axis=1))
+        table["margin_pvalue"] = correction.adjust(np.max(by_side, axis=1))
         is_inside = (np.outer(gaps, signs) < margin).all(axis=1)
         table["within_margin"] = (table["margin_pvalue"] < options.alpha) & is_inside
     extra = {name: np.hstack([each.columns[name] for each in family]) for name in family[0].columns}
     return table.assign(**extra)
 
 
-def _findings(pairs: Sequence[Pair], evidence: Evidence, alpha: float) -> pd.DataFrame:
-    first, second = ([pair[side] for pair in pairs] for side in (0, 1))
-    gaps = differences(*([evidence.means[name] for name in side] for side in (first, second)))
+def _findings(pairs: Sequence[Pair], evidence: Evidence, alpha: float) -> Floats:
+    """Five rows: the pairs' differences, the ends of their intervals, p-values and estimates."""
+    means = evidence.means
+    gaps = differences([means[first] for first, _ in pairs], [means[second] for _, second in pairs])
     estimates, pvalues = evidence.estimates_and_pvalues
     if evidence.test and not evidence.test.centre:
         # A huge score that both models share swamps their means, but not their paired differences.
         gaps = np.where(gaps == 0, estimates, gaps)
     low, high = evidence.pair_intervals(1 - alpha).T
-    columns = {"first": first, "second": second, "difference": gaps, "low": low, "high": high}
-    return pd.DataFrame(columns | {"pvalue": evidence.over_looks(pvalues), "estimate": estimates})
+    return np.array([gaps, low, high, evidence.over_looks(pvalues), estimates])
 
 
 def margin_pvalue(
@@ -138,14 +140,14 @@ def notes_on_pairs(pairs: pd.DataFrame, evidence: Evidence, options: TestOptions
     if (contrary := (pairs["adjusted_pvalue"] < options.alpha) & ~pairs["significant"]).any():
         yield (
             f"For {_named(pairs, contrary)} the test's estimate and the mean difference have "
-            "opposite signs, so its small p-value names no winner."
+            "opposite signs, so it does not count as significant."
         )
     if options.margin is None:
         return
     if (outside := (pairs["margin_pvalue"] < options.alpha) & ~pairs["within_margin"]).any():
         yield (
-            f"For {_named(pairs, outside)} the mean difference lies outside the margin, so the "
-            "margin test's small p-value shows nothing."
+            f"For {_named(pairs, outside)} the mean difference lies outside the margin, so it "
+            "does not count as within the margin, despite its small p-value."
         )
 
 

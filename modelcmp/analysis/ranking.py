@@ -312,12 +312,11 @@ class Ranking(Typesettable):
     def __str__(self) -> str:
         ranks = Grid.of(_ranks(self, best=math.nan))
         ranks = replace(ranks, body=ranks.body[:MOST_PRINTED_ROWS])
-        parts = [
-            phrases.first_rows(ranks, len(self.mean_ranks), "mean_ranks"),
-            *_not_separated(self),
-        ]
-        is_crowded = len(self.pairs) > MOST_PRINTED_ROWS
-        parts.append(phrases.pair_count(self.pairs) if is_crowded else to_text(_pairs(self)))
+        parts = [phrases.first_rows(ranks, len(self.mean_ranks), "mean_ranks")]
+        if len(self._tested) > MOST_PRINTED_ROWS:
+            parts.append(phrases.pair_count(self._tested))
+        else:
+            parts += [*_not_separated(self), to_text(_pairs(self))]
         return "\n\n".join(["\n".join(self._sentences()), *parts])
 
     def _sentences(self) -> list[str]:
@@ -332,7 +331,7 @@ class Ranking(Typesettable):
             summary=summary,
             notes=tuple(note for note in notes if note not in summary),
         )
-        if len(self.pairs) > MOST_PRINTED_ROWS:
+        if len(self._tested) > MOST_PRINTED_ROWS:
             return {"Mean ranks": ranks}
         return {"Mean ranks": ranks, "Pairs": _pairs(self)}
 
@@ -400,20 +399,16 @@ def _verdict(result: Ranking) -> str:
             f"significantly worse than {named(rivals, 5)}."
         )
     if result.winner is not None:
-        rest = order[order[0] == result.winner] if len(order) == 2 else "every other model"
+        losers = list(result.beaten[result.winner])
+        rest = losers[0] if len(losers) == 1 else "every other model"
         return f"{result.winner} is better than {rest} over {result.n_datasets:,} datasets."
     if control is not None:
-        return phrases.against_control(control, result.beaten, result.metric, result.pairs)
-    if (
-        result.mean_ranks.iloc[0] == result.mean_ranks.iloc[-1]
-        and not result.pairs["significant"].any()
-    ):
+        return phrases.against_control(control, result.beaten, result.metric, result._tested)
+    ranks = result.mean_ranks
+    if ranks.iloc[0] == ranks.iloc[-1] and not result._tested["significant"].any():
         return "No winner: every model has the same mean rank here."
-    standing = f"the best mean rank ({result.mean_ranks.iloc[0]:.2f})"
-    if result.mean_ranks.iloc[0] == result.mean_ranks.iloc[1]:
-        standing = f"a share of {standing}"
     close = [name for name in order[1:] if name not in result.beaten[order[0]]]
-    return phrases.among_all(order, close, standing)
+    return phrases.without_winner(ranks, close, f"mean rank ({ranks.iloc[0]:.2f})")
 
 
 def _method(result: Ranking) -> list[str]:
@@ -468,7 +463,7 @@ def _ranks(result: Ranking, best: float) -> Iterator[Column]:
 
 
 def _not_separated(result: Ranking) -> Iterator[str]:
-    if result.groups and len(result.pairs) <= MOST_PRINTED_ROWS:
+    if result.groups and len(result._tested) <= MOST_PRINTED_ROWS:
         joined = [*result.groups, *result.loose_pairs]
         yield one_line(f"Not separated: {'; '.join(named(names, 10) for names in joined)}.")
 

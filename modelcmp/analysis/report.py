@@ -22,15 +22,6 @@ Result = Comparison | Ranking | Table
 
 # Past this many, a figure with a mark for every pair cannot be read.
 _MOST_DRAWN_PAIRS = 1000
-_DESCRIPTIONS = {
-    "cd": "Critical difference diagram",
-    "matrix": "The adjusted p-value of each pair",
-    "scatter": "The two models' scores on each dataset",
-    "leaderboard": "Each model's score, with its interval",
-    "differences": "Differences between the models, with intervals",
-    "subgroups": "The difference within each subgroup, with intervals",
-    "profile": "The share of each model's scores that pass each threshold",
-}
 
 
 def report(
@@ -165,7 +156,7 @@ def _sections(results: Sequence[Result]) -> Iterator[Section]:
             suffix = f": {result.metric}" if n_verdicts > 1 else ""
             lead, *paragraphs = result._sentences()
             yield Section(f"Verdict{suffix}", lead, tuple(paragraphs))
-            figures = [(svg_of(result.plot(k)), _DESCRIPTIONS[k]) for k in _kinds_of_plot(result)]
+            figures = [(svg_of(result.plot(kind)), text) for kind, text in _plots(result)]
             yield Section(f"Diagrams{suffix}", figures=tuple(figures))
         for heading, grid in result._grids_below_verdict().items():
             yield Section(heading + suffix, grids=(grid,))
@@ -175,21 +166,22 @@ def _sections(results: Sequence[Result]) -> Iterator[Section]:
         yield Section("References", items=tuple(source.text for source in methods.sources))
 
 
-def _kinds_of_plot(result: Comparison | Ranking) -> Iterator[str]:
+def _plots(result: Comparison | Ranking) -> Iterator[tuple[str, str]]:
+    """The kinds of plot that suit the result, each with a description for screen readers."""
     if isinstance(result, Ranking):
-        yield "cd"
+        yield "cd", "Critical difference diagram"
         if 1 < len(result.pairs) <= _MOST_DRAWN_PAIRS:
-            yield "matrix"
+            yield "matrix", "The adjusted p-value of each pair"
         elif len(result.pairs) == 1 and len(result.higher_is_better) == 1:
-            yield "scatter"
+            yield "scatter", "The two models' scores on each dataset"
         return
     if len(result.means) != 2:
-        yield "leaderboard"
+        yield "leaderboard", "Each model's score, with its interval"
     if len(result.pairs) and not result._is_crowded:
-        yield "differences"
+        yield "differences", "Differences between the models, with intervals"
     if result.subgroups is not None and len(result.subgroups) <= _MOST_DRAWN_PAIRS:
-        yield "subgroups"
+        yield "subgroups", "The difference within each subgroup, with intervals"
     if result._spans_datasets:
         with suppress(InputError):  # Datasets with different metrics have no profile.
             result._data.profile(result.higher_is_better)
-            yield "profile"
+            yield "profile", "The share of each model's scores that pass each threshold"

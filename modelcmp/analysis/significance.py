@@ -359,8 +359,8 @@ def _lay_out(blocks: Sequence[Block], options: TestOptions, digits: int | None) 
             "worse": f"significantly worse than {reference}",
             "detail": f"difference from {reference} [unadjusted {level_text(options.alpha)} CI]",
         },
-        summary=(*_summary(blocks, rows, options),),
-        notes=(*dict.fromkeys(chain(_notes_of_rows(rows), *(_own_notes(s) for s, _ in blocks))),),
+        summary=tuple(_summary(blocks, rows, options)),
+        notes=tuple(dict.fromkeys(_notes(blocks, rows))),
         names={*scores.models, *(row.dataset for row in rows)},
         columns_are="model",
     )
@@ -465,18 +465,12 @@ def _summary(blocks: Sequence[Block], rows: list[_Row], options: TestOptions) ->
         yield f"–: missing or incomplete; mean ranks leave out {counted(len(gaps), 'dataset')}."
 
 
-def _own_notes(selection: Selection) -> list[str]:
-    """With the way to resume a run that is unfinished."""
-    unfinished = selection.unfinished
-    return [unfinished if unfinished.startswith(note) else note for note in selection.notes]
-
-
-def _notes_of_rows(rows: list[_Row]) -> Iterator[str]:
-    """Each note once, with its datasets unless it holds for all."""
-    datasets_by_note: dict[str, dict[str, None]] = {}
-    for row in rows:
-        for note in row.notes:
-            datasets_by_note.setdefault(note, {})[row.dataset] = None
-    everywhere = len({row.dataset for row in rows if row.design})
-    for note, datasets in datasets_by_note.items():
-        yield note if len(datasets) == everywhere else f"On {named(datasets, 4)} only: {note}"
+def _notes(blocks: Sequence[Block], rows: list[_Row]) -> Iterator[str]:
+    """The notes on single datasets, and then those on all the scores."""
+    notes = [(row.dataset, note) for row in rows for note in row.notes]
+    n_compared = len({row.dataset for row in rows if row.design})
+    yield from phrases.notes_once(notes, n_compared, "On {} only")
+    for selection, _ in blocks:
+        # In place of the note that a run is unfinished comes the one that says how to resume it.
+        resume = selection.unfinished
+        yield from (resume if resume.startswith(note) else note for note in selection.notes)

@@ -69,8 +69,9 @@ def draw_intervals(
     frame["note"] = frame["note"].mask(frame["kind"] == "not tested", "not tested")
     most = max(_MOST_ROWS, (frame["kind"] == "fail").sum())
     count, remark = canvas.first_few(len(frame), most, "rows")
-    if hidden := sum(_LOOKS.get(kind) is _SOLID for kind in frame["kind"].iloc[count:] if kind):
-        remark += f" Of the rest, {hidden:,} would be blue."
+    for kind in ("significant", "may be the best"):
+        if hidden := (frame["kind"].iloc[count:] == kind).sum():
+            remark += f' The rest include {hidden:,} marked "{kind}".'
     frame = frame.iloc[:count]
     values, kinds = frame[["estimate", "low", "high"]].to_numpy(float), frame["kind"].to_numpy()
     ax = _row_axes(canvas, frame.index)

@@ -55,7 +55,7 @@ def to_markdown(grid: Grid) -> str:
     table = _tabulate(header, rows, "pipe", grid.text_columns)
     notes = [*map(markdown_text, grid.footnote()), *map(_markdown_note, grid.notes)]
     # A paragraph that began with "- " or "1. " would become a list.
-    footnote = re.sub(r"^(\d*)([-+.)])", r"\1\\\2", " ".join(notes).strip())
+    footnote = re.sub(r"^(\d+(?=[.)])|(?=[-+]))", r"\1\\", " ".join(notes).strip())
     return f"{table}\n\n{footnote}".rstrip("\n") + "\n"
 
 

@@ -175,7 +175,8 @@ def test_without_a_caption_a_plot_still_says_what_it_leaves_out(assert_legible):
     ax = draw_intervals(frame, Canvas(caption=False), xlabel="difference")
     texts = [text.replace("\n", " ") for text in assert_legible(ax)]
     assert sum(text.startswith("row") for text in texts) == 60
-    assert "Only the first 60 of 210 rows are shown. Of the rest, 10 would be blue." in texts
+    remark = 'Only the first 60 of 210 rows are shown. The rest include 10 marked "significant".'
+    assert remark in texts
     assert ax.get_legend() is None
 
 

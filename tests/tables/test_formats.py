@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from modelcmp.tables.formats import to_csv, to_markdown, to_text
 from modelcmp.tables.grid import Cell, Grid
@@ -74,6 +75,12 @@ def test_markdown(grid):
 )
 def test_markdown_escapes_header_rows_and_footnote(grid_of_names, name, escaped):
     assert to_markdown(grid_of_names(name)).count(f" {escaped}") == 4
+
+
+@pytest.mark.parametrize("note", ["- a", "+ a", "1. a", "12) a", "---", "5-fold", "0.5 is best"])
+def test_a_markdown_footnote_is_one_paragraph(note):
+    footnote = to_markdown(Grid(("dataset",), (), summary=(note,))).splitlines()[-1]
+    assert MarkdownIt().render(footnote) == f"<p>{note}</p>\n"
 
 
 def test_csv(grid):

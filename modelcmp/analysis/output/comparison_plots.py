@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from modelcmp.analysis.data.selection import TIME_COLUMNS
-from modelcmp.analysis.output import comparison_tables, comparison_text, phrases
+from modelcmp.analysis.output import comparison_text, phrases
 from modelcmp.errors import InputError
 from modelcmp.plots.canvas import Axes, Canvas
 from modelcmp.plots.charts import draw_profile, draw_tradeoff
@@ -62,7 +62,7 @@ def leaderboard(result: Comparison, canvas: Canvas) -> Axes:
     rows = _scores(result)
     if (ranks := result.rank_intervals) is not None:
         rows["kind"] = np.where(rows.index.isin(result.best_set), "may be the best", "not the best")
-        rows["note"] = [f"rank {span}" for span in comparison_tables.rank_spans(ranks)]
+        rows["note"] = [f"rank {span}" for span in comparison_text.rank_spans(ranks)]
     caption = [comparison_text.caption(result)]
     if result.winner is None and len(result.means) > 1 and len(result.best_set or ()) == 1:
         # The marks alone would suggest a winner.

@@ -1,10 +1,11 @@
-"""A `Comparison` in words: its verdict, how that was reached, and its methods paragraph."""
+"""A `Comparison` as text: its verdict, its methods paragraph and its tables."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -14,13 +15,17 @@ from modelcmp.analysis.methods.references import Method
 from modelcmp.analysis.output import phrases
 from modelcmp.analysis.output.base import Cite
 from modelcmp.analysis.output.phrases import decimals_for, level_text, named, number, span
+from modelcmp.analysis.pairs import against
 from modelcmp.errors import InputError
 from modelcmp.stats.ties import differences
-from modelcmp.wording import counted, one_line, p_equals
+from modelcmp.tables.formats import to_text
+from modelcmp.tables.grid import Cell, Column, Grid
+from modelcmp.wording import counted, one_line, p_equals, pvalue_text
 
 if TYPE_CHECKING:
     from modelcmp.analysis.comparison import Comparison
 
+_SHORT_LEADERBOARD = 20
 _RANK_INTERVALS = Method(
     name="rank-intervals",
     title="rank intervals",
@@ -38,7 +43,7 @@ _DISJOINT_INTERVALS = Method(name="intervals", title="Bonferroni intervals")
 
 def sentences(result: Comparison) -> list[str]:
     lines = [verdict(result), f"{method(result)} {result.direction}", *notes(result)]
-    return [*map(one_line, lines)]
+    return [one_line(line) for line in lines]
 
 
 def verdict(result: Comparison) -> str:
@@ -92,7 +97,7 @@ def notes(result: Comparison) -> Iterator[str]:
 def caption(result: Comparison) -> str:
     intervals = f"{level_text(result.alpha)} intervals"
     if len(result.pairs) > 1 or result.subgroups is not None:
-        intervals += ", each on its own"
+        intervals += ", not adjusted for multiple comparisons"
     return f"{method(result)} {intervals}. {result.direction}"
 
 
@@ -157,7 +162,8 @@ def _verdict_on_two(result: Comparison) -> str:
     turn = 1 if pair.difference >= 0 else -1
     low, high = (pair.low, pair.high) if turn > 0 else (-pair.high, -pair.low)
     decimals = decimals_for([pair.difference, low, high], 2)
-    decimals += decimals_for([pair.difference], 2) > decimals
+    if decimals_for([pair.difference], 2) > decimals:  # it is small beside its interval
+        decimals += 1
     if 0 < high - low < math.inf:  # the ends must not round to one number
         decimals = min(max(decimals, decimals_for([high - low], 1)), decimals + 4)
     facts = f"{level_text(result.alpha)} CI {span(low, high, decimals)}, {p_equals(pair.pvalue)}"
@@ -179,7 +185,7 @@ def _verdict_on_two(result: Comparison) -> str:
         return f"{ahead} is better than {behind} {gap}."
     opening = "No clear winner" if tested else "No verdict"
     if tested and _sought(result) == ("worse" if ahead == pair.first else "better"):
-        opening = f"Not shown that {behind} is better, which is all that this test asks"
+        opening = f"Not shown that {behind} is better (one-sided test)"
     return f"{opening}: {ahead} is ahead of {behind} {gap}."
 
 
@@ -193,16 +199,14 @@ def _verdict_on_many(result: Comparison) -> str:
         )
     if not result.pairs["difference"].any():
         return f"No winner: every model scored the same {metric} here."
-    is_shared = differences(*result.means.iloc[:2]) == 0
-    standing = f"a share of the best {metric}" if is_shared else f"the best {metric}"
     if result.best_set is None:
-        return f"No verdict: {order[0]} has {standing}, but there is no p-value."
+        return f"No verdict: {phrases.leading(result.means, metric)}, but there is no p-value."
     close = [name for name in order[1:] if name not in result.beaten[order[0]]]
     if result.alternative != "two-sided":
-        return phrases.among_all(order, close, standing, "these one-sided tests do not show it")
-    return phrases.among_all(
-        order, [name for name in close if name in result.best_set] or close, standing
-    )
+        negation = "these one-sided tests do not show it"
+        return phrases.without_winner(result.means, close, metric, negation)
+    contenders = [name for name in close if name in result.best_set]
+    return phrases.without_winner(result.means, contenders or close, metric)
 
 
 def _selected_score(result: Comparison) -> Iterator[str]:
@@ -287,5 +291,148 @@ def _methods_of_tests(result: Comparison, cite: Cite) -> Iterator[str]:
             f"subgroups, with {correction.title}{cite(correction)} over them all."
         )
     if (found := result.heterogeneity) is not None and found["pvalue"].notna().any():
-        method = _HETEROGENEITY if found["df"].notna().any() else _DISJOINT_INTERVALS
-        yield f"Whether the difference varies was tested with {method.title}{cite(method)}."
+        test = _HETEROGENEITY if found["df"].notna().any() else _DISJOINT_INTERVALS
+        yield f"Whether the difference varies was tested with {test.title}{cite(test)}."
+
+
+def printed(result: Comparison) -> Iterator[str]:
+    """The tables for a terminal, cut short where they are long."""
+    models = Grid.of(_models(result))
+    if result._is_crowded:
+        models = replace(models, body=models.body[:_SHORT_LEADERBOARD])
+    yield phrases.first_rows(models, len(result.means), "means")
+    if result._is_crowded:
+        yield phrases.pair_count(result.pairs)
+    elif len(result.pairs) > 1:
+        yield to_text(_pairs(result))
+    if result.subgroups is not None:
+        parts = result.subgroups
+        if len(parts) > phrases.MOST_PRINTED_ROWS:  # No significant row is cut.
+            parts = parts.sort_values("significant", ascending=False, kind="stable")
+            parts = parts.iloc[: max(phrases.MOST_PRINTED_ROWS, parts["significant"].sum())]
+        yield phrases.first_rows(_subgroups(result, parts), len(result.subgroups), "subgroups")
+
+
+def typeset(result: Comparison) -> dict[str, Grid]:
+    """The tables for a paper or a page, each under its heading."""
+    summary = [method(result), result.direction, result.scope]
+    summary += [reason.statement for reason in result._evidence.reasons]
+    if result.margin is not None:
+        summary.append(margin_sentence(result))
+    remarks = [verdict(result), *notes(result)]
+    grids = {
+        "Scores": Grid.of(
+            [*_models(result, is_typeset=True), *_against_reference(result)],
+            meanings={"spread": "standard deviation", "bold": "best"},
+            summary=tuple(filter(None, summary)),
+            notes=tuple(remark for remark in remarks if remark not in summary),
+        )
+    }
+    if len(result.pairs) > 1 and not result._is_crowded:
+        grids["Pairs"] = _pairs(result)
+    if result.subgroups is not None:
+        grid = _subgroups(result, result.subgroups)
+        names = {*grid.names, *result.means.index}
+        grids["Subgroups"] = replace(grid, names=names, summary=(variation(result),))
+    return grids
+
+
+def rank_spans(ranks: pd.DataFrame) -> list[str]:
+    return [f"{low}–{high}" if low < high else str(low) for low, high in ranks.to_numpy()]
+
+
+def _models(result: Comparison, *, is_typeset: bool = False) -> Iterator[Column]:
+    means, level = result.means, level_text(result.alpha)
+    decimals = decimals_for(phrases.without_outliers(means, means.iloc[0]), 4)
+    spreads = [""] * len(means)
+    if (deviations := result.deviations) is not None:
+        spreads = [number(deviations[name], decimals) for name in means.index]
+    scores = _scores(means, decimals)
+    if is_typeset:
+        best = (differences(means, means.iloc[0]) == 0) & (len(means) > 1)
+        cells = zip(scores, spreads, best.tolist(), strict=True)
+        scores = [replace(cell, spread=spread, bold=is_best) for cell, spread, is_best in cells]
+    yield "model", means.index
+    yield result.metric, scores
+    if any(spreads) and not is_typeset:
+        yield "sd", spreads
+    if result.intervals is not None:
+        yield f"{level} CI", _intervals(result.intervals, decimals)
+    if result.rank_intervals is not None and len(means) > 2:
+        yield f"{level} rank", rank_spans(result.rank_intervals)
+    for metric in result.metrics[1:]:
+        yield metric, _scores(result.all_means[metric], _decimals(result.all_means[metric]))
+
+
+def _against_reference(result: Comparison) -> Iterator[Column]:
+    """Each model's p-value against the best; against a control, its difference and interval too."""
+    if result.pairs["pvalue"].isna().all():
+        return
+    reference = result.control or result.means.index[0]
+    own = against(result.pairs, reference)
+
+    def by_model(cells: Iterable[Cell | str]) -> pd.Series:
+        return pd.Series(list(cells), own.index).reindex(result.means.index, fill_value="")
+
+    header = "adjusted p" if len(result.pairs) > 1 else "p"
+    if result.control is None and len(result.pairs) > 1:
+        header += f" against {reference}"
+    else:
+        gaps, intervals = _differences(own)
+        yield f"difference from {reference}", by_model(gaps)
+        yield f"{level_text(result.alpha)} CI of difference", by_model(intervals)
+    yield header, by_model(map(pvalue_text, own["adjusted_pvalue"]))
+
+
+def _pairs(result: Comparison) -> Grid:
+    names = [(side, result.pairs[side]) for side in ("first", "second")]
+    return Grid.of([*names, *_tests(result.pairs, result.alpha)], text_columns=2)
+
+
+def _subgroups(result: Comparison, parts: pd.DataFrame) -> Grid:
+    names: list[Column] = [("subgroup", map(str, parts["subgroup"]))]
+    if len(result.pairs) == 1:
+        first, second = result.pairs.loc[0, ["first", "second"]]
+        difference = f"{first} − {second}"
+    else:
+        names += [(side, parts[side]) for side in ("first", "second")]
+        first, second, difference = "first score", "second score", "difference"
+    columns: list[Column] = [
+        ("n", [f"{n:,}" for n in parts["n"]]),
+        (first, _scores(parts["first_score"], _decimals(result.means))),
+        (second, _scores(parts["second_score"], _decimals(result.means))),
+        *_tests(parts, result.alpha, difference),
+    ]
+    return Grid.of([*names, *columns], text_columns=len(names))
+
+
+def _tests(pairs: pd.DataFrame, alpha: float, difference: str = "difference") -> Iterator[Column]:
+    yield from zip((difference, f"{level_text(alpha)} CI"), _differences(pairs), strict=True)
+    yield "p", map(pvalue_text, pairs["pvalue"])
+    yield "adjusted p", map(pvalue_text, pairs["adjusted_pvalue"])
+    verdicts = pairs["significant"].map({True: "yes", False: "no"})
+    yield "significant", verdicts.mask(pairs["pvalue"].isna(), "not tested")
+    if "within_margin" in pairs:
+        yield "margin p", map(pvalue_text, pairs["margin_pvalue"])
+        yield "within margin", pairs["within_margin"].map({True: "yes", False: "not shown"})
+
+
+def _differences(pairs: pd.DataFrame) -> tuple[list[Cell], list[Cell]]:
+    """Each pair's difference, and its interval."""
+    sizes = pairs[["difference", "low", "high"]].abs()
+    sizes = sizes.where((sizes > 0) & (sizes < math.inf)).max(axis=1).dropna()
+    decimals = decimals_for(phrases.without_outliers(sizes, min(sizes, default=0)), 3)
+    return _scores(pairs["difference"], decimals), _intervals(pairs, decimals)
+
+
+def _decimals(scores: pd.Series) -> int:
+    return decimals_for(phrases.without_outliers(scores.dropna(), scores.abs().median()), 4)
+
+
+def _scores(scores: pd.Series, decimals: int) -> list[Cell]:
+    return [Cell(number(score, decimals), is_score=True) for score in scores]
+
+
+def _intervals(frame: pd.DataFrame, decimals: int) -> list[Cell]:
+    ends = frame[["low", "high"]].to_numpy()
+    return [Cell(phrases.span(low, high, decimals), is_score=True) for low, high in ends]

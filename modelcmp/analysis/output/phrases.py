@@ -10,6 +10,7 @@ from modelcmp.analysis.methods.corrections import CORRECTIONS
 from modelcmp.analysis.output.base import Cite
 from modelcmp.design import Design
 from modelcmp.errors import Note
+from modelcmp.stats.ties import differences
 from modelcmp.tables.formats import to_text
 from modelcmp.tables.grid import Grid
 from modelcmp.wording import listed
@@ -18,6 +19,7 @@ MOST_PRINTED_ROWS = 45
 # The label of the whole test set, beside those of its subgroups.
 ALL_ROWS = "all"
 _MOST_DIGITS = 13
+_WHERE = 'all are under "{}" in the result and its JSON.'
 
 
 def capitalized(text: str) -> str:
@@ -88,14 +90,14 @@ def against_control(
     """The verdict when each model was tested against one, for being `sought`."""
     better, worse = {name for name, losers in beaten.items() if control in losers}, beaten[control]
     untested = set(pairs["first"][pairs["pvalue"].isna()])
-    claims = {
-        "{is} better": better,
-        "{is} worse": worse,
-        f"{{is}} not clearly {sought}": beaten.keys() - {control, *better, *worse, *untested},
-    }
+    unclear = beaten.keys() - {control, *better, *worse, *untested}
     clauses = [
-        f"{named(sorted(names), 5)} {claim.replace('{is}', 'is' if len(names) == 1 else 'are')}"
-        for claim, names in claims.items()
+        f"{named(sorted(names), 5)} {'is' if len(names) == 1 else 'are'} {claim}"
+        for claim, names in [
+            ("better", better),
+            ("worse", worse),
+            (f"not clearly {sought}", unclear),
+        ]
         if names
     ]
     if untested:
@@ -103,28 +105,43 @@ def against_control(
     return f"Against {control}, by {measure}: {'; '.join(clauses)}."
 
 
-def among_all(
-    order: Sequence[str], close: Sequence[str], standing: str, negation: str = "is not clearly"
+def without_winner(
+    scores: pd.Series, close: Sequence[str], measure: str, negation: str = "is not clearly"
 ) -> str:
-    """The verdict when all pairs were tested, and the leader did not beat the `close` ones."""
-    is_everyone = len(close) == len(order) - 1 > 1
+    """The verdict when the first of the `scores`, the best, did not beat the `close` models."""
+    is_everyone = len(close) == len(scores) - 1 > 1
     rest = "any other model" if is_everyone else named(close, 5, last="or")
-    return f"No clear winner: {order[0]} has {standing}, but {negation} better than {rest}."
+    return f"No clear winner: {leading(scores, measure)}, but {negation} better than {rest}."
+
+
+def leading(scores: pd.Series, measure: str) -> str:
+    """The clause "forest has the best accuracy", from scores with the best first."""
+    is_shared = differences(scores.iloc[0], scores.iloc[1]) == 0
+    return f"{scores.index[0]} has {'a share of ' if is_shared else ''}the best {measure}"
+
+
+def notes_once(notes: Iterable[tuple[str, str]], n_sources: int, lead: str) -> Iterator[str]:
+    """Each note once, from pairs of a source, such as a dataset, and a note.
+
+    A note that only some of the sources have follows `lead`, with their names in place of `{}`.
+    """
+    sources_of: dict[str, list[str]] = {}
+    for source, note in dict.fromkeys(notes):
+        sources_of.setdefault(note, []).append(source)
+    for note, sources in sources_of.items():
+        yield note if len(sources) == n_sources else f"{lead.format(named(sources, 4))}: {note}"
 
 
 def pair_count(pairs: pd.DataFrame) -> str:
-    return f"{pairs['significant'].sum():,} of {len(pairs):,} pairs differ; {_find('pairs')}"
+    differ = f"{pairs['significant'].sum():,} of {len(pairs):,} pairs differ"
+    return f"{differ}; {_WHERE.format('pairs')}"
 
 
 def first_rows(grid: Grid, total: int, attribute: str) -> str:
     """A table of some of `total` rows, and where to find the others."""
     if more := total - len(grid.body):
-        return f"{to_text(grid)}\n… and {more:,} more; {_find(attribute)}"
+        return f"{to_text(grid)}\n… and {more:,} more; {_WHERE.format(attribute)}"
     return to_text(grid)
-
-
-def _find(attribute: str) -> str:
-    return f'all are under "{attribute}" in the result and its JSON.'
 
 
 def statements(notes: Iterable[str]) -> Iterator[str]:
