@@ -187,7 +187,7 @@ class Gate(Printable, Citable):
         ]
         if self.checks["more_rows"].notna().any():
             sentences.append(
-                f'"More rows" is the number of additional rows needed to decide a check with '
+                '"More rows" is the number of additional rows needed to decide a check with '
                 f"{_POWER:.0%} power, if its difference stays the same."
             )
         return sentences

@@ -253,7 +253,8 @@ def _draw_models(ax: Axes, frame: pd.DataFrame) -> dict[str, Artist]:
     """A marker for each of the first models, and grey dots for the rest. Returns the legend."""
     legend: dict[str, Artist] = {}
     for model, marker, color in zip(frame.itertuples(), _MARKERS, cycle(style.PALETTE)):
-        (legend[model.Index],) = ax.plot(model.time, model.estimate, marker, color=color, ms=5)
+        (point,) = ax.plot(model.time, model.estimate, marker, color=color, ms=5, label=model.Index)
+        legend[model.Index] = point
     if len(rest := frame.iloc[len(_MARKERS) :]):
         (dots,) = ax.plot(rest["time"], rest["estimate"], ".", color=GREY, ms=3, zorder=1.9)
         legend[f"{len(rest):,} more, of {len(frame):,} models"] = dots

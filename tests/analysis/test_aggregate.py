@@ -439,9 +439,10 @@ def test_the_tradeoff_times_all_models_on_the_same_datasets(missing):
     frame = Scores.from_frame(pd.DataFrame(0.7, [*sizes], [*paces]) + np.eye(4, 2) / 10).to_frame()
     frame["fit_time"] = frame["dataset"].map(sizes) * frame["model"].map(paces)
     frame = frame.query("model != 'slow' or dataset != 'big'")
-    texts = aggregate(frame, missing=missing, higher_is_better=True).plot("tradeoff").texts
-    assert {t.get_text(): t.xy[0] for t in texts if t.get_text() in paces} == {"fast": 2, "slow": 6}
-    captions = " ".join(" ".join(text.get_text() for text in texts).split())
+    ax = aggregate(frame, missing=missing, higher_is_better=True).plot("tradeoff")
+    times = {line.get_label(): line.get_xdata()[0] for line in ax.lines}
+    assert (times["fast"], times["slow"]) == (2, 6)
+    captions = " ".join(" ".join(text.get_text() for text in ax.texts).split())
     assert ("Times are on the 3 datasets" in captions) == (missing == "worst")
 
 

@@ -113,6 +113,18 @@ def test_several_results_share_one_bibliography():
     together = results[0].bibtex(*results[1:]).strip().split("\n\n")
     assert len(together) < len(apart) and sorted(together) == sorted(set(apart))
     assert len({entry.split(",")[0] for entry in together}) == len(together)
+    with pytest.raises(mc.InputError, match="on its own"):
+        results[0].bibtex(results[1:])
+
+
+def test_times_that_a_table_holds_as_a_metric_can_be_plotted():
+    scores = table(0, 10, 2).rename_axis("fold").melt(var_name="model", ignore_index=False)
+    scores = scores.rename(columns={"value": "accuracy"}).reset_index()
+    scores = scores.assign(f1=0.5, fit_time=scores["model"].map({"a": 2.0, "b": 3.0}))
+    result = mc.compare_scores(scores, design="kfold")
+    points = {tuple(line.get_xydata()[0]) for line in result.plot("tradeoff").lines}
+    assert "fit_time" in result.metrics
+    assert points == {(2, result.means["a"]), (3, result.means["b"])}
 
 
 @pytest.mark.parametrize("test", ["sign", "signed-rank"])

@@ -92,6 +92,8 @@ class Citable(ABC):
         -------
         str
         """
+        if not all(isinstance(other, Citable) for other in others):
+            raise InputError("Give each further result on its own, as in bibtex(ranking, table).")
         return "\n".join(f"{source.bibtex}\n" for source in Paragraph(self, *others).sources)
 
 

@@ -73,6 +73,8 @@ def leaderboard(result: Comparison, canvas: Canvas) -> Axes:
 def tradeoff(result: Comparison, canvas: Canvas) -> Axes:
     datasets = result._data.datasets or [result.dataset]
     frame = result.scores.to_frame(predict_time=True)
+    for name in TIME_COLUMNS:  # A file may hold the times as one more metric.
+        frame[name] = frame[name].fillna(frame["value"].where(frame["metric"] == name))
     frame = frame[frame["dataset"].isin(datasets) & frame["model"].isin(result.means.index)]
     columns = [name for name in TIME_COLUMNS if frame[name].notna().any()]
     if not columns:

@@ -291,8 +291,8 @@ def _methods_of_tests(result: Comparison, cite: Cite) -> Iterator[str]:
             f"subgroups, with {correction.title}{cite(correction)} over them all."
         )
     if (found := result.heterogeneity) is not None and found["pvalue"].notna().any():
-        test = _HETEROGENEITY if found["df"].notna().any() else _DISJOINT_INTERVALS
-        yield f"Whether the difference varies was tested with {test.title}{cite(test)}."
+        used = _HETEROGENEITY if found["df"].notna().any() else _DISJOINT_INTERVALS
+        yield f"Whether the difference varies was tested with {used.title}{cite(used)}."
 
 
 def printed(result: Comparison) -> Iterator[str]:
