@@ -1,6 +1,7 @@
 """The default test of one test set wherever no classical test is adequate."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from sklearn.metrics import recall_score
 from statsmodels.stats.proportion import proportion_confint
 
 import modelcmp as mc
+from modelcmp.analysis.methods import influence
 from modelcmp.analysis.methods.choice import run_test
 from modelcmp.analysis.methods.records import TestOptions
 from modelcmp.metrics import Metric
@@ -57,6 +59,37 @@ def test_the_standard_error_is_the_bootstraps(scoring, structure):
         for test in (None, "bootstrap")
     )
     assert ours.standard_error == pytest.approx(peer.standard_error, rel=0.1)
+
+
+@pytest.mark.parametrize("scoring", [*SMOOTH, "f1", "mcc"])
+def test_the_interval_is_the_jackknifes_where_the_influence_function_takes_over(
+    scoring, monkeypatch
+):
+    y, outputs = outputs_for(scoring, 301)
+    compare = partial(mc.compare_predictions, y, outputs, scoring=scoring, test="adjusted-t")
+    width = np.ptp(compare().confidence_interval())
+    monkeypatch.setattr(influence, "_MOST_LEFT_OUT", 301)
+    assert 1e-6 < abs(width / np.ptp(compare().confidence_interval()) - 1) < 0.05
+
+
+def test_the_break_even_point_has_a_steady_standard_error_on_few_rows():
+    rng, found = np.random.default_rng(0), []
+    for _ in range(100):
+        y = (rng.random(300) < 0.3).astype(int)
+        scores = {name: rng.normal(1.5 * y) for name in "ab"}
+        result = mc.compare_predictions(y, scores, scoring="break_even_point", ordered=False)
+        found.append([result.difference, result._evidence.results[0].standard_error])
+    gaps, errors = np.transpose(found)
+    assert np.quantile(errors, [0.05, 0.95]) == pytest.approx(gaps.std(), rel=0.35)
+
+
+def test_blocks_give_the_exact_interval_on_average_where_they_take_over():
+    y, outputs = outputs_for("r2", 50_000)
+    centred = {name: each - each.mean() + y.mean() for name, each in outputs.items()}
+    compare = partial(mc.compare_predictions, y, centred)
+    blocks = [compare(scoring="explained_variance", random_state=seed) for seed in range(15)]
+    width = np.mean([np.ptp(result.confidence_interval()) for result in blocks])
+    assert width == pytest.approx(np.ptp(compare(scoring="r2").confidence_interval()), rel=0.05)
 
 
 def test_a_metric_of_scikit_learn_is_scored_in_blocks_on_many_rows():

@@ -33,32 +33,24 @@ from modelcmp.wording import listed
 
 # Room for probabilities that were rounded when they were written out.
 _SUM_TOLERANCE = 0.02
+# The squares of values beyond this, or below its inverse, may not fit in a float.
+_LARGEST_VALUE = 1e130
 
 
 def prediction_inputs(
     y_true: Any, predictions: Any, *, scoring: Any, pos_label: Any = None, threshold: Any = None
 ) -> Inputs:
     given = _by_model(predictions)
-    columns = {"y_true": y_true, **{f"Model {name!r}": own for name, own in given.items()}}
-    arrays = {name: as_target_array(values, name=name) for name, values in columns.items()}
-    check_lengths(arrays)
-    check_indexes(columns)
-    truth = arrays.pop("y_true")
-    if len(truth) < 2:
-        raise InputError("A test set needs at least 2 rows; got 1.")
-    outputs = dict(zip(given, arrays.values(), strict=True))
-    metrics = [] if scoring is None else parse_scoring(scoring, Target("regression"))
-    if any(metric.response == "estimator" for metric in metrics):
-        raise InputError(
-            "This scorer needs a fitted model, and there are only predictions. In `scoring=`, give "
-            "a name or Metric(name, function, higher_is_better=...)."
-        )
+    truth, outputs = _as_arrays(y_true, given)
+    metrics = _stated_metrics(scoring)
     has_classes = pos_label is not None or threshold is not None
     if not has_classes and _is_free_text(metrics, truth, outputs):
         target = NO_TRUTH
+    elif not has_classes and _is_regression(metrics, truth, outputs):
+        target = describe_target(truth, regression=True)
+        _check_scale([truth, *outputs.values()])
     else:
-        regression = not has_classes and _is_regression(metrics, truth, outputs)
-        target = _with_absent_classes(describe_target(truth, regression=regression), given, outputs)
+        target = _with_absent_classes(describe_target(truth, regression=False), given, outputs)
     target = with_pos_label(target, pos_label)
     metrics = resolve_scoring(metrics or None, target)
     cuts = {} if threshold is None else _thresholds(threshold, list(outputs), metrics, target)
@@ -67,9 +59,8 @@ def prediction_inputs(
     unlabelled = []
     for name, output in outputs.items():
         if output.ndim == 2:
-            output = output[
-                :, _column_order(name, list(getattr(given[name], "columns", ())), wanted)
-            ]
+            columns = list(getattr(given[name], "columns", ()))
+            output = output[:, _column_order(name, columns, wanted)]
         elif len(target.labels) == 2 and not _is_named_as_class(name, given[name], output, target):
             unlabelled.append(output)
         labels = _cut(name, output, cuts[name], target) if cuts else output
@@ -79,17 +70,51 @@ def prediction_inputs(
             responses[name][metric.response] = _one_column(own, target)
     if cuts or any(metric.response != "predict" for metric in metrics):
         check_scored_class(truth, unlabelled, target)
-    indexes = (
-        each.index for each in columns.values() if isinstance(each, pd.Series | pd.DataFrame)
-    )
+    indexed = [
+        own for own in (y_true, *given.values()) if isinstance(own, pd.Series | pd.DataFrame)
+    ]
     return Inputs(
         metrics={metric.name: (metric, describe_metric(metric)) for metric in metrics},
         target=target,
         y=truth,
         outputs=responses,
-        index=next(indexes, None),
+        index=indexed[0].index if indexed else None,
         notes=[_note_on_thresholds(cuts, target)] if cuts else [],
     )
+
+
+def _as_arrays(y_true: Any, given: Mapping[str, Any]) -> tuple[Array, dict[str, Array]]:
+    columns = {"y_true": y_true, **{f"Model {name!r}": own for name, own in given.items()}}
+    arrays = {name: as_target_array(values, name=name) for name, values in columns.items()}
+    check_lengths(arrays)
+    check_indexes(columns)
+    truth, *outputs = arrays.values()
+    if len(truth) < 2:
+        raise InputError("A test set needs at least 2 rows; got 1.")
+    return truth, dict(zip(given, outputs, strict=True))
+
+
+def _stated_metrics(scoring: Any) -> list[Metric]:
+    metrics = [] if scoring is None else parse_scoring(scoring, Target("regression"))
+    if any(metric.response == "estimator" for metric in metrics):
+        raise InputError(
+            "This scorer needs a fitted model, and there are only predictions. In `scoring=`, give "
+            "a name or Metric(name, function, higher_is_better=...)."
+        )
+    return metrics
+
+
+def _check_scale(columns: list[Array]) -> None:
+    """The truth sets the scale, or else the smallest output, so that a model may diverge."""
+    truth, *outputs = (
+        np.abs(each, dtype=float).max() if is_numeric(each) else 0 for each in columns
+    )
+    size = truth or min(filter(None, outputs), default=1.0)
+    if not 1 / _LARGEST_VALUE <= size <= _LARGEST_VALUE:
+        raise InputError(
+            f"The largest value must be between {1 / _LARGEST_VALUE:g} and {_LARGEST_VALUE:g} in "
+            f"size; got {size:.2g}. Multiply y_true and all predictions by the same factor."
+        )
 
 
 def _is_free_text(metrics: list[Metric], truth: Array, outputs: Mapping[str, Array]) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import linalg, sparse
 
 from modelcmp.analysis.methods.records import Evidence, Outcome, TestOptions, pair_positions
 from modelcmp.errors import NoTestError, UndefinedMetricError
@@ -183,7 +183,9 @@ class Influence:
             return _Parts(self._of_means(data.row_scores.T)[1])
         if self._gradients is not None:
             work = data.n_units * max(output.size for output in data.outputs.values())
-            if data.n_units <= _MOST_LEFT_OUT and work <= _MOST_JACKKNIFE_WORK:
+            is_small = data.n_units <= _MOST_LEFT_OUT and work <= _MOST_JACKKNIFE_WORK
+            # The break-even point depends on a quantile, for which the jackknife is inconsistent.
+            if is_small and not data.computes("break_even_point"):
                 return _Parts(self._jackknife(data.units))
             return _Parts(self._by_unit(self._gradients[:, : len(data.rows)] * data.weights))
         if n_blocks := self._n_sections:
@@ -285,7 +287,7 @@ class Influence:
             return self._jackknife(blocks)
         parts = _centred(differences(scores, scores[:, :1])) / (n_blocks - 1)
         # Stretches of time need not be like the whole, as with a share of a variance that drifts.
-        is_unlike = np.abs(scores.mean(axis=1) - self._scores) > np.linalg.norm(parts, axis=1)
+        is_unlike = np.abs(scores.mean(axis=1) - self._scores) > _standard_errors(parts)
         return self._jackknife(blocks) if self.data.rows.ordered and is_unlike.any() else parts
 
     def _blocks(self, n_blocks: int) -> Positions:
@@ -379,7 +381,7 @@ class Influence:
         elif self._gradients is not None:
             low, high = self._gradients.min(axis=1), self._gradients.max(axis=1)
         else:
-            high = np.sqrt(np.sum(self.parts.values**2, axis=1) / len(data.rows)) * 2
+            high = 2 * _standard_errors(self.parts.values) / math.sqrt(len(data.rows))
             low = -high
         ranges = np.maximum(high[first], high[second]) - np.minimum(low[first], low[second])
         n_rows, n_units = data.count_differing(first, second)
@@ -445,3 +447,8 @@ class Influence:
 def _centred(parts: Floats) -> Floats:
     """Jackknife differences, scaled so that their sum of squares is the variance."""
     return (parts - parts.mean(axis=1, keepdims=True)) * math.sqrt(1 - 1 / parts.shape[1])
+
+
+def _standard_errors(parts: Floats) -> Floats:
+    """Each row's norm, by a routine that does not overflow on the loss of a diverged model."""
+    return np.array([linalg.norm(row) for row in parts])
