@@ -112,6 +112,18 @@ def at_the_switch(scoring, rng):
     yield {"ratio of standard errors": ratio, "within 5%": abs(ratio - 1) < 0.05}
 
 
+def at_the_switch_to_blocks(rng):
+    """The interval from blocks on 50,000 rows against the bootstrap's on one row fewer."""
+    errors = pd.DataFrame(rng.standard_t(5, (50_000, 2)), columns=["a", "b"])
+    options = {"scoring": "median_absolute_error", "n_resamples": 500}
+    blocks, bootstrap = (
+        np.ptp(_predictions(np.zeros(n), errors[:n], **options).confidence_interval())
+        for n in (50_000, 49_999)
+    )
+    ratio = blocks / bootstrap
+    yield {"ratio of widths": ratio, "within 5%": abs(ratio - 1) < 0.05}
+
+
 def macro_average(sizes, rng):
     """The models are better on different tasks, and equal on average."""
     tasks = np.arange(len(sizes)).repeat(sizes)
@@ -196,6 +208,8 @@ PROBLEMS = {
     # Up to 300 rows each is left out in turn; from 301 the influence function is used.
     "average precision, 300 rows": partial(rankings, 300, 30, "average_precision"),
     "average precision, 301 rows": partial(rankings, 301, 30, "average_precision"),
+    "break-even point, 300 rows": partial(rankings, 300, 90, "break_even_point"),
+    "break-even point, 40 rows": partial(rankings, 40, 12, "break_even_point"),
     "F1, 40 rows": partial(labels, 40, 2, "f1"),
     "F1, 400 rows, a gap": partial(labels, 400, 2, "f1", gap=0.12),
     "macro-F1, 500 rows, 50 classes": partial(labels, 500, 50, "f1_macro"),
@@ -204,6 +218,7 @@ PROBLEMS = {
     "own median error, 30 rows": partial(
         amounts, 30, mc.metrics.Metric("median_error", _median_error, higher_is_better=False)
     ),
+    "median error, 50,000 rows": partial(amounts, 50_000, "median_absolute_error"),
     "ECE, 200 rows": partial(calibrated, 200),
     "10 subgroups of 20": partial(subgroups_of_marks, [20] * 10, 0),
     "subgroups of 15 to 400, one gap": partial(subgroups_of_marks, [400, 100, 50, 25, 15], 0.15),
@@ -215,14 +230,15 @@ PROBLEMS = {
     "sequential": partial(sequential, 1),
     "sequential, few errors": partial(sequential, 5),
 }
-# This rate is near 7%, so it takes more trials to place.
-CLOSE = {"log-normal scores, spread 1, 10": partial(skewed, 10, 1)}
+# The hardest problems take more trials to place.
+CLOSE = {f"log-normal scores, spread 1, {n}": partial(skewed, n, 1) for n in (5, 10)}
 SWITCHES = {
     f"{scoring} at the switch": partial(at_the_switch, scoring)
     for scoring in ("roc_auc", "average_precision", "f1", "r2")
 }
+SWITCH_TO_BLOCKS = {"median error at the switch": at_the_switch_to_blocks}
 
 
 def measure(run):
-    sizes = [(PROBLEMS, TRIALS), (CLOSE, 1500), (SWITCHES, 100)]
+    sizes = [(PROBLEMS, TRIALS), (CLOSE, 1500), (SWITCHES, 100), (SWITCH_TO_BLOCKS, 30)]
     return pd.concat([rates(run, problems, [], trials) for problems, trials in sizes])

@@ -71,6 +71,7 @@ PROBLEMS = {
     "AR 0.97, 500": _ar(0.97, 500),
     "daily cycle, 300": _ar(0.5, 300, lag=24),
     "weekly cycle, 70": _ar(0.5, 70, lag=7),
+    "cycle of 5, 50": _ar(0.5, 50, lag=5),
     "daily cycle, 1,000": _ar(0.5, 1000, lag=24),
     "12 steps ahead, 500": Errors(partial(overlapping, 12), 500, horizon=12),
     "volatile, 500": Errors(volatile, 500, offset=0),
