@@ -19,16 +19,18 @@ from modelcmp.metrics.scoring import check_weighable, resolve_scoring
 from modelcmp.metrics.target import Target, as_target_array, as_weights, describe_target
 from modelcmp.models.own import task_of
 from modelcmp.rows import Rows
-from modelcmp.splits.designs import splitter_name
+from modelcmp.splits.designs import design_of_splits, splitter_name
 from modelcmp.splits.holdout import FixedSplit
 from modelcmp.splits.plan import (
     Plan,
     keeping_groups,
-    plan_around_copies,
+    plan_by_copies,
     plan_in_order,
     plan_splits,
+    without_copies,
 )
 from modelcmp.splits.rows import check_same_order, count_rows, is_indexed, number_groups
+from modelcmp.splits.splitter import Splitter
 from modelcmp.splits.units import Indices
 
 
@@ -48,10 +50,10 @@ class Dataset:
     X_in_full: Any = None
     # Whether the groups come from ids or duplicates, and the user gave none.
     has_found_groups: bool = False
-    # If duplicates changed the groups: a number for each distinct row, and the groups before.
+    # If there are duplicates: a number for each distinct row, and the groups before regrouping.
     copies: Indices | None = None
     first_groups: NDArray[Any] | None = None
-    # For splits in time order, the rows to use, oldest first, unless those are all as they come.
+    # For splits in time order, the rows' positions, oldest first, unless they are sorted already.
     order: Indices | None = None
     notes: tuple[Note, ...] = ()
 
@@ -89,19 +91,31 @@ class Dataset:
         return replace(self, rows=rows, target=target, metrics=metrics)
 
     def plan(self, cv: Any, seed: int) -> Plan:
-        y, groups, regression = self.rows.y, self.rows.groups, self.target.kind == "regression"
         if self.has_found_groups:
             cv = keeping_groups(cv, seed)
         try:
-            if self.order is not None:
-                return plan_in_order(cv, self.order)
             if self.copies is None:
-                return plan_splits(cv, self.X, y, groups, regression=regression, random_state=seed)
-            return plan_around_copies(
-                cv, self.X, y, groups, self.copies, self.first_groups, regression=regression
-            )
+                return self._plan(cv, self.rows.groups)
+            return self._plan_around(cv, self.copies)
         except InputError as error:
             raise InputError(" ".join([str(error), *self.notes])) from error
+
+    def _plan(self, cv: Any, groups: Any) -> Plan:
+        if self.order is not None:
+            return plan_in_order(cv, self.order, groups)
+        regression = self.target.kind == "regression"
+        return plan_splits(cv, self.X, self.rows.y, groups, regression=regression, random_state=0)
+
+    def _plan_around(self, cv: Any, copies: Indices) -> Plan:
+        """A splitter that takes groups gets the new ones. Other splits lose some training rows."""
+        groups, regression = self.rows.groups, self.target.kind == "regression"
+        if isinstance(cv, Splitter) and not _names_its_rows(cv):
+            return plan_by_copies(cv, self.rows.y, groups, copies, regression=regression)
+        if self.first_groups is not None and design_of_splits(cv, 1).grouped:
+            return self._plan(cv, groups)
+        plan = self._plan(cv, self.first_groups)
+        splits = [without_copies(split, copies) for split in plan.splits]
+        return Plan(replace(plan.design, grouped=groups is not None), splits)
 
     def rows_over_time(self, test: Indices) -> Rows:
         """The rows in the order of their dates, if those of this one test set have several.
@@ -192,30 +206,42 @@ def load_dataset(
     as_pandas = _pandas_form(labels, y)
     data = Dataset(name, X, rows, as_pandas, labels.index if as_pandas else None)
     labels = labels if is_indexed(labels) else y
-    if splitter_name(cv) == "TimeSeriesSplit":
-        return _in_time_order(data, labels, is_independent=groups is False)
-    is_test = cv._is_test(n_rows) if isinstance(cv, FixedSplit) and cv.names_its_rows else None
-    ids = leaks.find_identifiers(X, labels, False if groups is False else own_groups, is_test)
-    data = replace(data, notes=tuple(ids.notes))
+    is_over_time = splitter_name(cv) == "TimeSeriesSplit"
+    if is_over_time:
+        order, notes = leaks.order_in_time(X, labels)
+        data = replace(data, order=order, notes=tuple(notes))
+    else:
+        is_test = cv._is_test(n_rows) if _names_its_rows(cv) else None
+        stated = False if groups is False else own_groups
+        data = _without_ids(data, leaks.find_identifiers(X, labels, stated, is_test))
+        is_over_time = is_test is not None and leaks.times_of(X, labels) is not None
+    if groups is not False:
+        data = _with_copies(data, is_over_time=is_over_time)
+    return replace(data, has_found_groups=groups is None and data.rows.groups is not None)
+
+
+def _names_its_rows(cv: Any) -> bool:
+    return isinstance(cv, FixedSplit) and cv.names_its_rows
+
+
+def _without_ids(data: Dataset, ids: leaks.Identifiers) -> Dataset:
     if ids.columns:
-        data = replace(data, X=ids.removed_from(X), X_in_full=ids.constant_in(X))
+        data = replace(data, X=ids.removed_from(data.X), X_in_full=ids.constant_in(data.X))
     if ids.groups is not None:
-        rows = replace(rows, groups=_as_groups(ids.groups))
-    if groups is not False and (copies := leaks.find_copies(data.X, y, rows.groups)) is not None:
-        regrouped, note = leaks.groups_around_copies(copies, rows.groups)
-        data = replace(data, copies=copies, first_groups=rows.groups, notes=(*data.notes, note))
-        rows = replace(rows, groups=regrouped)
-    return replace(data, rows=rows, has_found_groups=groups is None and rows.groups is not None)
+        data = replace(data, rows=replace(data.rows, groups=_as_groups(ids.groups)))
+    return replace(data, notes=tuple(ids.notes))
 
 
-def _in_time_order(data: Dataset, labels: Any, *, is_independent: bool) -> Dataset:
-    order, notes = leaks.order_in_time(data.X, labels)
-    if not is_independent:
-        every_row = np.arange(len(data.rows)) if order is None else order
-        kept, left_out = leaks.without_copies(data.X, labels, every_row)
-        if left_out:
-            order, notes = kept, notes + left_out
-    return replace(data, order=order, notes=tuple(notes))
+def _with_copies(data: Dataset, *, is_over_time: bool) -> Dataset:
+    """Duplicates define the groups, unless the rows have none and are tested over time."""
+    rows, groups = data.rows, data.rows.groups
+    copies = leaks.find_copies(data.X, rows.y, groups)
+    if copies is None:
+        return data
+    if groups is not None or not is_over_time:
+        rows = replace(rows, groups=leaks.groups_around_copies(copies, groups))
+    note = leaks.note_on_copies(copies, across_groups=groups is not None)
+    return replace(data, rows=rows, copies=copies, first_groups=groups, notes=(*data.notes, note))
 
 
 def _as_groups(given: Any) -> NDArray[Any]:

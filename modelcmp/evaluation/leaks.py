@@ -25,6 +25,7 @@ _MANY_VALUES = 20
 _FEWEST_REPEATED, _MOST_EXAMINED = 3, 100
 # Groups are not joined into one that holds more than this share of the rows.
 _LARGEST_JOINED = 0.1
+_SAMPLED_ROWS = 1000
 _IF_INDEPENDENT = "If the rows are independent, pass `groups=False`."
 
 # Text under one of these names is what the model reads, though it also groups the rows.
@@ -75,6 +76,7 @@ def find_identifiers(X: Any, y: Any, groups: Any, is_test: Any = None) -> Identi
     names the series that are being forecast, and stays a feature.
     """
     repeated = [ids for ids in _columns(X) if _is_id_column(ids) and _is_repeated(ids, y)]
+    repeated = repeated or [ids for ids in _columns(X) if _numbers_subjects(ids, X, y)][:1]
     found, notes = None, []
     if groups is None:
         levels = [ids for ids in _index_levels(X, y) if _is_id_level(ids) and _is_repeated(ids, y)]
@@ -160,6 +162,41 @@ def _is_repeated(ids: pd.Series, y: Any) -> bool:
     return 1 < ids.nunique() < ids.count() and not is_target
 
 
+def _numbers_subjects(ids: pd.Series, X: pd.DataFrame, y: Any) -> bool:
+    """Whether the values show a column with any one-word name, such as cow or engine, to be an id.
+
+    An id numbers many subjects with few gaps, and their rows are adjacent or equally many. Unlike
+    a dose or an age, it says nothing about a subject: its neighbours are no more alike than others.
+    """
+    if len(words_of(str(ids.name))) != 1 or (numbers := _serial_numbers(ids)) is None:
+        return False
+    distinct, counts = np.unique(numbers, return_counts=True)
+    is_dense = len(distinct) >= _MANY_VALUES and np.ptp(distinct) < 2 * len(distinct)
+    is_adjacent = np.count_nonzero(np.diff(numbers)) == len(distinct) - 1
+    if not is_dense or len(numbers) < 2 * len(distinct) or not (is_adjacent or np.ptp(counts) == 0):
+        return False
+    if is_time(ids) or not _is_repeated(ids, y):
+        return False
+    others = X.drop(columns=ids.name).select_dtypes(["number", "bool"]).astype(float)
+    by_subject = others.groupby(numbers)
+    means = by_subject.mean()
+    is_alike_within = by_subject.var().mean() < others.var() / 2
+    # Successive differences of independent values have twice their variance.
+    is_unordered = (means.diff() ** 2).mean() > means.var()
+    return bool((is_alike_within & is_unordered).mean() >= 0.25)
+
+
+def _serial_numbers(ids: pd.Series) -> NDArray[np.float64] | None:
+    """Whole numbers, or the numbers in codes such as "cow7" and "cow12"."""
+    if ids.dtype.kind in "iuf":
+        return ids.to_numpy(float) if _is_whole(ids) and not ids.hasnans else None
+    code = re.fullmatch(r"(\D*)\d{1,15}", str(ids.iloc[0]))
+    if code is None:
+        return None
+    digits = ids.astype(str).str.extract(rf"^{re.escape(code[1])}([0-9]{{1,15}})$", expand=False)
+    return None if digits.hasnans else digits.to_numpy(float)
+
+
 def _is_text(ids: pd.Series) -> bool:
     """Whether it is the model's input: a question, an image's path, or an email's subject."""
     name = "".join(words_of(str(ids.name)))
@@ -241,19 +278,64 @@ def _counts_steadily(column: pd.Series) -> bool:
 def find_copies(X: Any, y: NDArray[Any], groups: Any = None) -> Indices | None:
     """A number for each distinct row, if rows were duplicated, as oversampling does.
 
-    Given `groups`, only the duplicates that lie in different ones count.
+    Given `groups`, only the duplicates that lie in different ones count. A duplicate may have
+    been given a new date, id or group, so the rows are first compared without those.
     """
     features, targets = cell_codes(X), cell_codes(y)
-    copies = row_codes(np.column_stack([row_codes(features), row_codes(targets)]))
+    is_label = _label_columns(X, features, groups)
+    if is_label.any() and not is_label.all():
+        content = features[:, ~is_label]
+        # Otherwise these are a subject's constant attributes, beside a target that varies.
+        if _have_one_target(content, targets):
+            copies = _equal_rows(content, targets, groups)
+            if copies is not None:
+                return copies
+    return _equal_rows(features, targets, groups)
+
+
+def _label_columns(X: Any, features: NDArray[Any], groups: Any) -> NDArray[np.bool_]:
+    """Which columns are dates or ids, are sorted, or are constant within each group."""
+    is_label = np.zeros(features.shape[1], dtype=bool)
+    if getattr(X, "shape", None) != features.shape:
+        return is_label
+    if isinstance(X, pd.DataFrame):
+        is_label[:] = [_is_label(column) for column in _columns(X)]
+    elif isinstance(X, np.ndarray) and X.dtype.kind in "iuf":
+        spread = np.asarray(X[:: len(X) // _SAMPLED_ROWS + 1])
+        is_label[:] = (spread[1:] >= spread[:-1]).all(axis=0) & (spread[-1] > spread[0])
+    if groups is not None:
+        codes = row_codes(groups)
+        rows = np.argsort(codes, kind="stable")[:_SAMPLED_ROWS]
+        first_of_group = rows[np.searchsorted(codes[rows], codes[rows])]
+        is_label |= (features[rows] == features[first_of_group]).all(axis=0)
+    return is_label
+
+
+def _is_label(column: pd.Series) -> bool:
+    return column.is_monotonic_increasing or is_time(column) or _is_id_column(column)
+
+
+def _have_one_target(features: NDArray[Any], targets: NDArray[Any]) -> bool:
+    """Whether nearly all the sets of rows with equal features have equal targets too."""
+    codes = row_codes(features)
+    n_repeated = np.count_nonzero(np.bincount(codes) > 1)
+    n_conflicts = row_codes(np.column_stack([codes, row_codes(targets)])).max() - codes.max()
+    return bool(n_conflicts < 0.05 * n_repeated)
+
+
+def _equal_rows(features: NDArray[Any], targets: NDArray[Any], groups: Any) -> Indices | None:
+    by_features = row_codes(features)
+    copies = row_codes(np.column_stack([by_features, row_codes(targets)]))
     _, first, counts = np.unique(copies, return_index=True, return_counts=True)
-    places = np.arange(len(y)) if groups is None else row_codes(groups)
+    places = np.arange(len(copies)) if groups is None else row_codes(groups)
     repeated = np.unique(copies[places != places[first[copies]]])
     if len(first) < _MANY_VALUES or len(repeated) < _FEWEST_REPEATED:
         return None
     is_all_repeated = np.gcd.reduce(counts) > 1 and len(repeated) == len(first)
     if not is_all_repeated and _repeat_by_chance(features[first], targets[first], repeated):
         return None
-    return copies
+    # To train on a test row's features under the other class alone would bias the scores down.
+    return by_features if 2 * (by_features.max() + 1) >= len(first) else copies
 
 
 def _repeat_by_chance(features: NDArray[Any], targets: NDArray[Any], repeated: Indices) -> bool:
@@ -274,43 +356,34 @@ def _repeat_by_chance(features: NDArray[Any], targets: NDArray[Any], repeated: I
     return n_isolated < min(_MOST_EXAMINED / 5, len(examined) / 2)
 
 
-def groups_around_copies(copies: Indices, groups: Any) -> tuple[Indices, Note]:
-    """Groups that keep each row with its duplicates, and a note on that.
+def groups_around_copies(copies: Indices, groups: Any) -> Indices:
+    """Groups that keep each row with its duplicates.
 
-    Groups that share a row are joined. Where that would chain many of them into one, each
-    duplicate counts in the group of its first occurrence instead.
+    Groups that share a row are joined. Where that would chain many of them into one, a row and
+    its duplicates all move to one of their groups instead.
     """
-    start = f"{counted(len(copies) - copies.max() - 1, 'row')} are duplicates"
     if groups is None:
-        statement = f"{start}, so each row and its duplicates stay on one side of every split."
-        return copies, Note(statement, _IF_INDEPENDENT)
+        return copies
     own = row_codes(groups)
-    of_first = own[np.unique(copies, return_index=True)[1][copies]]
-    links = sparse.coo_array((np.ones(len(own)), (own, of_first)), shape=(own.max() + 1,) * 2)
+    # The first occurrences might all lie in one group, so an occurrence is drawn.
+    shuffled = np.random.RandomState(0).permutation(len(own))
+    drawn = own[shuffled[np.unique(copies[shuffled], return_index=True)[1]]][copies]
+    links = sparse.coo_array((np.ones(len(own)), (own, drawn)), shape=(own.max() + 1,) * 2)
     joined = connected_components(links, directed=False)[1][own]
     is_small = np.bincount(joined)[joined] <= _LARGEST_JOINED * len(own)
-    regrouped = row_codes(np.where(is_small, len(own) + joined, of_first))
-    statement = (
-        f"{start}, some of them in different groups, so the rows are regrouped to keep duplicates "
-        f"on one side of every split ({counted(regrouped.max() + 1, 'group')})."
-    )
-    return regrouped, Note(statement, "To keep the groups as they are, drop the duplicates.")
+    return row_codes(np.where(is_small, len(own) + joined, drawn))
 
 
-def without_copies(X: Any, y: Any, order: Indices) -> tuple[Indices, list[Note]]:
-    """Of the rows in time order, those that duplicate no earlier one but for its date or number."""
-    dates = getattr(find_dates(X, y, to_sort_by=True), "name", None)
-    if labels := [each.name for each in _columns(X) if each.name == dates or _numbers_rows(each)]:
-        if len(labels) == X.shape[1]:
-            return order, []
-        X = X.drop(columns=labels)
-    if (copies := find_copies(X, y)) is None:
-        return order, []
-    kept = order[~pd.Index(copies[order]).duplicated()]
-    statement = (
-        f"{counted(len(order) - len(kept), 'row')} duplicate earlier ones, and are left out."
+def note_on_copies(copies: Indices, *, across_groups: bool) -> Note:
+    count = counted(len(copies) - copies.max() - 1, "row")
+    if not across_groups:
+        statement = f"{count} are duplicates, so no model trains on a duplicate of a test row."
+        return Note(statement, _IF_INDEPENDENT)
+    return Note(
+        f"{count} are duplicates, some of them in different groups, so the rows are regrouped and "
+        "no model trains on a duplicate of a test row.",
+        "To keep the groups as they are, drop the duplicates.",
     )
-    return kept, [Note(statement, _IF_INDEPENDENT)]
 
 
 def find_dates(X: Any, y: Any = None, *, to_sort_by: bool = False) -> pd.Series | None:

@@ -12,7 +12,7 @@ import numpy as np
 from modelcmp.design import Design
 from modelcmp.errors import InputError, check_choice, check_count
 from modelcmp.splits.designs import design_of_splits, splitter_name
-from modelcmp.splits.holdout import FixedSplit, Holdout
+from modelcmp.splits.holdout import Holdout
 from modelcmp.splits.kfold import KFold, LeaveOneOut
 from modelcmp.splits.rows import as_indices, count_rows, number_groups
 from modelcmp.splits.splitter import Split, Splitter, check_split_count
@@ -85,36 +85,27 @@ def keeping_groups(cv: Any, random_state: Any) -> Any:
     return LeaveOneOut() if design.is_leave_one_out else cv
 
 
-def plan_in_order(cv: Any, order: Indices) -> Plan:
+def plan_in_order(cv: Any, order: Indices, groups: Any) -> Plan:
     """The splits of the rows at these positions, in this order."""
-    plan = _plan_foreign(cv, order, None, None)
+    plan = _plan_foreign(cv, order, None, None if groups is None else groups[order])
     splits = [Split(s.repeat, s.fold, order[s.train], order[s.test]) for s in plan.splits]
     return Plan(plan.design, splits)
 
 
-def plan_around_copies(
-    cv: Any, X: Any, y: Any, groups: Any, copies: Indices, first_groups: Any, *, regression: bool
-) -> Plan:
-    """Splits in which no row trains while a duplicate, which shares its number in `copies`, tests.
+def plan_by_copies(cv: Splitter, y: Any, groups: Any, copies: Indices, *, regression: bool) -> Plan:
+    """Splits by `groups` that hold together the duplicates, which share a number in `copies`."""
+    # A class that was oversampled is as rare as its distinct rows are.
+    distinct = y[np.unique(copies, return_index=True)[1]]
+    stratify = not regression and cv._units(distinct, distinct, None).stratified
+    return _plan_own(replace(cv, stratify=stratify), y, y, groups)
 
-    A splitter that takes groups gets the `groups` that hold all duplicates together. Other splits
-    must keep the `first_groups` whole, and lose the duplicates of their test rows.
-    """
-    if isinstance(cv, Splitter) and not (isinstance(cv, FixedSplit) and cv.names_its_rows):
-        # A class that was oversampled is as rare as its distinct rows are.
-        distinct = y[np.unique(copies, return_index=True)[1]]
-        stratify = not regression and cv._units(distinct, distinct, None).stratified
-        return _plan_own(replace(cv, stratify=stratify), X, y, groups)
-    if first_groups is not None and design_of_splits(cv, 1).grouped:
-        return _plan_foreign(cv, X, y, groups)
-    plan, splits = plan_splits(cv, X, y, first_groups, regression=regression, random_state=0), []
-    for split in plan.splits:
-        train = split.train[~np.isin(copies[split.train], copies[split.test])]
-        train = as_indices(
-            train, len(copies), "Without duplicates of its test rows, a training set"
-        )
-        splits.append(Split(split.repeat, split.fold, train, split.test))
-    return Plan(replace(plan.design, grouped=True), splits)
+
+def without_copies(split: Split, copies: Indices) -> Split:
+    """The split without the training rows that duplicate one of its test rows."""
+    train = split.train[~np.isin(copies[split.train], copies[split.test])]
+    if not train.size:
+        raise InputError("In one of the splits, every training row duplicates a test row.")
+    return Split(split.repeat, split.fold, train, split.test)
 
 
 def _plan_own(cv: Splitter, X: Any, y: Any, groups: Any) -> Plan:

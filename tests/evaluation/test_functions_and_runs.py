@@ -187,6 +187,16 @@ def test_a_fixed_split_of_a_panel_is_tested_over_its_dates(keys, tmp_path):
     assert with_runs.pvalue == pytest.approx(expected.pvalue, rel=0.05)
 
 
+def test_a_panel_whose_series_share_their_rows_is_still_tested_over_its_dates():
+    rng, days = np.random.default_rng(0), pd.date_range("2024", periods=100).repeat(5)
+    X = pd.DataFrame(rng.normal(size=(100, 4)).repeat(5, axis=0), days)
+    y, is_test = pd.Series(rng.normal(size=100).repeat(5), days), np.arange(500) >= 200
+    result = mc.compare([high, low], X, y, cv=FixedSplit(is_test, 1), scoring="mae")
+    forecasts = {"high": np.full(60, 0.3), "low": np.full(60, -0.3)}
+    expected = mc.compare_predictions(y[200::5], forecasts, scoring="mae")
+    assert result.pvalue == pytest.approx(expected.pvalue)
+
+
 def test_a_fixed_split_of_new_shops_is_tested_over_the_shops():
     rng, shops = np.random.default_rng(0), np.arange(60).repeat(20)
     X = pd.DataFrame({"shop_id": shops, "x": rng.normal(size=1200)})

@@ -39,6 +39,8 @@ DAYS = pd.date_range("2020-01-01", periods=300)
         *(X.assign(**{name: PATIENT}) for name in ("user", "Customer", "userid", "movieid")),
         *(X.assign(**{name: [f"u{n}" for n in PATIENT]}) for name in ("user", "account_no")),
         X.assign(customer_name=[f"Ann Lee{n}" for n in PATIENT]),
+        X.assign(cow=PATIENT + 101),
+        X.assign(Engine=[f"E-{n}" for n in PATIENT]),
         X.set_axis(pd.Index(PATIENT, name="mouse")),
         X.set_axis([f"p{n}" for n in PATIENT]),
         X.assign(patientid=[f"p{n}" for n in PATIENT]),
@@ -93,7 +95,9 @@ def test_ids_that_cut_across_each_other_need_a_choice():
         {"new_cases": PATIENT},
         {"subject": [f"Re: {n}" if n else None for n in PATIENT]},
         {"num_images": PATIENT},
-        *({name: PATIENT} for name in ("users", "user_age", "amount_paid", "uricacid", "bid")),
+        *({name: PATIENT} for name in ("user_age", "amount_paid")),
+        *({name: PATIENT**2 % 53} for name in ("users", "uricacid", "bid")),
+        {"dose": np.arange(300) % 25},
         {"customer": np.array(["new", "regular", "lapsed"])[PATIENT % 3]},
         {"words_per_sentence": PATIENT},
         {"price_index": np.random.default_rng(1).choice(10**5, 300, replace=False)},
@@ -107,6 +111,24 @@ def test_ids_that_cut_across_each_other_need_a_choice():
 def test_an_ordinary_column_stays_a_feature(column):
     found = find_identifiers(X.assign(**column), Y, None)
     assert found.groups is None and not found.columns and find_dates(X.assign(**column)) is None
+
+
+def test_numbered_days_are_not_ids():
+    assert find_identifiers(X.assign(day=PATIENT), Y, None).groups is None
+
+
+def test_an_id_of_any_name_is_found_in_shuffled_rows():
+    order = np.random.default_rng(0).permutation(300)
+    found = find_identifiers(X.assign(cow=PATIENT).iloc[order], Y[order], None)
+    assert found.columns == ["cow"] and found.groups.tolist() == PATIENT[order].tolist()
+
+
+@pytest.mark.parametrize("effect", [np.sqrt, np.square, lambda age: np.sin(age / 4)])
+def test_a_sorted_quantity_that_the_other_features_follow_is_not_an_id(effect):
+    noise = np.random.default_rng(0).normal(0, 0.01, 300)
+    features = pd.DataFrame({"age": PATIENT, "size": effect(PATIENT) + noise})
+    found = find_identifiers(features, Y, None)
+    assert found.groups is None and not found.columns
 
 
 @pytest.mark.parametrize(
@@ -203,25 +225,71 @@ def test_groups_stay_as_they_are_if_copies_lie_within_them_or_repeat_by_chance()
         assert not scores.notes and tested == [test.tolist() for _, test in expected]
 
 
+def with_column(**column):
+    return lambda rows: pd.DataFrame(rows, columns=[*"abcd"]).assign(**column)
+
+
+@pytest.mark.parametrize(
+    "form", [with_column(site=np.arange(450) // 5), lambda rows: np.c_[rows, np.arange(450) // 5]]
+)
+def test_copies_are_found_although_the_group_is_a_feature(form):
+    features, rows, y = oversampled()
+    options = {"cv": 3, "groups": np.arange(450) // 5, "keep_predictions": True}
+    tested = mc.evaluate(NEAREST, form(features), y, **options).predictions("m")
+    assert set(tested.groupby(rows[tested["row"]])["fold"].nunique()) == {1}
+
+
+def test_rows_that_every_group_shares_are_not_all_put_in_one():
+    images = np.tile(np.random.default_rng(0).normal(size=(60, 4)), (5, 1))
+    y, rater = images[:, 0] > 0, np.arange(300) // 60
+    y[:20] = ~y[:20]
+    scores = mc.evaluate(NEAREST, images, y, cv=5, groups=rater, keep_predictions=True)
+    tested = scores.predictions("m")
+    assert set(tested.groupby(tested["row"] % 60)["fold"].nunique()) == {1}
+    assert scores.to_frame()["n_test"].max() < 120
+
+
+def seen_before(X_train, y_train, X_test):
+    train, test = (pd.DataFrame(rows).iloc[:, 0] for rows in (X_train, X_test))
+    return test.isin(train).to_numpy()
+
+
+@pytest.mark.parametrize("cv", ["time-series", mc.splits.FixedSplit(np.arange(450) >= 300, 1)])
 @pytest.mark.parametrize(
     "form",
     [
         np.asarray,
+        lambda rows: np.c_[rows, np.arange(450) // 2],
         lambda rows: pd.DataFrame(rows, pd.date_range("2020", periods=450)[::-1]),
-        lambda rows: pd.DataFrame(rows, columns=[*"abcd"]).assign(date=45_000 + np.arange(450)),
+        with_column(date=45_000 + np.arange(450) // 3),
+        with_column(date=45_000 + np.arange(450) // 9, shop_id=np.arange(450) % 9),
     ],
 )
-def test_copies_do_not_leak_across_a_time_split(form):
-    features, rows, y = oversampled()
-    options = {"cv": "time-series", "keep_predictions": True}
-    tested = mc.evaluate(NEAREST, form(features), y, **options).predictions("m")
-    assert len(set(rows[tested["row"]])) == len(tested) == 220
-    # The rare class makes up half of the early rows, and a leak would find all of it.
-    assert tested.query("y_true")["y_pred"].mean() < 0.6
-    assert (
-        len(mc.evaluate(NEAREST, form(features), y, groups=False, **options).predictions("m"))
-        == 400
+def test_copies_do_not_leak_across_a_time_split(form, cv):
+    features, _, y = oversampled()
+    options = {"cv": cv, "keep_predictions": True}
+    safe, leaky = (
+        mc.evaluate({"m": seen_before}, form(features), y, groups=groups, **options)
+        for groups in (None, False)
     )
+    assert not safe.predictions("m")["y_pred"].any() and leaky.predictions("m")["y_pred"].any()
+    assert safe.predictions("m")["row"].equals(leaky.predictions("m")["row"])
+
+
+def test_the_constant_attributes_of_a_series_are_not_copies():
+    rng = np.random.default_rng(0)
+    shops = pd.DataFrame(rng.normal(size=(30, 4)), columns=[*"abcd"]).assign(shop_id=range(30))
+    panel = pd.concat([shops.assign(date=45_000 + day) for day in range(22)], ignore_index=True)
+    scores = mc.evaluate(NEAREST, panel, rng.random(660) < 0.02, cv="time-series")
+    assert not scores.notes and scores.to_frame()["n_train"].max() == 600
+
+
+def test_a_time_split_of_unsorted_rows_keeps_groups_whole():
+    features = X.set_axis(DAYS[::-1])
+    with pytest.raises(mc.InputError, match="both sides"):
+        mc.evaluate(NEAREST, features, Y, cv="time-series", groups=PATIENT)
+    cv = model_selection.TimeSeriesSplit(2)
+    assert mc.evaluate(NEAREST, features, Y, cv=cv, groups=PATIENT).design.grouped
 
 
 def test_a_time_split_keeps_rows_that_repeat_by_chance():
