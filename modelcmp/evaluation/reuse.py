@@ -12,7 +12,7 @@ from modelcmp.evaluation.fitting import EXTRA, TOLERANCE, same_sample, sample_of
 from modelcmp.evaluation.pool import lost_its_worker, run_jobs
 from modelcmp.evaluation.work import Work
 from modelcmp.metrics.metric import Metric
-from modelcmp.scores.editing import same_design, same_splits
+from modelcmp.scores.editing import changed_settings
 from modelcmp.scores.record import (
     ALL_ROWS,
     BY_NAME,
@@ -87,26 +87,15 @@ class Earlier:
             elif thing in self._in_use:
                 raise self._refusal(thing, _CHANGES[thing[0]].format(thing[1]))
         self._metrics = {name for noun, name in self.unchanged if noun == "metric"}
-        if change := next(self._design_changes(header), None):
-            raise InputError(f"{change} since {self._scores} were made. {self._remedy}")
+        datasets = [name for noun, name in self.unchanged if noun == "dataset"]
+        if change := next(changed_settings(self._record, header, datasets), None):
+            raise InputError(f"Since {self._scores} were made, {change}. {self._remedy}")
 
     def _may_be_older_form(self, thing: Thing, saved: str, now: str, works: Sequence[Work]) -> bool:
         """Version 1 fingerprinted code in ways that cannot be repeated, so `verify` decides."""
         is_old = thing in self._of_version_1 and ":" not in saved and saved != BY_NAME
         is_code = holds_own_code(now) or thing[0] == "metric"
         return (is_old and is_code) or saved in _older_fingerprints(thing, works)
-
-    def _design_changes(self, header: Record) -> Iterator[str]:
-        earlier = self._record
-        for name, info in header.datasets.items():
-            if ("dataset", name) in self.unchanged and not same_splits(
-                earlier.datasets[name], info
-            ):
-                yield f"The splits of dataset {name!r} have changed (`cv=` or its `random_state=`)"
-        if not same_design(earlier.design, header.design):
-            yield f"The splits have changed, from {earlier.design} to {header.design},"
-        if earlier.seed != header.seed:
-            yield f"`random_state=`, which seeds the models, has changed from {earlier.seed}"
 
     def _refusal(self, thing: Thing, change: str, evidence: str = "") -> InputError:
         rename = "" if thing[0] == "dataset" else f" To keep the rest, rename the {thing[0]}."

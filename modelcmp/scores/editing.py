@@ -17,7 +17,6 @@ from modelcmp.scores.record import (
     Key,
     MetricInfo,
     Record,
-    fits_of,
     group_codes,
     has_all_halves,
     keeping_metrics,
@@ -114,8 +113,8 @@ def _new_names(keyword: str, known: Collection[str], changes: Any) -> dict[str, 
 def merged(first: Record, second: Record) -> Record:
     if conflict := next(_conflicts(first, second), None):
         raise InputError(f"The scores cannot be merged: {conflict}.")
-    fits: dict[Key, Fit] = {fit.key: fit for fit in _fits(first)}
-    for fit in _fits(second):
+    fits: dict[Key, Fit] = {fit.key: fit for fit in first.all_fits}
+    for fit in second.all_fits:
         if known := fits.get(fit.key):
             _check_same_scores(known, fit)
         fits[fit.key] = joined_fits(known, fit) if known else fit
@@ -155,10 +154,6 @@ def _shared_half_shape(
         return None
     shapes = sorted(filter(None, [first.half_shape, second.half_shape]), reverse=True)
     return next((shape for shape in shapes if has_all_halves(record, dataset, shape)), None)
-
-
-def _fits(record: Record) -> Iterable[Fit]:
-    return record.all_fits or fits_of(record.frame)
 
 
 def _shared(first: Mapping[str, Info], second: Mapping[str, Info]) -> list[tuple[str, Info, Info]]:
@@ -299,6 +294,17 @@ def same_splits(first: DatasetInfo, second: DatasetInfo) -> bool:
 def same_design(first: Design, second: Design) -> bool:
     """Whether the designs differ at most in their repetitions, or as their datasets make them."""
     return first.kind == second.kind and (first.n_folds == second.n_folds or not first.fixes_folds)
+
+
+def changed_settings(earlier: Record, later: Record, datasets: Iterable[str]) -> Iterator[str]:
+    """The changes of splits or seed that keep a run from continuing an earlier one."""
+    if not same_design(earlier.design, later.design):
+        yield f"the splits have changed from {earlier.design} to {later.design}"
+    for name in datasets:
+        if not same_splits(earlier.datasets[name], later.datasets[name]):
+            yield f"the splits of dataset {name!r} have changed (`cv=` or its `random_state=`)"
+    if earlier.seed != later.seed:
+        yield f"`random_state=`, which seeds the models, has changed from {earlier.seed}"
 
 
 def joined_datasets(earlier: DatasetInfo, later: DatasetInfo) -> DatasetInfo:

@@ -7,9 +7,10 @@ Version 2 only adds keys to version 1, and both are migrated to version 3 as the
 import dataclasses
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from operator import index
+from sys import intern
 from typing import Any, get_args
 
 import numpy as np
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 from modelcmp.design import Design, DesignKind
 from modelcmp.errors import InputError, Note
 from modelcmp.rows import Rows
-from modelcmp.scores.editing import joined_datasets, joined_fits, same_design, same_splits
+from modelcmp.scores.editing import changed_settings, joined_datasets, joined_fits
 from modelcmp.scores.record import (
     DETAIL_COLUMNS,
     SCORE_FIELDS,
@@ -30,7 +31,6 @@ from modelcmp.scores.record import (
     MetricInfo,
     Record,
     fingerprints_of,
-    fits_of,
     frame_of,
     group_codes,
     half_fits_of,
@@ -54,7 +54,7 @@ _VERSION_2_HALF_SHAPE = (20, 5)
 
 def record_lines(record: Record) -> Iterator[bytes]:
     yield header_line(record)
-    yield from map(fit_line, record.all_fits or fits_of(record.frame))
+    yield from map(fit_line, record.all_fits)
 
 
 def header_line(record: Record) -> bytes:
@@ -102,25 +102,13 @@ def fit_line(fit: Fit) -> bytes:
 
 def parse_lines(lines: Iterable[bytes], source: str) -> tuple[Record | None, int]:
     """The record that the lines hold, and their length in bytes without a torn last line."""
-    journal: Journal | None = None
-    length = 0
-    # The version of the last header that named each dataset.
-    versions: dict[str, int] = {}
+    journal, length = Journal(), 0
     # Files come cut at line feeds only; with other line ends, all would pass for one torn line.
     pieces = (piece for line in lines for piece in line.splitlines(keepends=True))
     for number, line in enumerate(pieces, start=1):
         try:
-            entry = json.loads(line) if line.strip() else None
-            if entry is None:
-                pass
-            elif journal is None:
-                journal = Journal(_parse_header(entry, source))
-            elif "format" in entry:
-                journal.add_header(_parse_header(entry, source), f"Line {number} of {source}")
-            else:
-                journal.add_fit(_parse_fit(entry))
-            if entry is not None and "format" in entry:
-                versions |= dict.fromkeys(entry["datasets"], entry["version"])
+            if line.strip():
+                journal.add(json.loads(line), source, number)
         except InputError:
             raise
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
@@ -131,11 +119,7 @@ def parse_lines(lines: Iterable[bytes], source: str) -> tuple[Record | None, int
                 "Restore the file or, if the line is a fit, delete it and run that fit again."
             ) from error
         length += len(line)
-    if journal is None:
-        return None, length
-    record = journal.record()
-    old = [name for name, version in versions.items() if version < 3]
-    return with_half_shapes(record, {name: _old_half_shape(record, name) for name in old}), length
+    return journal.record(), length
 
 
 def _line(entry: Mapping[str, Any]) -> bytes:
@@ -210,19 +194,29 @@ def _parse_dataset(entry: dict[str, Any]) -> DatasetInfo:
     return DatasetInfo(**{k: v for k, v in entry.items() if k not in _UNUSED_KEYS} | parsed)
 
 
+def _parse_scores(entry: Mapping[str, Any]) -> dict[str, float]:
+    return {intern(metric): float(value) for metric, value in entry.items()}
+
+
+_FIT_PARSERS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(SCORE_FIELDS, _parse_scores),
+    **dict.fromkeys(DETAIL_COLUMNS, float),
+    **dict.fromkeys(_PLAIN_FIELDS, dict),
+    "rows": lambda rows: np.array(rows, dtype=np.intp),
+    "outputs": lambda outputs: {name: _parse_array(data) for name, data in outputs.items()},
+}
+
+
 def _parse_fit(entry: Mapping[str, Any]) -> Fit:
-    kind: Any = HalfKey if "halving" in entry else FitKey
-    place = {"n_folds": _VERSION_2_HALF_SHAPE[1], **entry}
-    key = kind(entry["dataset"], entry["model"], *(index(place[name]) for name in kind._fields[2:]))
-    fields: dict[str, Any] = {
-        name: {metric: float(value) for metric, value in entry.get(name, {}).items()}
-        for name in SCORE_FIELDS
-    }
-    fields |= {name: float(entry[name]) for name in DETAIL_COLUMNS if name in entry}
-    fields |= {name: dict(entry[name]) for name in _PLAIN_FIELDS if name in entry}
-    if "rows" in entry:
-        fields["rows"] = np.array(entry["rows"], dtype=np.intp)
-        fields["outputs"] = {name: _parse_array(data) for name, data in entry["outputs"].items()}
+    # Interned, so that the many fits of a model share one copy of its name.
+    dataset, model, fold = intern(entry["dataset"]), intern(entry["model"]), index(entry["fold"])
+    key: Key
+    if "halving" in entry:
+        n_folds = index(entry.get("n_folds", _VERSION_2_HALF_SHAPE[1]))
+        key = HalfKey(dataset, model, index(entry["halving"]), index(entry["half"]), fold, n_folds)
+    else:
+        key = FitKey(dataset, model, index(entry["repeat"]), fold)
+    fields = {name: parse(entry[name]) for name, parse in _FIT_PARSERS.items() if name in entry}
     return Fit(key, error=entry.get("error"), **fields)
 
 
@@ -252,8 +246,8 @@ def _old_half_shape(record: Record, dataset: str) -> tuple[int, int] | None:
 class Journal:
     """Headers and fits, taken in the order of the file. A header costs only what it names."""
 
-    def __init__(self, header: Record) -> None:
-        self._latest = header
+    def __init__(self) -> None:
+        self._latest: Record | None = None
         self._fingerprints: dict[tuple[str, str], str | None] = {}
         self._datasets: dict[str, DatasetInfo] = {}
         self._metrics: dict[str, MetricInfo] = {}
@@ -261,79 +255,83 @@ class Journal:
         self._fits: dict[str, dict[Key, Fit]] = {}
         # For each dataset that a run set out to do, a split of its last repetition.
         self._awaited: dict[str, str] = {}
-        self._take(header)
+        # The version of the last header that named each dataset.
+        self._versions: dict[str, int] = {}
 
-    def add_header(self, later: Record, place: str) -> None:
-        if conflict := next(self._conflicts(later), None):
+    def add(self, entry: Mapping[str, Any], source: str, line_number: int) -> None:
+        if self._latest is not None and "format" not in entry:
+            self._add_fit(_parse_fit(entry))
+            return
+        header = _parse_header(entry, source)
+        if conflict := next(self._conflicts(header), None):
             raise InputError(
-                f"{place} starts another run: {conflict}. Files cannot be joined end to end. "
-                "Cut the file there, read each part, and join them with `Scores.merge`."
+                f"Line {line_number} of {source} starts another run: {conflict}. Files cannot be "
+                "joined end to end. Cut the file there, read each part, and join them with "
+                "`Scores.merge`."
             )
-        for noun, name, fingerprint in self._new_or_unproven(later):
-            # A run writes a header for each few datasets, and must not drop its own earlier fits.
-            is_same_run = fingerprint == self._fingerprints[noun, name]
-            self._drop(noun, name, later.datasets if is_same_run else self._fits)
-        self._take(later)
+        self._add_header(header)
+        self._versions |= dict.fromkeys(header.datasets, entry["version"])
 
-    def add_fit(self, fit: Fit) -> None:
-        key = fit.key
-        if not (key.model in self._models and fit.values.keys() <= self._metrics.keys()):
-            raise KeyError("no header names its model and metrics")
-        fits = self._fits[key.dataset]
-        fits[key] = joined_fits(fits[key], fit) if key in fits else fit
-
-    def record(self) -> Record:
+    def record(self) -> Record | None:
+        if self._latest is None:
+            return None
         unreached = tuple(
             name
             for name, label in self._awaited.items()
             if name not in self._datasets or label not in self._datasets[name].splits
         )
         header = replace(
-            self._latest,
-            metrics=self._metrics,
-            models=self._models,
-            datasets=self._datasets,
-            unreached=unreached,
+            self._latest, metrics=self._metrics, models=self._models, unreached=unreached
         )
-        return with_fits(header, [fit for fits in self._fits.values() for fit in fits.values()])
+        record = with_fits(header, self._fits_on(self._fits))
+        old = [name for name, version in self._versions.items() if version < 3]
+        return with_half_shapes(record, {name: _old_half_shape(record, name) for name in old})
 
-    def _take(self, later: Record) -> None:
+    def _add_fit(self, fit: Fit) -> None:
+        key = fit.key
+        if not (key.model in self._models and fit.values.keys() <= self._metrics.keys()):
+            raise KeyError("no header names its model and metrics")
+        fits = self._fits[key.dataset]
+        fits[key] = joined_fits(fits[key], fit) if key in fits else fit
+
+    def _add_header(self, later: Record) -> None:
+        for thing, fingerprint in self._new_or_unproven(later).items():
+            # A run writes a header for each few datasets, and must not drop its own earlier fits.
+            is_same_run = fingerprint == self._fingerprints[thing]
+            self._drop(*thing, later.datasets if is_same_run else self._fits)
         self._awaited |= dict.fromkeys(later.unreached, split_label(later.design.n_repeats - 1, 0))
         for name, info in later.datasets.items():
-            known = self._datasets.get(name)
-            self._datasets[name] = joined_datasets(known, info) if known else info
+            self._datasets[name] = joined_datasets(self._datasets.get(name, info), info)
             self._fits.setdefault(name, {})
         self._metrics |= later.metrics
         self._models |= later.models
         self._fingerprints |= fingerprints_of(later)
-        n_repeats = max(self._latest.design.n_repeats, later.design.n_repeats)
-        self._latest = replace(later, design=replace(later.design, n_repeats=n_repeats))
+        n_repeats = max((self._latest or later).design.n_repeats, later.design.n_repeats)
+        design = replace(later.design, n_repeats=n_repeats)
+        self._latest = replace(later, design=design, datasets=self._datasets)
 
-    def _new_or_unproven(self, later: Record) -> Iterator[tuple[str, str, str | None]]:
+    def _new_or_unproven(self, later: Record) -> dict[tuple[str, str], str | None]:
         """What is computed anew, so that old and new results must not mix."""
-        for thing, now in fingerprints_of(later).items():
-            if thing in self._fingerprints and (now is None or now != self._fingerprints[thing]):
-                yield *thing, now
+        return {
+            thing: now
+            for thing, now in fingerprints_of(later).items()
+            if thing in self._fingerprints and (now is None or now != self._fingerprints[thing])
+        }
 
     def _conflicts(self, later: Record) -> Iterator[str]:
         """What no run appends, because it refuses the checkpoint instead."""
-        earlier = self._latest
-        if later.seed is None or earlier.seed is None:
+        if self._latest is None:
+            return
+        if later.seed is None or self._latest.seed is None:
             yield "some of the scores were made elsewhere"
-        if not same_design(earlier.design, later.design):
-            yield f"the design changes from {earlier.design} to {later.design}"
-        changed = set()
-        for noun, name, now in self._new_or_unproven(later):
-            changed.add((noun, name))
+        changed = self._new_or_unproven(later)
+        for (noun, name), now in changed.items():
             proven = None not in (now, self._fingerprints[noun, name])
             if proven and any((noun, name) in rests_on(fit) for fit in self._fits_on(self._fits)):
                 yield f"the {noun} {name!r} differs"
-        for name, info in later.datasets.items():
-            known = self._datasets.get(name, info)
-            if ("dataset", name) not in changed and not same_splits(known, info):
-                yield f"the splits of dataset {name!r} differ"
-        if later.seed != earlier.seed:
-            yield "its `random_state=` differs"
+        known = [name for name in later.datasets if name in self._datasets]
+        unchanged = [name for name in known if ("dataset", name) not in changed]
+        yield from changed_settings(self._latest, later, unchanged)
 
     def _fits_on(self, datasets: Iterable[str]) -> list[Fit]:
         return [fit for name in datasets for fit in self._fits.get(name, {}).values()]

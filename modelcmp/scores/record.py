@@ -24,6 +24,7 @@ SCORE_FIELDS = ("values", "training_values", "chance_values")
 ALL_ROWS = -1
 # The fingerprint of a metric that its name alone brings back.
 BY_NAME = "name"
+_EMPTY: Mapping[str, Any] = {}
 
 
 class FitKey(NamedTuple):
@@ -61,15 +62,20 @@ class HalfKey(NamedTuple):
 Key = FitKey | HalfKey
 
 
-@dataclass(frozen=True)
+def _nothing() -> Mapping[str, Any]:
+    """One empty mapping for all fits, since a run may have a hundred thousand of them."""
+    return _EMPTY
+
+
+@dataclass(frozen=True, slots=True)
 class Fit:
     """What one fit left behind. The three mappings of scores are by metric."""
 
     key: Key
-    values: Mapping[str, float] = field(default_factory=dict)
+    values: Mapping[str, float] = field(default_factory=_nothing)
     # On the training rows, and on them with the predictions shuffled: the inputs of .632+.
-    training_values: Mapping[str, float] = field(default_factory=dict)
-    chance_values: Mapping[str, float] = field(default_factory=dict)
+    training_values: Mapping[str, float] = field(default_factory=_nothing)
+    chance_values: Mapping[str, float] = field(default_factory=_nothing)
     n_train: float | None = None
     n_test: float | None = None
     fit_time: float | None = None
@@ -77,11 +83,11 @@ class Fit:
     error: str | None = None
     # Kept predictions: the test rows' positions, and the model's output for them by method.
     rows: NDArray[Any] | None = None
-    outputs: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    outputs: Mapping[str, NDArray[Any]] = field(default_factory=_nothing)
     # What a nested search chose.
-    best_params: Mapping[str, Any] = field(default_factory=dict)
+    best_params: Mapping[str, Any] = field(default_factory=_nothing)
     # For a model of the user's own code, a trace of each output, to check a repeated fit against.
-    sample: Mapping[str, Any] = field(default_factory=dict)
+    sample: Mapping[str, Any] = field(default_factory=_nothing)
 
     @property
     def metrics(self) -> set[str]:
@@ -166,7 +172,7 @@ class Record:
 
     @property
     def all_fits(self) -> list[Fit]:
-        return [*self.fits.values(), *self.half_fits.values()]
+        return [*self.fits.values(), *self.half_fits.values()] or fits_of(self.frame)
 
     @cached_property
     def fits_by_cell(self) -> Mapping[tuple[str, str], list[Fit]]:
@@ -381,7 +387,7 @@ def frame_of(fits: Iterable[Fit]) -> pd.DataFrame:
     )
 
 
-def fits_of(frame: pd.DataFrame) -> Iterable[Fit]:
+def fits_of(frame: pd.DataFrame) -> list[Fit]:
     """The inverse of `frame_of`, for scores that were made elsewhere."""
     values: dict[FitKey, dict[str, float]] = {}
     full = frame.reindex(columns=FRAME_COLUMNS)

@@ -13,7 +13,7 @@ from typing import BinaryIO
 from modelcmp.errors import InputError
 from modelcmp.files import FilePath, check_output_path, replacing
 from modelcmp.scores.file_format import FORMAT, fit_line, header_line, parse_lines, record_lines
-from modelcmp.scores.record import Fit, Key, Record, fits_of, without_failures
+from modelcmp.scores.record import Fit, Key, Record, without_failures
 from modelcmp.wording import counted
 
 MOST_MEGABYTES = 250
@@ -99,7 +99,7 @@ def save(record: Record, path: FilePath) -> None:
 
 def _fits_lacking(record: Record, other: Record) -> list[Key]:
     """The other's fits with a score or predictions that the record does not have."""
-    own = {fit.key: fit for fit in record.all_fits or fits_of(record.frame)}
+    own = {fit.key: fit for fit in record.all_fits}
 
     def is_held(fit: Fit) -> bool:
         twin = own.get(fit.key, Fit(fit.key))
@@ -108,7 +108,7 @@ def _fits_lacking(record: Record, other: Record) -> list[Key]:
             for name, value in without_failures(fit).values.items()
         )
 
-    return [fit.key for fit in other.all_fits or fits_of(other.frame) if not is_held(fit)]
+    return [fit.key for fit in other.all_fits if not is_held(fit)]
 
 
 class Checkpoint:

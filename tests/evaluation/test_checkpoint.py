@@ -280,8 +280,8 @@ def test_saving_onto_the_checkpoint_deletes_no_fit(cancer, two_models, path):
     ("change", "message"),
     [
         ({}, None),
-        ({"cv": KFold(2, random_state=1)}, "splits of dataset 'data' differ"),
-        ({"cv": mc.splits.BalancedMx2(3)}, "design changes"),
+        ({"cv": KFold(2, random_state=1)}, "splits of dataset 'data' have changed"),
+        ({"cv": mc.splits.BalancedMx2(3)}, "changed from 2-fold"),
         ({"y": np.arange(120) % 2}, "dataset 'data' differs"),
         ({"models": {"a": GaussianNB(var_smoothing=1)}}, "model 'a' differs"),
         ({"random_state": 1}, "random_state"),
