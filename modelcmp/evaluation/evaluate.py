@@ -14,7 +14,7 @@ from modelcmp.evaluation.candidates import by_text_name, prepare_candidates
 from modelcmp.evaluation.fingerprint import describe_metric
 from modelcmp.evaluation.fitting import Job
 from modelcmp.evaluation.pool import progress_bar, run_jobs
-from modelcmp.evaluation.reuse import MOST_FITS, Earlier, warn_of_unverifiable
+from modelcmp.evaluation.reuse import MOST_FITS, SavedRun, warn_of_unverifiable
 from modelcmp.evaluation.work import Options, Work
 from modelcmp.files import FilePath
 from modelcmp.scores.editing import same_design
@@ -258,11 +258,11 @@ class _Run:
         self.trusted = {fit.key: fit for fit in stage.all_fits} if stage else {}
         self.saved = None
         if checkpoint is not None and checkpoint.record is not None:
-            self.saved = Earlier(checkpoint.record, "checkpoint")
+            self.saved = SavedRun(checkpoint.record, "checkpoint")
         self.earlier = [self.saved] if self.saved else []
         if (given := options.reuse) is not None:
             scores = given if isinstance(given, Scores) else read_scores(given)
-            self.earlier.append(Earlier(record_of(scores), "reuse"))
+            self.earlier.append(SavedRun(record_of(scores), "reuse"))
         self.fits: dict[Key, Fit] = {}
         self.order: list[Key] = []
         # The datasets and models on which a half-sample fit gave no score at all.

@@ -22,9 +22,9 @@ from modelcmp.scores.record import (
     Key,
     Record,
     fingerprints_of,
+    inputs_of,
     keeping_metrics,
     pooled_outputs,
-    rests_on,
     without_failures,
 )
 
@@ -43,12 +43,12 @@ _ENOUGH_SECONDS = 10
 _ROUGHLY = 1e-3
 
 # A "dataset", "model" or "metric", and its name.
-Thing = tuple[str, str]
+Input = tuple[str, str]
 # Makes a fit anew; the second argument counts the attempts.
 Repeat = Callable[[Key, int], Fit]
 
 
-class Earlier:
+class SavedRun:
     """The results in one file or `Scores`, which was passed as `keyword`."""
 
     def __init__(self, record: Record, keyword: str) -> None:
@@ -65,40 +65,40 @@ class Earlier:
         self._fits = {
             fit.key: fit if is_final else without_failures(fit)
             for fit in record.all_fits
-            if (is_final := _is_final(fit, record)) or rests_on(fit)
+            if (is_final := _is_final(fit, record)) or inputs_of(fit)
         }
         # What has only failed so far may be fixed under the same name.
-        self._in_use = {thing for fit in self._fits.values() for thing in rests_on(fit)}
+        self._in_use = {item for fit in self._fits.values() for item in inputs_of(fit)}
         # Format version 1 did not time the predicting.
         untimed = (fit for fit in self._fits.values() if fit.predict_time is None)
-        self._of_version_1 = {thing for fit in untimed for thing in rests_on(fit)}
+        self._of_version_1 = {item for fit in untimed for item in inputs_of(fit)}
         # The saved fingerprints of what is unchanged in the datasets that were checked last.
-        self.unchanged: dict[Thing, str] = {}
+        self.unchanged: dict[Input, str] = {}
         self._metrics: set[str] = set()
 
     def check(self, header: Record, works: Sequence[Work]) -> None:
         """Refuse a run whose inputs differ from those of the saved fits, or prepare for reuse."""
         self.unchanged = {}
-        for thing, now in fingerprints_of(header).items():
-            if now is None or (saved := self._fingerprints.get(thing)) is None:
+        for item, now in fingerprints_of(header).items():
+            if now is None or (saved := self._fingerprints.get(item)) is None:
                 continue
-            if saved == now or self._may_be_older_form(thing, saved, now, works):
-                self.unchanged[thing] = saved
-            elif thing in self._in_use:
-                raise self._refusal(thing, _CHANGES[thing[0]].format(thing[1]))
+            if saved == now or self._may_be_older_form(item, saved, now, works):
+                self.unchanged[item] = saved
+            elif item in self._in_use:
+                raise self._refusal(item, _CHANGES[item[0]].format(item[1]))
         self._metrics = {name for noun, name in self.unchanged if noun == "metric"}
         datasets = [name for noun, name in self.unchanged if noun == "dataset"]
         if change := next(changed_settings(self._record, header, datasets), None):
             raise InputError(f"Since {self._scores} were made, {change}. {self._remedy}")
 
-    def _may_be_older_form(self, thing: Thing, saved: str, now: str, works: Sequence[Work]) -> bool:
+    def _may_be_older_form(self, item: Input, saved: str, now: str, works: Sequence[Work]) -> bool:
         """Version 1 fingerprinted code in ways that cannot be repeated, so `verify` decides."""
-        is_old = thing in self._of_version_1 and ":" not in saved and saved != BY_NAME
-        is_code = holds_own_code(now) or thing[0] == "metric"
-        return (is_old and is_code) or saved in _older_fingerprints(thing, works)
+        is_old = item in self._of_version_1 and ":" not in saved and saved != BY_NAME
+        is_code = holds_own_code(now) or item[0] == "metric"
+        return (is_old and is_code) or saved in _older_fingerprints(item, works)
 
-    def _refusal(self, thing: Thing, change: str, evidence: str = "") -> InputError:
-        rename = "" if thing[0] == "dataset" else f" To keep the rest, rename the {thing[0]}."
+    def _refusal(self, item: Input, change: str, evidence: str = "") -> InputError:
+        rename = "" if item[0] == "dataset" else f" To keep the rest, rename the {item[0]}."
         return InputError(
             f"{change} since {self._scores} were made{evidence}. {self._remedy}{rename}"
         )
@@ -122,9 +122,9 @@ class Earlier:
         """Refuse a run in which code that no fingerprint covers does not do what it did."""
         dataset, now = ("dataset", work.data.name), fingerprints_of(header)
 
-        def is_unproven(thing: Thing) -> bool:
-            saved = self.unchanged.get(thing)
-            return holds_own_code(now[thing]) or saved not in (None, now[thing])
+        def is_unproven(item: Input) -> bool:
+            saved = self.unchanged.get(item)
+            return holds_own_code(now[item]) or saved not in (None, now[item])
 
         metrics = [each for each in work.data.metrics if is_unproven(("metric", each.name))]
         refit = cache(partial(self._refit, work))
@@ -150,12 +150,12 @@ class Earlier:
         self, metric: Metric, work: Work, fits: list[Fit], n_fits: int, refit: Repeat
     ) -> None:
         """On kept predictions if there are any, and otherwise on repeated fits."""
-        thing, differs = ("metric", metric.name), partial(_scores_differ, [metric.name])
+        item, differs = ("metric", metric.name), partial(_scores_differ, [metric.name])
         kept = [fit for fit in fits if metric.response in fit.outputs]
         if len(kept) == len(work.plan.splits) and work.plan.design.is_leave_one_out:
             rows, outputs = pooled_outputs(kept)
             if pooled := self.fit(FitKey(work.data.name, kept[0].key.model, ALL_ROWS, ALL_ROWS)):
-                kept.append(replace(pooled, rows=rows, outputs=outputs))
+                kept.append(pooled._replace(rows=rows, outputs=outputs))
         scored = {fit.key: fit for fit in kept if metric.name in fit.values}
 
         def rescore(key: Key, _attempt: int) -> Fit:
@@ -163,13 +163,13 @@ class Earlier:
             return Fit(key, score(work.data, [metric], fit.rows, fit.outputs)[0])
 
         if scored:
-            self._confirm(thing, list(scored.values())[:_MOST_RESCORED], rescore, differs)
+            self._confirm(item, list(scored.values())[:_MOST_RESCORED], rescore, differs)
         else:
             fits = [fit for fit in fits if metric.name in fit.values]
-            self._confirm(thing, _quickest(fits, n_fits), refit, differs)
+            self._confirm(item, _quickest(fits, n_fits), refit, differs)
 
     def _confirm(
-        self, thing: Thing, saved: list[Fit], repeat: Repeat, differs: Callable[[Fit, Fit], bool]
+        self, item: Input, saved: list[Fit], repeat: Repeat, differs: Callable[[Fit, Fit], bool]
     ) -> None:
         """Repeat the fits and, if they differ, once more to tell a change from randomness."""
         again = [repeat(fit.key, 0) for fit in saved]
@@ -178,7 +178,7 @@ class Earlier:
         once_more = [repeat(fit.key, 1) for fit in saved]
         if any(fit.error for fit in again) and not any(map(differs, saved, once_more)):
             return  # the failure was an accident
-        subject = f"The {thing[0]} {thing[1]!r}"
+        subject = f"The {item[0]} {item[1]!r}"
         # A fit that failed has nothing to compare, so each is checked against the other.
         if any(map(differs, again + once_more, once_more + again)):
             raise InputError(
@@ -189,7 +189,7 @@ class Earlier:
         errors = (f"fails ({fit.error.rstrip('.')})" for fit in once_more if fit.error)
         outcome = next(errors, "gives other outputs or scores")
         evidence = f": repeated on dataset {saved[0].key.dataset!r}, it {outcome}"
-        raise self._refusal(thing, f"{subject} has changed", evidence)
+        raise self._refusal(item, f"{subject} has changed", evidence)
 
     def _refit(self, work: Work, key: Key, _attempt: int) -> Fit:
         """The fit anew, with the scores and outputs that were saved, whichever this run wants."""
@@ -214,15 +214,15 @@ def warn_of_unverifiable(header: Record) -> None:
 def _is_final(fit: Fit, record: Record) -> bool:
     """Failures are tried again, except those of half-sample fits, which would recur."""
     may_pass = lost_its_worker(fit) or holds_own_code(record.models[fit.key.model])
-    return isinstance(fit.key, HalfKey) and (bool(rests_on(fit)) or not may_pass)
+    return isinstance(fit.key, HalfKey) and (bool(inputs_of(fit)) or not may_pass)
 
 
-def _older_fingerprints(thing: Thing, works: Sequence[Work]) -> Iterator[str | None]:
+def _older_fingerprints(item: Input, works: Sequence[Work]) -> Iterator[str | None]:
     """What format version 1 recorded, or a run that assumed the positive class now named."""
     for model in works[0].models:
-        if thing == ("model", model.name):
+        if item == ("model", model.name):
             yield fingerprint((model.estimator, dict(model.params)), with_incidental=True)
-    for data in (work.data for work in works if thing == ("dataset", work.data.name)):
+    for data in (work.data for work in works if item == ("dataset", work.data.name)):
         yield data.fingerprint(compact=False)
         named, assumed = data.target, replace(data.target, pos_label=None)
         if named.pos_label is not None and named.positive == assumed.positive == assumed.scored:

@@ -42,11 +42,11 @@ from modelcmp.scores.record import (
     split_label,
 )
 from modelcmp.scores.scores import Scores
-from modelcmp.splits.half_samples import HalfShape, half_sample_splits, half_shape_for
+from modelcmp.splits.half_samples import HalfShape, half_sample_pairs, half_shape_for
 from modelcmp.splits.kfold import LeaveOneOut
 from modelcmp.splits.plan import Plan, as_splitter
 from modelcmp.splits.rows import number_groups
-from modelcmp.splits.splitter import Split
+from modelcmp.splits.splitter import Split, numbered
 from modelcmp.wording import listed
 
 # Up to this many whole numbers are taken for classes without asking the models.
@@ -152,17 +152,24 @@ class Work:
         self._needs_predictions = options.needs_predictions(self.plan) or is_tested_on_predictions
         self._pooled_metrics = self._metrics_to_pool()
         self._n_units = len(data.rows) if groups is None else int(number_groups(groups).max()) + 1
-        self._half_shape, self._half_splits = options.half_shape(design), []
-        if self._half_shape is not None and self._n_units >= 2 * self._half_shape[1]:
-            self._half_splits = half_sample_splits(
-                self.data.rows.y,
-                groups,
-                stratified=design.stratified,
-                random_state=self._seed,
-                n_halvings=self._half_shape[0],
-                n_folds=self._half_shape[1],
-            )
+        self._half_shape = options.half_shape(design)
+        self._half_splits = self._split_halves()
         self.jobs = list(self._jobs())
+
+    def _split_halves(self) -> list[Split]:
+        """A split's `repeat` is 2 × halving + half."""
+        if self._half_shape is None or self._n_units < 2 * self._half_shape[1]:
+            return []
+        (n_halvings, n_folds), rows = self._half_shape, self.data.rows
+        pairs = half_sample_pairs(
+            rows.y,
+            rows.groups,
+            stratified=self.plan.design.stratified,
+            random_state=self._seed,
+            n_halvings=n_halvings,
+            n_folds=n_folds,
+        )
+        return numbered(pairs, n_folds)
 
     def _plan(self, cv: Any, *, is_alone: bool) -> Plan:
         """The splits, unless their test sets are too small for a mean over them to make sense.
@@ -270,10 +277,10 @@ class Work:
             added, failure = score(self.data, missing, fit.rows, fit.outputs)
             if failure and job.raise_errors:
                 return None  # the fit will fail in the same way, and say where
-            fit = replace(fit, values={**fit.values, **added}, error=failure)
+            fit = fit._replace(values={**fit.values, **added}, error=failure)
         if job.keep_predictions and has_predictions:
-            return replace(fit, outputs={name: fit.outputs[name] for name in sorted(responses)})
-        return replace(fit, rows=None, outputs={})
+            return fit._replace(outputs={name: fit.outputs[name] for name in sorted(responses)})
+        return fit._replace(rows=None, outputs={})
 
     def pooled_fits(self, fits: Mapping[Key, Fit]) -> Iterator[Fit]:
         """Each model's scores on its pooled predictions, once all of its fits are done."""

@@ -1,4 +1,4 @@
-"""Records made from others: a part of one, one under new names, or two in one."""
+"""Selecting, renaming and merging records."""
 
 import math
 from collections import Counter
@@ -41,7 +41,7 @@ def selected(record: Record, models: Any, datasets: Any, metrics: Any) -> Record
         & frame["metric"].isin(kept_metrics)
     ].reset_index(drop=True)
     if frame.empty:
-        raise InputError("No score is left: these models, datasets and metrics never meet.")
+        raise InputError("There are no scores for this choice of models, datasets and metrics.")
     scored = set(frame["metric"].unique())
 
     def kept(fits: Mapping[Any, Fit]) -> dict[Any, Fit]:
@@ -82,7 +82,7 @@ def renamed(record: Record, models: Any, datasets: Any) -> Record:
 
     def moved(fits: Mapping[Any, Fit]) -> dict[Any, Fit]:
         keys = [k._replace(dataset=dataset_of[k.dataset], model=model_of[k.model]) for k in fits]
-        return {key: replace(fit, key=key) for key, fit in zip(keys, fits.values(), strict=True)}
+        return {key: fit._replace(key=key) for key, fit in zip(keys, fits.values(), strict=True)}
 
     frame = record.frame
     return replace(
@@ -106,7 +106,7 @@ def _new_names(keyword: str, known: Collection[str], changes: Any) -> dict[str, 
         check_choice(keyword, str(old), known)
         names[str(old)] = str(new)
     if repeated := [repr(name) for name, count in Counter(names.values()).items() if count > 1]:
-        raise InputError(f"Two {keyword} would be named {listed(repeated)}. Name each apart.")
+        raise InputError(f"Two {keyword} would be named {listed(repeated)}. Use different names.")
     return names
 
 
@@ -127,14 +127,7 @@ def merged(first: Record, second: Record) -> Record:
         datasets=datasets,
         notes=tuple(dict.fromkeys([*first.notes, *second.notes, *_assumptions(first, second)])),
         seed=_if_equal(first.seed, second.seed),
-        unreached=tuple(
-            dict.fromkeys(
-                name
-                for one, other in ((first, second), (second, first))
-                for name in one.unreached
-                if name not in other.datasets or name in other.unreached
-            )
-        ),
+        unreached=tuple(_unreached(first, second) | _unreached(second, first)),
     )
     record = with_fits(header, fits.values())
     shapes = {
@@ -142,6 +135,12 @@ def merged(first: Record, second: Record) -> Record:
         for name, a, b in _shared(first.datasets, second.datasets)
     }
     return with_half_shapes(record, shapes)
+
+
+def _unreached(record: Record, other: Record) -> dict[str, None]:
+    """The datasets that one run did not reach, and that the other has not finished."""
+    finished = other.datasets.keys() - other.unreached
+    return dict.fromkeys(name for name in record.unreached if name not in finished)
 
 
 def _shared_half_shape(
@@ -208,13 +207,13 @@ def _metric_conflicts(first: Record, second: Record) -> Iterator[str]:
     shared = _shared(first.metrics, second.metrics)
     for name, a, b in shared:
         if _differ(a.higher_is_better, b.higher_is_better):
-            yield f"the metric {name!r} points two ways. Correct `higher_is_better=` for one"
+            yield f"the metric {name!r} has opposite directions. Correct one's `higher_is_better=`"
         if _differ(a.fingerprint, b.fingerprint):
             yield f"the metric {name!r} differs. Leave it out of one with `Scores.select`"
     if not shared and not _shared(first.models, second.models):
         yield (
             f"they share no metric, as one has {listed(first.metrics)} and the other "
-            f"{listed(second.metrics)}. Score both alike, and under one name"
+            f"{listed(second.metrics)}. Use the same metric in both, under the same name"
         )
 
 
@@ -328,4 +327,4 @@ def joined_fits(earlier: Fit, later: Fit) -> Fit:
     for name in ("rows", "fit_time", "predict_time"):
         joined[name] = getattr(earlier if getattr(later, name) is None else later, name)
     failed = any(map(math.isnan, joined["values"].values())) or (later.error and not later.values)
-    return replace(later, error=(later.error or earlier.error) if failed else None, **joined)
+    return later._replace(error=(later.error or earlier.error) if failed else None, **joined)

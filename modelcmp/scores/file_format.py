@@ -14,6 +14,7 @@ from sys import intern
 from typing import Any, get_args
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from modelcmp.design import Design, DesignKind
@@ -31,12 +32,11 @@ from modelcmp.scores.record import (
     MetricInfo,
     Record,
     fingerprints_of,
-    frame_of,
     group_codes,
     half_fits_of,
     has_all_halves,
+    inputs_of,
     keeping_metrics,
-    rests_on,
     shape_label,
     split_label,
     with_fits,
@@ -47,7 +47,7 @@ FORMAT = "modelcmp-scores"
 VERSION = 3
 _ROW_ARRAYS = ("y", "groups", "weights")
 _PLAIN_FIELDS = ("best_params", "sample")
-# What earlier files say about a dataset, and nothing needs.
+# Keys of a dataset that older files have, and that are not used.
 _UNUSED_KEYS = ("confirms", "dated", "rarest_class")
 _VERSION_2_HALF_SHAPE = (20, 5)
 
@@ -161,22 +161,24 @@ def _parse_header(entry: Mapping[str, Any], source: str) -> Record:
         info["higher_is_better"] not in (True, False, None) for info in entry["metrics"].values()
     ):
         raise TypeError("higher_is_better must be true, false or null")
-    datasets = entry["datasets"]
-    if entry["version"] < 3:
-        datasets = {name: _migrated_dataset(info) for name, info in datasets.items()}
+    datasets, version = entry["datasets"], entry["version"]
     return Record(
-        frame=frame_of([]),
+        frame=pd.DataFrame(),
         design=design,
         metrics={name: MetricInfo(**info) for name, info in entry["metrics"].items()},
         notes=tuple(entry["notes"]),
         models={name: info["fingerprint"] for name, info in entry["models"].items()},
-        datasets={name: _parse_dataset(info) for name, info in datasets.items()},
+        datasets={name: _parse_dataset(info, version) for name, info in datasets.items()},
         seed=entry["seed"],
         unreached=tuple(map(str, entry.get("unreached", ()))),
     )
 
 
-def _parse_dataset(entry: dict[str, Any]) -> DatasetInfo:
+def _parse_dataset(entry: dict[str, Any], version: int) -> DatasetInfo:
+    if version < 3:  # its `half_shape` is inferred once the fits are read
+        digest = entry.get("halves")
+        entry["halves"] = {shape_label(_VERSION_2_HALF_SHAPE): digest} if digest else {}
+        entry["half_shape"] = None
     y, groups, weights = (_parse_array(entry.pop(name, None)) for name in _ROW_ARRAYS)
     ordered = bool(entry.pop("ordered", False))
     parsed: dict[str, Any] = {
@@ -218,12 +220,6 @@ def _parse_fit(entry: Mapping[str, Any]) -> Fit:
         key = FitKey(dataset, model, index(entry["repeat"]), fold)
     fields = {name: parse(entry[name]) for name, parse in _FIT_PARSERS.items() if name in entry}
     return Fit(key, error=entry.get("error"), **fields)
-
-
-def _migrated_dataset(entry: Mapping[str, Any]) -> dict[str, Any]:
-    """A dataset's entry of version 1 or 2 as one of version 3, except for its `half_shape`."""
-    halves = {shape_label(_VERSION_2_HALF_SHAPE): entry["halves"]} if entry.get("halves") else {}
-    return {**entry, "halves": halves, "half_shape": None}
 
 
 def _old_half_shape(record: Record, dataset: str) -> tuple[int, int] | None:
@@ -295,10 +291,10 @@ class Journal:
         fits[key] = joined_fits(fits[key], fit) if key in fits else fit
 
     def _add_header(self, later: Record) -> None:
-        for thing, fingerprint in self._new_or_unproven(later).items():
+        for item, fingerprint in self._new_or_unproven(later).items():
             # A run writes a header for each few datasets, and must not drop its own earlier fits.
-            is_same_run = fingerprint == self._fingerprints[thing]
-            self._drop(*thing, later.datasets if is_same_run else self._fits)
+            is_same_run = fingerprint == self._fingerprints[item]
+            self._drop(*item, later.datasets if is_same_run else self._fits)
         self._awaited |= dict.fromkeys(later.unreached, split_label(later.design.n_repeats - 1, 0))
         for name, info in later.datasets.items():
             self._datasets[name] = joined_datasets(self._datasets.get(name, info), info)
@@ -313,9 +309,9 @@ class Journal:
     def _new_or_unproven(self, later: Record) -> dict[tuple[str, str], str | None]:
         """What is computed anew, so that old and new results must not mix."""
         return {
-            thing: now
-            for thing, now in fingerprints_of(later).items()
-            if thing in self._fingerprints and (now is None or now != self._fingerprints[thing])
+            item: now
+            for item, now in fingerprints_of(later).items()
+            if item in self._fingerprints and (now is None or now != self._fingerprints[item])
         }
 
     def _conflicts(self, later: Record) -> Iterator[str]:
@@ -327,7 +323,7 @@ class Journal:
         changed = self._new_or_unproven(later)
         for (noun, name), now in changed.items():
             proven = None not in (now, self._fingerprints[noun, name])
-            if proven and any((noun, name) in rests_on(fit) for fit in self._fits_on(self._fits)):
+            if proven and any((noun, name) in inputs_of(fit) for fit in self._fits_on(self._fits)):
                 yield f"the {noun} {name!r} differs"
         known = [name for name in later.datasets if name in self._datasets]
         unchanged = [name for name in known if ("dataset", name) not in changed]

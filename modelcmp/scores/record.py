@@ -24,7 +24,6 @@ SCORE_FIELDS = ("values", "training_values", "chance_values")
 ALL_ROWS = -1
 # The fingerprint of a metric that its name alone brings back.
 BY_NAME = "name"
-_EMPTY: Mapping[str, Any] = {}
 
 
 class FitKey(NamedTuple):
@@ -62,20 +61,17 @@ class HalfKey(NamedTuple):
 Key = FitKey | HalfKey
 
 
-def _nothing() -> Mapping[str, Any]:
-    """One empty mapping for all fits, since a run may have a hundred thousand of them."""
-    return _EMPTY
+class Fit(NamedTuple):
+    """The results of one fit. The three mappings of scores are by metric.
 
-
-@dataclass(frozen=True, slots=True)
-class Fit:
-    """What one fit left behind. The three mappings of scores are by metric."""
+    It is a tuple, with shared defaults, because a run may have a hundred thousand of them.
+    """
 
     key: Key
-    values: Mapping[str, float] = field(default_factory=_nothing)
+    values: Mapping[str, float] = {}
     # On the training rows, and on them with the predictions shuffled: the inputs of .632+.
-    training_values: Mapping[str, float] = field(default_factory=_nothing)
-    chance_values: Mapping[str, float] = field(default_factory=_nothing)
+    training_values: Mapping[str, float] = {}
+    chance_values: Mapping[str, float] = {}
     n_train: float | None = None
     n_test: float | None = None
     fit_time: float | None = None
@@ -83,11 +79,11 @@ class Fit:
     error: str | None = None
     # Kept predictions: the test rows' positions, and the model's output for them by method.
     rows: NDArray[Any] | None = None
-    outputs: Mapping[str, NDArray[Any]] = field(default_factory=_nothing)
+    outputs: Mapping[str, NDArray[Any]] = {}
     # What a nested search chose.
-    best_params: Mapping[str, Any] = field(default_factory=_nothing)
+    best_params: Mapping[str, Any] = {}
     # For a model of the user's own code, a trace of each output, to check a repeated fit against.
-    sample: Mapping[str, Any] = field(default_factory=_nothing)
+    sample: Mapping[str, Any] = {}
 
     @property
     def metrics(self) -> set[str]:
@@ -338,8 +334,8 @@ def with_fingerprints(record: Record, given: Mapping[tuple[str, str], str | None
     )
 
 
-def rests_on(fit: Fit) -> set[tuple[str, str]]:
-    """What the fit has a result for, named as in `fingerprints_of`; nothing, if it failed."""
+def inputs_of(fit: Fit) -> set[tuple[str, str]]:
+    """The dataset, model and metrics that a fit has results for; none, if it failed."""
     metrics = {name for name, value in fit.values.items() if not math.isnan(value)}
     metrics.update(fit.training_values)
     if not metrics and fit.rows is None:
@@ -355,8 +351,7 @@ def keeping_metrics(fit: Fit, names: Collection[str]) -> Fit:
 
     values = kept(fit.values)
     is_sound = bool(values) and not any(map(math.isnan, values.values()))
-    return replace(
-        fit,
+    return fit._replace(
         values=values,
         error=None if is_sound else fit.error,
         training_values=kept(fit.training_values),
@@ -367,7 +362,7 @@ def keeping_metrics(fit: Fit, names: Collection[str]) -> Fit:
 def without_failures(fit: Fit) -> Fit:
     """What a fit did achieve, though it or some of its metrics failed."""
     values = {name: value for name, value in fit.values.items() if not math.isnan(value)}
-    return replace(fit, values=values, error=None)
+    return fit._replace(values=values, error=None)
 
 
 def frame_of(fits: Iterable[Fit]) -> pd.DataFrame:

@@ -120,8 +120,8 @@ class BalancedMx2(Splitter):
         largest = 2 ** (len(units).bit_length() - 1) - 1
         if self.m > largest:
             raise InputError(
-                f"Too few for balanced {self.m}x2 cross-validation: it needs "
-                f"{2 ** self.m.bit_length():,} and got {units}. "
+                f"Balanced {self.m}x2 cross-validation needs {2 ** self.m.bit_length():,} rows or "
+                f"groups; got {units}. "
                 f"The largest m for them is {largest}; use that many repetitions or fewer."
             )
 

@@ -9,7 +9,7 @@ import numpy as np
 from modelcmp.design import Design
 from modelcmp.errors import InputError
 from modelcmp.splits.kfold import draw_folds
-from modelcmp.splits.splitter import Draw, Split, fixed_seed
+from modelcmp.splits.splitter import Draw, fixed_seed
 from modelcmp.splits.units import Indices, Units, find_units
 
 # The number of halvings, and the number of folds in each half.
@@ -45,33 +45,6 @@ def half_shape_for(design: Design, confirm: bool | None = None) -> HalfShape | N
     return FULL_SHAPE if design.n_repeats * design.n_folds >= _MANY_SPLITS else SMALL_SHAPE
 
 
-def half_sample_splits(
-    y: Any,
-    groups: Any,
-    *,
-    stratified: bool,
-    random_state: int,
-    n_halvings: int = N_HALVINGS,
-    n_folds: int = N_FOLDS,
-) -> list[Split]:
-    """Halve the rows, or the groups, several times, and make folds inside each half.
-
-    A split's `repeat` is 2 × halving + half. Its training and test rows both lie in that half.
-    Rows that share one of the `groups` stay together. If `stratified`, the folds keep the class
-    shares of their half; otherwise the values of `y` are not read. More halvings leave the
-    earlier ones unchanged.
-    """
-    pairs = half_sample_pairs(
-        y,
-        groups,
-        stratified=stratified,
-        random_state=random_state,
-        n_halvings=n_halvings,
-        n_folds=n_folds,
-    )
-    return [Split(*divmod(number, n_folds), *pair) for number, pair in enumerate(pairs)]
-
-
 def half_sample_pairs(
     y: Any,
     groups: Any,
@@ -81,7 +54,12 @@ def half_sample_pairs(
     n_halvings: int = N_HALVINGS,
     n_folds: int = N_FOLDS,
 ) -> Iterator[tuple[Indices, Indices]]:
-    """The training and test rows of each of `half_sample_splits`, in order."""
+    """Halve the rows, or the groups, several times, and make folds inside each half.
+
+    It yields the training and test rows by halving, half and fold. Rows that share one of the
+    `groups` stay together. If `stratified`, the folds keep the class shares of their half;
+    otherwise the values of `y` are not read. More halvings leave the earlier ones unchanged.
+    """
     find = partial(find_units, stratify=stratified, test_share=1 / n_folds)
     units = find(y, y, groups)
     if len(units) < 2 * n_folds:

@@ -15,7 +15,7 @@ from modelcmp.splits.designs import design_of_splits, splitter_name
 from modelcmp.splits.holdout import Holdout
 from modelcmp.splits.kfold import KFold, LeaveOneOut
 from modelcmp.splits.rows import as_indices, count_rows, number_groups
-from modelcmp.splits.splitter import Split, Splitter, check_split_count
+from modelcmp.splits.splitter import Split, Splitter, check_split_count, numbered
 from modelcmp.splits.units import Indices
 
 
@@ -113,12 +113,11 @@ def _plan_own(cv: Splitter, X: Any, y: Any, groups: Any) -> Plan:
     design = replace(cv.design, stratified=units.stratified, grouped=groups is not None)
     if design.is_leave_one_out:
         design = replace(design, n_folds=len(units))
-    pairs = enumerate(cv._split_units(units))
-    return Plan(design, [Split(*divmod(number, design.n_folds), *pair) for number, pair in pairs])
+    return Plan(design, numbered(cv._split_units(units), design.n_folds))
 
 
 def _plan_foreign(cv: Any, X: Any, y: Any, groups: Any) -> Plan:
-    splits = [Split(0, 0, train, test) for train, test in _checked_pairs(cv, X, y, groups)]
+    splits = numbered(_checked_pairs(cv, X, y, groups), 1)
     if not splits:
         raise InputError(
             "`cv=` gave no splits. A generator can be read only once: pass the splitter itself, "
@@ -179,7 +178,7 @@ def _run_splitter(cv: Any, X: Any, y: Any, groups: Any) -> Iterator[Any]:
         cause = " ".join(str(error).split()).rstrip(".")
         raise InputError(
             f"{splitter_name(cv)} cannot split this data: {cause}. "
-            "Give it what it needs, or change `cv=`."
+            "Check y and `groups=`, or change `cv=`."
         ) from error
 
 

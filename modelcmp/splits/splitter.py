@@ -4,7 +4,7 @@ import hashlib
 import math
 import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -208,10 +208,6 @@ class Split:
             digest.update(np.asarray(part, dtype="<i8").tobytes())
         self.fingerprint = digest.hexdigest()[:16]
 
-    def __repr__(self) -> str:
-        sizes = f"n_train={self.n_train}, n_test={self.n_test}"
-        return f"Split(repeat={self.repeat}, fold={self.fold}, {sizes})"
-
     @property
     def train(self) -> Indices:
         """The training rows, in a new array; a row that was drawn twice appears twice."""
@@ -223,6 +219,11 @@ class Split:
     def test(self) -> Indices:
         """The test rows, in a new array."""
         return _expanded(self._test)
+
+
+def numbered(pairs: Iterable[tuple[Indices, Indices]], n_folds: int) -> list[Split]:
+    """The pairs of training and test rows as splits, `n_folds` to each repetition."""
+    return [Split(*divmod(number, n_folds), *pair) for number, pair in enumerate(pairs)]
 
 
 def _compact(indices: Indices) -> NDArray[Any] | bytes:

@@ -1,5 +1,6 @@
 import math
 import os
+import warnings
 
 import joblib
 import numpy as np
@@ -220,6 +221,17 @@ def test_a_model_that_kills_its_worker_is_recorded_and_spares_the_others(cancer)
         scores_of(scores)[4:].tolist()
         == scores_of(mc.evaluate([GaussianNB()], *cancer, cv=4)).tolist()
     )
+
+
+def test_a_warning_from_the_workers_reaches_the_caller_once(cancer):
+    class Noisy(GaussianNB):
+        def fit(self, X, y):
+            warnings.warn("did not converge", FutureWarning, stacklevel=1)
+            return super().fit(X, y)
+
+    with pytest.warns(FutureWarning, match="did not converge") as caught:
+        mc.evaluate([Noisy()], *cancer, cv=4, n_jobs=2)
+    assert len(caught) == 1
 
 
 @pytest.mark.parametrize("backend", ["multiprocessing", "threading"])

@@ -20,7 +20,7 @@ from modelcmp.evaluation.work import Options
 from modelcmp.scores.record import half_sample_scores
 from modelcmp.scores.scores import record_of
 from modelcmp.splits.designs import as_design
-from modelcmp.splits.half_samples import half_sample_splits, half_shape_for
+from modelcmp.splits.half_samples import half_sample_pairs, half_shape_for
 
 
 def halves(scores, model, metric="accuracy"):
@@ -32,10 +32,8 @@ def test_the_scores_are_those_of_a_plain_loop_and_enter_nothing_else(cancer):
     options = {"cv": 3, "keep_predictions": True}
     plain = mc.evaluate({"m": GaussianNB()}, X, y, **options)
     confirmed = mc.evaluate({"m": GaussianNB()}, X, y, confirm=True, **options)
-    pairs = half_sample_splits(y, None, stratified=plain.design.stratified, random_state=0)
-    loop = model_selection.cross_val_score(
-        GaussianNB(), X, y, cv=[(split.train, split.test) for split in pairs]
-    )
+    pairs = half_sample_pairs(y, None, stratified=plain.design.stratified, random_state=0)
+    loop = model_selection.cross_val_score(GaussianNB(), X, y, cv=pairs)
     assert halves(confirmed, "m") == pytest.approx(loop.reshape(20, 2, 5))
     assert halves(plain, "m") is None and str(confirmed) == str(plain)
     assert_frame_equal(values(confirmed), values(plain))

@@ -9,11 +9,12 @@ from scipy import sparse, stats
 
 from modelcmp import InputError
 from modelcmp.splits import KFold
-from modelcmp.splits.half_samples import draw_halves, half_sample_splits
+from modelcmp.splits.half_samples import draw_halves, half_sample_pairs
+from modelcmp.splits.splitter import numbered
 
 
 def make(y, groups=None, *, stratified=False, seed=0):
-    return half_sample_splits(y, groups, stratified=stratified, random_state=seed)
+    return numbered(half_sample_pairs(y, groups, stratified=stratified, random_state=seed), 5)
 
 
 def halves(splits):

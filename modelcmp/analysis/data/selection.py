@@ -212,7 +212,7 @@ def _named(record: Record, name: str) -> Record:
 def _timed(record: Record, column: str) -> Record:
     """The record with the seconds of each fit as its one metric."""
     frame = frame_of(
-        replace(fit, values={column: getattr(fit, column)})
+        fit._replace(values={column: getattr(fit, column)})
         for fit in record.fits.values() or fits_of(record.frame)
         if fit.key.fold != ALL_ROWS
     )
