@@ -14,7 +14,7 @@ from modelcmp.analysis.ranking import Ranking
 from modelcmp.analysis.significance import Table, select_metrics, significance_table
 from modelcmp.errors import InputError
 from modelcmp.files import FilePath, check_output_path, expanded, replacing
-from modelcmp.plots.export import svg_of
+from modelcmp.plots.canvas import svg_of
 from modelcmp.tables.html import Section, render_page
 from modelcmp.wording import counted, listed
 

@@ -37,7 +37,7 @@ def check_output_flags(args: Args) -> None:
 
 
 def _check_figure_flags(args: Args) -> None:
-    from modelcmp.plots.export import check_figure_path
+    from modelcmp.plots.canvas import check_figure_path
 
     check_figure_path(args.plot)
     for keyword, path in keywords(args, "save", "checkpoint", "reuse").items():
@@ -86,7 +86,7 @@ def finish(result: Any, args: Args, notes: Sequence[str] = ()) -> str:
         args.exit_status = _GATE_STATUS[result.status]
     text = shown(result, args, notes)
     if args.plot is not None:
-        from modelcmp.plots.export import save_figure
+        from modelcmp.plots.canvas import save_figure
 
         options = keywords(args, "kind", "width", "pair", "rope")
         with printed_on_failure(text):

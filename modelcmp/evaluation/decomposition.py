@@ -93,11 +93,11 @@ class BiasVariance(Printable):
         -------
         matplotlib.axes.Axes
         """
+        from modelcmp.plots.canvas import Canvas
         from modelcmp.plots.charts import draw_decomposition
 
-        return draw_decomposition(
-            self.to_frame(), xlabel=xlabel, ylabel=f"{self.kind} loss", ax=ax, width=width
-        )
+        canvas, ylabel = Canvas(ax, width), f"{self.kind} loss"
+        return draw_decomposition(self.to_frame(), canvas, xlabel=xlabel, ylabel=ylabel)
 
     def __str__(self) -> str:
         terms = "bias + variance + noise"

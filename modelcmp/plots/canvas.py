@@ -1,11 +1,13 @@
-"""Room for labels, legend and caption, in a figure of ours or in the user's own axes.
+"""The figure around a plot: room for its labels, legend and caption, and saving it.
 
 A figure of ours has a fixed width, and grows in height until its text fits. A `width` that the
 user gives is in inches; all other lengths are in points.
 """
 
+import io
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,11 +20,15 @@ from matplotlib.legend import Legend
 from matplotlib.transforms import Bbox, BboxBase, offset_copy
 
 from modelcmp.errors import InputError, check_width
+from modelcmp.files import FilePath, check_output_path, expanded, replacing
 from modelcmp.plots.style import GREY, LABEL_SIZE, LINE, SMALL_SIZE, keep_as_text, widest, wrap
 
 _GAP = 5.0
 _LEAST_HEIGHT = 100.0  # That a caption must leave of the user's axes.
 _SAMPLE = 3.8 * SMALL_SIZE  # What an entry of a legend takes besides its text.
+_SUFFIXES = (".pdf", ".svg", ".png", ".eps", ".jpg", ".jpeg", ".tif", ".tiff")
+# Without a date, the same plot gives the same bytes.
+_UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
 class PaperFigure(Figure):
@@ -214,3 +220,40 @@ def _shrink_into(ax: Axes, free: Bbox) -> None:
     if 0.1 < kept.min() < 0.999 and ax.figure:
         ax.set_position(Bbox([lower, upper]).transformed(ax.figure.transSubfigure.inverted()))
         ax.set_in_layout(True)  # Setting a position would opt out of a later `tight_layout`.
+
+
+def svg_of(ax: Axes) -> str:
+    """The figure as SVG that needs no font, the same each time. Closes the figure."""
+    try:
+        return _render(ax, "svg").decode()
+    finally:
+        pyplot.close(whole_figure(ax))
+
+
+def check_figure_path(path: FilePath) -> Path:
+    file = expanded(path)
+    if file.suffix.lower() not in _SUFFIXES:
+        raise InputError(
+            f"Cannot tell a figure's format from the name {str(file)!r}. "
+            f"End it in one of {', '.join(_SUFFIXES)}."
+        )
+    check_output_path(file)
+    return file
+
+
+def save_figure(ax: Axes, path: FilePath) -> None:
+    """Save the figure in the format that the suffix names, and close it."""
+    try:
+        file = check_figure_path(path)
+        with replacing(file) as draft:
+            draft.write_bytes(_render(ax, file.suffix.lower()[1:]))
+    finally:
+        pyplot.close(whole_figure(ax))
+
+
+def _render(ax: Axes, file_format: str) -> bytes:
+    figure, output = whole_figure(ax), io.BytesIO()
+    dpi = min(300, 16_000 / max(figure.get_size_inches()))  # Bounds a huge plot's pixels.
+    with rc_context({"svg.hashsalt": "modelcmp", "svg.fonttype": "path"}):
+        figure.savefig(output, format=file_format, dpi=dpi, metadata=_UNDATED.get(file_format))
+    return output.getvalue()

@@ -69,18 +69,10 @@ def draw_scatter(
 
 
 def draw_trend(
-    x: ArrayLike,
-    y: ArrayLike,
-    *,
-    line: pd.DataFrame,
-    xlabel: str,
-    ylabel: str,
-    ax: Axes | None = None,
-    width: float | None = None,
+    x: ArrayLike, y: ArrayLike, line: pd.DataFrame, canvas: Canvas, *, xlabel: str, ylabel: str
 ) -> Axes:
     """Draw the points, and `line`: the columns estimate, low and high, indexed by x."""
-    canvas, line = Canvas(ax, width), line.sort_index()
-    ax = canvas.axes()
+    ax, line = canvas.axes(), line.sort_index()
     band = ax.fill_between(line.index, line["low"], line["high"], color=style.LIGHT_BLUE, lw=0)
     (fitted,) = ax.plot(line.index, line["estimate"], color=BLUE)
     (points,) = ax.plot(x, y, "o", color=INK, markersize=5, mec="white", mew=0.4)
@@ -90,21 +82,13 @@ def draw_trend(
     return canvas.finish(ax, legend=legend)
 
 
-def draw_decomposition(
-    parts: pd.DataFrame,
-    *,
-    xlabel: str,
-    ylabel: str,
-    ax: Axes | None = None,
-    width: float | None = None,
-) -> Axes:
+def draw_decomposition(parts: pd.DataFrame, canvas: Canvas, *, xlabel: str, ylabel: str) -> Axes:
     """Draw a line for each of the columns loss, bias, variance and noise that has values.
 
     An index of numbers is a scale, logarithmic if they grow by factors. Any other is set out
     evenly, in the order given.
     """
     is_scale = all(_is_number(level) for level in parts.index)
-    canvas = Canvas(ax, width)
     ax = canvas.axes()
     x = parts.index.to_numpy(float) if is_scale else np.arange(len(parts))
     order = np.argsort(x)

@@ -238,6 +238,7 @@ class PerformanceEstimator:
         -------
         matplotlib.axes.Axes
         """
+        from modelcmp.plots.canvas import Canvas
         from modelcmp.plots.charts import draw_trend
 
         self._check_fitted()
@@ -248,16 +249,10 @@ class PerformanceEstimator:
         x, y = self.distances_[feature].to_numpy(), self.scores_[metric].to_numpy()
         grid = np.linspace(x.min(), x.max(), 200)
         line = Line(x[:, None], y, self._lines[metric].bounds, self._overlap)
+        fitted = pd.DataFrame(line.predict(grid[:, None]), index=grid, columns=COLUMNS)
         label = f"{FEATURES[feature]} from the training rows"
-        return draw_trend(
-            x,
-            y,
-            line=pd.DataFrame(line.predict(grid[:, None]), index=grid, columns=COLUMNS),
-            xlabel=label if feature in DISTANCES else "error that the model expects",
-            ylabel=metric,
-            ax=ax,
-            width=width,
-        )
+        xlabel = label if feature in DISTANCES else "error that the model expects"
+        return draw_trend(x, y, fitted, Canvas(ax, width), xlabel=xlabel, ylabel=metric)
 
     def __repr__(self) -> str:
         distances = listed(FEATURES[feature] for feature in self._features)

@@ -1,5 +1,6 @@
 """A table as plain text, before it is typeset in any format."""
 
+import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,7 @@ from modelcmp.wording import one_line
 Mark = Literal["", "better", "worse"]
 
 MISSING = "–"
-SIGNS: Mapping[Mark, str] = {"": "", "better": "▲", "worse": "▼"}
+SIGNS = {"": "", "better": "▲", "worse": "▼"}
 
 
 @dataclass(frozen=True)
@@ -102,11 +103,13 @@ class Grid:
 
     def footnote(self, bold: str = "Bold") -> list[str]:
         """The key and the summary, where `bold` is how the format shows a bold cell."""
+        signs = {"spread": "±", "bold": bold, "detail": "Below", **SIGNS}
         cells = list(chain(*self.rows))
-        signs = {"spread": "±", "bold": bold, "detail": "Below"}
-        signs = {part: sign for part, sign in signs.items() if any(vars(c)[part] for c in cells)}
-        signs |= {mark: sign for mark, sign in SIGNS.items() if any(c.mark == mark for c in cells)}
-        key = [f"{signs[part]}: {text}." for part, text in self.meanings.items() if part in signs]
+        key = [
+            f"{signs[part]}: {meaning}."
+            for part, meaning in self.meanings.items()
+            if any(cell.mark == part or getattr(cell, part, False) for cell in cells)
+        ]
         return [*key, *self.summary]
 
     def with_cells(self, change: Callable[[Cell], Cell]) -> "Grid":
@@ -166,7 +169,7 @@ class Grid:
 
 def even_runs(items: Sequence, count: int) -> list[Sequence]:
     """`count` runs whose lengths differ by at most one."""
-    ends = [-(-len(items) * index // count) for index in range(count + 1)]
+    ends = [math.ceil(len(items) * index / count) for index in range(count + 1)]
     return [items[start:end] for start, end in pairwise(ends)]
 
 

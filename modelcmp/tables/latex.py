@@ -15,6 +15,7 @@ from modelcmp.wording import listed, one_line, powers_of_ten, typeset_pvalues
 
 _PAGE_HEIGHT = 540
 _WIDEST_COLUMN = 4  # Of a page with two columns, in inches.
+_NARROWEST_HEADER = 44  # A header of values is not broken into lines shorter than this.
 _FLOATS_AT_ONCE = 12  # LaTeX holds only so many floats that wait for a page.
 
 # The widths of characters in ems, at 10 points; the smaller sizes are drawn wider.
@@ -194,28 +195,34 @@ def _tabular(grid: Grid, style: _Style) -> list[str]:
 
 def _typeset(grid: Grid, style: _Style, width: float, spell: Spell) -> tuple[Grid, list[float]]:
     """The grid with LaTeX for each text and detail, and the width of each column with its gap."""
-    header, columns, widths = [], [], []
-    for index, (name, *cells) in enumerate(zip(grid.header, *grid.rows, strict=True)):
-        if index < grid.text_columns:
-            side, room = "l", 0.35 * width if style.breaks_lines else math.inf
-            texts = [_stacked(cell.text, style.size, room, side, spell) for cell in cells]
-        else:
-            texts = [_value(cell, style) for cell in cells]
-            side, room = "r", max([44, *(w for _, w in texts)]) if style.breaks_lines else math.inf
-        numbers = [_number(cell.detail) for cell in cells]
-        details = [_stacked(text, style.small_size, room, side, latex_text) for text in numbers]
-        heading = _stacked(name, style.size, room, side, spell)
-        header.append(heading[0])
-        small = [detail and rf"{_font(style.small_size)} {detail}" for detail, _ in details]
-        each = zip(cells, texts, small, strict=True)
-        columns.append([replace(cell, text=text, detail=d) for cell, (text, _), d in each])
-        widths.append(style.gap + max(w for _, w in (heading, *texts, *details)))
+    typeset = [_column(grid, index, style, width, spell) for index in range(len(grid.header))]
+    header, columns, widths = map(list, zip(*typeset, strict=True))
     for title, group in grid.groups:
         lacking = _width(title, style.size) + style.gap - sum(widths[i] for i in group)
         widths[group[-1]] += max(lacking, 0)
     rows, n_body = tuple(zip(*columns, strict=True)), len(grid.body)
     grid = replace(grid, header=tuple(header), titles=tuple(map(spell, grid.titles)))
     return replace(grid, body=rows[:n_body], footer=rows[n_body:]), widths
+
+
+def _column(
+    grid: Grid, index: int, style: _Style, table_width: float, spell: Spell
+) -> tuple[str, list[Cell], float]:
+    """One column's header and cells as LaTeX, and its width with its gap."""
+    cells = [row[index] for row in grid.rows]
+    if index < grid.text_columns:
+        side, room = "l", 0.35 * table_width
+        texts = [_stacked(cell.text, style, room, side, spell) for cell in cells]
+    else:
+        texts = [_value(cell, style) for cell in cells]
+        side, room = "r", max([_NARROWEST_HEADER, *(width for _, width in texts)])
+    header, widest = _stacked(grid.header[index], style, room, side, spell)
+    typeset, small = [], replace(style, size=style.small_size)
+    for cell, (text, width) in zip(cells, texts, strict=True):
+        detail, detail_width = _stacked(_number(cell.detail), small, room, side, latex_text)
+        typeset.append(replace(cell, text=text, detail=detail and f"{_font(small.size)} {detail}"))
+        widest = max(widest, width, detail_width)
+    return header, typeset, widest + style.gap
 
 
 def _value(cell: Cell, style: _Style) -> tuple[str, float]:
@@ -236,13 +243,14 @@ def _number(text: str) -> str:
     return powers_of_ten(re.sub(r"(?<![\w.])-(?=\d|inf)", "−", text))
 
 
-def _stacked(text: str, size: int, room: float, side: str, spell: Spell) -> tuple[str, float]:
+def _stacked(text: str, style: _Style, room: float, side: str, spell: Spell) -> tuple[str, float]:
     """The text, broken between words or at punctuation and capitals to fit, and its width."""
+    size = style.size
     if spell(text) != latex_text(text):  # The user's own LaTeX, whose commands take no room.
         return spell(text), _width(re.sub(r"\\[a-zA-Z]+|[{}$^_]", "", text), size) + size
     lines = [""]
     for piece in re.split(r"(?<=[ _/=-])(?<!, )(?![ \d])|(?<=[a-z])(?=[A-Z(])", one_line(text)):
-        if lines[-1] and _width((lines[-1] + piece).rstrip(), size) > room:
+        if style.breaks_lines and lines[-1] and _width((lines[-1] + piece).rstrip(), size) > room:
             lines.append("")
         lines[-1] += piece
     latex = r"\\".join(latex_text(line.strip()) for line in lines)

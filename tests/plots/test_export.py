@@ -6,8 +6,7 @@ import pytest
 from matplotlib import pyplot
 
 from modelcmp.errors import InputError
-from modelcmp.plots.canvas import Canvas
-from modelcmp.plots.export import save_figure, svg_of
+from modelcmp.plots.canvas import Canvas, save_figure, svg_of
 
 
 def plot():
@@ -16,7 +15,7 @@ def plot():
 
 def test_svg_is_the_same_in_another_process_with_no_display():
     script = (
-        "from modelcmp.plots.export import svg_of; from modelcmp.plots.canvas import Canvas;"
+        "from modelcmp.plots.canvas import Canvas, svg_of;"
         "print(svg_of(Canvas(width=2).axes().plot([1, 2], 'o-')[0].axes), end='')"
     )
     unset = {"DISPLAY", "WAYLAND_DISPLAY", "MPLBACKEND"}

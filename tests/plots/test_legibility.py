@@ -119,12 +119,12 @@ def simplex(names, **canvas):
 
 def decomposition(names, **canvas):
     parts = pd.DataFrame({"loss": 3.0, "bias": 2.0, "variance": 1.0}, index=names)
-    return draw_decomposition(parts, xlabel="$depth^$", ylabel=LONG, **canvas)
+    return draw_decomposition(parts, Canvas(**canvas), xlabel="$depth^$", ylabel=LONG)
 
 
 def trend(names, **canvas):
     line = pd.DataFrame({"estimate": [0, 1], "low": [-1, 0], "high": [1, 2]}, index=[0, 1])
-    return draw_trend([0, 1], [0.2, 0.9], line=line, xlabel=names[1], ylabel=names[2], **canvas)
+    return draw_trend([0, 1], [0.2, 0.9], line, Canvas(**canvas), xlabel=names[1], ylabel=names[2])
 
 
 OF_MANY = [cd, cd_with_control, intervals, matrix, differences, leaderboard, tradeoff, profile]

@@ -111,7 +111,7 @@ def test_simplex_draws_gather_at_their_label(corner):
 
 def decompose(index):
     parts = pd.DataFrame({"loss": [3, 2, 1], "noise": np.nan}, index=index)
-    return draw_decomposition(parts, xlabel="", ylabel="")
+    return draw_decomposition(parts, Canvas(), xlabel="", ylabel="")
 
 
 def test_decomposition_over_numbers():
@@ -132,7 +132,7 @@ def test_decomposition_with_none_keeps_the_order(dtype):
 
 def test_trend():
     line = pd.DataFrame({"estimate": [5, 1], "low": [4, 0], "high": [7, 2]}, index=[2, 0])
-    ax = draw_trend([1, 2], [3, 6], line=line, xlabel="x", ylabel="y")
+    ax = draw_trend([1, 2], [3, 6], line, Canvas(), xlabel="x", ylabel="y")
     assert marked(ax, "observed") == [[1, 3], [2, 6]]
     assert marked(ax, "fitted line") == [[0, 1], [2, 5]]
     corners = set(map(tuple, ax.collections[0].get_paths()[0].vertices))

@@ -1,8 +1,7 @@
 import re
 from html.parser import HTMLParser
 
-from modelcmp.plots.canvas import Canvas
-from modelcmp.plots.export import svg_of
+from modelcmp.plots.canvas import Canvas, svg_of
 from modelcmp.tables.html import Section, render_page
 
 
