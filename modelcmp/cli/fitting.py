@@ -19,7 +19,6 @@ from modelcmp.cli.examples import Examples, check_splits, demo_datasets, read_ex
 from modelcmp.cli.messages import with_flags
 from modelcmp.cli.output import (
     as_json,
-    check_output_flags,
     finish,
     printed_on_failure,
     save_scores,
@@ -34,6 +33,7 @@ from modelcmp.metrics.target import describe_target
 from modelcmp.models.either_task import EitherTask
 from modelcmp.models.named import named_pipelines, task_of_own_models
 from modelcmp.scores.scores import Scores, record_of
+from modelcmp.splits.designs import as_design
 from modelcmp.wording import listed
 
 DEMO_NOTE = "Data: small tasks that scikit-learn ships or makes."
@@ -81,7 +81,6 @@ def fit_demo(args: Args) -> Scores:
 
 
 def benchmark(args: Args) -> str:
-    check_output_flags(args)
     cv = named_splitter(args)
     paths, task = dataset_names(args.data), args.task or task_of_own_models(args.models)
     # Each file is read twice, so that all are checked before any fit but few are in memory.
@@ -90,7 +89,8 @@ def benchmark(args: Args) -> str:
     _check_dropped(args, files)
     options = fitting_keywords(args, [f.shape for f in files], {f.regression for f in files})
     # The tests of these designs read the predictions.
-    options["keep_predictions"] = args.cv in ("holdout", "balanced", "time-series")
+    design = as_design(cv)
+    options["keep_predictions"] = design.is_holdout or design.is_twofold or design.keeps_time_order
     if args.test_rows is not None:
         cv = {name: named_splitter(args, file.test_rows) for name, file in outlines.items()}
     models = _models(args.models, outlines)

@@ -102,6 +102,9 @@ def _parse(argv: Sequence[str], args: Args) -> None:
 
 
 def _run(args: Args) -> int:
+    from modelcmp.cli.output import check_output_flags  # slow to import, and --help does without
+
+    check_output_flags(args)
     with warnings.catch_warnings(record=True) as caught, own_code():
         warnings.simplefilter("always", ModelcmpWarning)
         module = import_module(f"modelcmp.cli.{COMMANDS[args.command].module}")

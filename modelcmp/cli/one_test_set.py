@@ -10,7 +10,7 @@ from modelcmp.analysis.data.dependence import subgroup_columns
 from modelcmp.choices import Keywords, some_names, trying_offers
 from modelcmp.cli import flags
 from modelcmp.cli.arguments import Args, keywords, numbers_by_name
-from modelcmp.cli.output import check_output_flags, finish, verdict_keywords
+from modelcmp.cli.output import finish, verdict_keywords
 from modelcmp.cli.reading import open_tables
 from modelcmp.errors import InputError
 from modelcmp.files import expanded
@@ -21,7 +21,6 @@ from modelcmp.readers.predictions import Predictions, find_predictions
 
 
 def items(args: Args) -> str:
-    check_output_flags(args)
     options = keywords(args, *flags.ITEMS, *flags.TEST_ROWS, *flags.FILES, *flags.COLUMNS, "models")
     options |= verdict_keywords(args)
     if args.statistic is not None:
@@ -48,7 +47,6 @@ def _statistic(text: str) -> Callable[[dict[str, float]], Any]:
 
 
 def predictions(args: Args) -> str:
-    check_output_flags(args)
     options = keywords(args, "scoring", "ordered", "horizon") | verdict_keywords(args)
     tables = open_tables(args.files, args)
     stated = keywords(args, *flags.COLUMNS, "drop", "models")

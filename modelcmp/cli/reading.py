@@ -1,22 +1,15 @@
 """Reading the files that a command names, and the ways to go on if they do not suit it."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import modelcmp
 from modelcmp.analysis.data.selection import select, settle_missing
-from modelcmp.choices import (
-    Assumption,
-    ChoiceError,
-    Keywords,
-    Offer,
-    require_directions,
-    trying_offers,
-)
+from modelcmp.choices import Assumption, ChoiceError, Keywords, Offer, trying_offers
 from modelcmp.cli import flags
 from modelcmp.cli.arguments import Args, keywords, refuse_flags
 from modelcmp.cli.designs import named_design
+from modelcmp.design import Design
 from modelcmp.errors import InputError
 from modelcmp.readers.table import Table
 from modelcmp.scores.importing import outline
@@ -38,74 +31,70 @@ def open_tables(paths: Sequence[str], args: Args) -> list[Table]:
     return tables
 
 
-def read_results(args: Args, analyse: Callable[[Scores, Args], object]) -> Scores:
-    """The scores in the files. An error offers only flags with which `analyse` succeeds."""
+def analyse_files(args: Args, analyse: Callable[[Scores, Args], Any]) -> Any:
+    """The analysis of the files of results. An error offers only flags with which it succeeds."""
     files = opened(args.scores, **keywords(args, *flags.FILE_FORMAT))
     stated = keywords(args, "columns", "where", "drop")
 
-    def attempt(given: Keywords) -> Scores:
-        own = Args(**{**vars(args), **given})
-        options = keywords(own, *flags.RESULTS, "drop", "models")
-        metrics = own.metric if isinstance(own.metric, list) else [own.metric]
-        options["metric"] = metrics[0]
-        # The command decides which of several metrics a direction is for.
-        way = options.pop("higher_is_better", None) if len(metrics) > 1 else None
-        if own.design in (None, "runs"):
-            refuse_flags(own, flags.SHAPE, "without a splitter in `design=`")
-        else:
-            options["design"] = named_design(own.design, own)
-        scores = combined(files, options)
-        _check_fit(scores, own, is_first_try=given is stated)
-        for metric in metrics:
-            _check_selection(scores, own, metric, way)
-        if given is not stated:
-            with warnings.catch_warnings(action="ignore"):
-                analyse(scores, own)
-        return scores
+    def attempt(given: Keywords) -> tuple[Scores, Any]:
+        own = args if given is stated else Args(**{**vars(args), **given})
+        scores = combined(files, _reading_keywords(own))
+        if misfit := _misfit(scores, own):
+            problem, offers = misfit
+            if own is not args:  # An offer does not lead on to another command.
+                raise InputError(problem)
+            raise ChoiceError(" ".join([problem, *scores.notes]), offers)
+        if own.command == "compare":
+            _require_design(scores.design)
+        _check_missing(scores, own)
+        return scores, analyse(scores, own)
 
-    return trying_offers(attempt, stated, lambda scores: outline(record_of(scores)))
+    return trying_offers(attempt, stated, lambda outcome: outline(record_of(outcome[0])))[1]
 
 
-def _check_fit(scores: Scores, args: Args, *, is_first_try: bool) -> None:
-    """Refuse scores that the command cannot use. At first, offer other ways to use them."""
+def _metrics(args: Args) -> list[Any]:
+    return args.metric if isinstance(args.metric, list) else [args.metric]
+
+
+def _reading_keywords(args: Args) -> dict[str, Any]:
+    options = keywords(args, *flags.RESULTS, "drop", "models")
+    options["metric"], *further = _metrics(args)
+    if further:  # The analysis decides which of several metrics a direction is for.
+        options.pop("higher_is_better", None)
+    if args.design in (None, "runs"):
+        refuse_flags(args, flags.SHAPE, "without a splitter in `design=`")
+    else:
+        options["design"] = named_design(args.design, args)
+    return options
+
+
+def _misfit(scores: Scores, args: Args) -> tuple[str, Sequence[Offer | Keywords]] | None:
+    """Why the command cannot use these scores, if it cannot, and other ways to use them."""
     design, is_compare = scores.design, args.command == "compare"
-    n_splits = design.n_repeats * design.n_folds
-    is_single = len(scores.datasets) == 1 or args.dataset is not None
-    needs_datasets = args.command in ("rank", "leaderboard") and args.over != "runs"
-    offers: list[Any] = []
-    if is_single and (needs_datasets or is_compare) and n_splits == 1 and not design.is_stated:
-        problem = (
-            "There is one score for each model, on one dataset, so nothing can be tested. "
-            "'modelcmp table' shows such scores."
-        )
-        if is_first_try:
-            show, outcome = modelcmp.significance_table, "the scores, untested"
-            offers = [{"rows": "models"}, *_other_command(scores, args, "table", show, outcome)]
-    elif is_single and needs_datasets:
-        problem = (
-            "At least 2 datasets are needed, and these scores are the folds or resamples of one. "
-            "To test those, use 'modelcmp compare --scores'."
-        )
-        if is_first_try:
-            outcome = f"a comparison on {design}"
-            offers = _other_command(scores, args, "compare", modelcmp.compare_scores, outcome)
-    elif is_compare and not is_single:
+    if len(scores.datasets) > 1 and args.dataset is None:
         problem = (
             f"These scores are of {counted(len(scores.datasets), 'dataset')}. Choose one with "
             "`dataset=`, or use 'modelcmp rank'."
         )
-        offers = [note.keywords for note in scores.notes if isinstance(note, Assumption)]
-    elif is_compare and not design.is_stated:
-        raise ChoiceError(
-            f"The test depends on how the {n_splits} splits were made, which the file does not "
-            "say. Give `design=`; random holdouts also need `test_size=`.",
-            [*_kfold_offers(design.n_repeats, design.n_folds), {"design": "runs"}],
+        readings = [note.keywords for note in scores.notes if isinstance(note, Assumption)]
+        return (problem, readings) if is_compare else None
+    needs_datasets = args.command in ("rank", "leaderboard") and args.over != "runs"
+    is_one_score = design.n_repeats * design.n_folds == 1 and not design.is_stated
+    if is_one_score and (needs_datasets or is_compare):
+        problem = (
+            "There is one score for each model, on one dataset, so nothing can be tested. "
+            "'modelcmp table' shows such scores."
         )
-    else:
-        return
-    if not is_first_try:
-        raise InputError(problem)
-    raise ChoiceError(" ".join([problem, *scores.notes]), offers)
+        show, outcome = modelcmp.significance_table, "the scores, untested"
+        return problem, [{"rows": "models"}, *_other_command(scores, args, "table", show, outcome)]
+    if needs_datasets:
+        problem = (
+            "At least 2 datasets are needed, and these scores are the folds or resamples of one. "
+            "To test those, use 'modelcmp compare --scores'."
+        )
+        outcome = f"a comparison on {design}"
+        return problem, _other_command(scores, args, "compare", modelcmp.compare_scores, outcome)
+    return None
 
 
 def _other_command(
@@ -119,22 +108,30 @@ def _other_command(
     return [Offer({}, outcome, command)]
 
 
-def _check_selection(scores: Scores, args: Args, metric: Any, way: Any) -> None:
-    """Offer the ways to handle missing scores, and both directions if the metric's is unknown."""
-    dataset = args.dataset if args.dataset in scores.datasets else None
-    selection = select(scores, metric, dataset=dataset, higher_is_better=way)
-    if flags.MISSING in flags.COMMANDS[args.command].flags and len(selection.metric_of) > 1:
-        try:
-            settle_missing(selection, args.missing or "raise")
-        except InputError as error:
-            choices = [] if args.missing else ["drop-datasets", "drop-models", "worst", "keep"]
-            raise ChoiceError(str(error), [{"missing": choice} for choice in choices]) from None
-    require_directions(selection.known_directions)
-
-
-def _kfold_offers(n_repeats: int, n_folds: int) -> list[Keywords]:
-    n_splits = n_repeats * n_folds
-    sizes = [n_folds] if 1 not in (n_repeats, n_folds) else dict.fromkeys([10, 5, n_splits])
-    return [
+def _require_design(design: Design) -> None:
+    if design.is_stated:
+        return
+    n_splits = design.n_repeats * design.n_folds
+    is_flat = 1 in (design.n_repeats, design.n_folds)
+    sizes = dict.fromkeys([10, 5, n_splits]) if is_flat else [design.n_folds]
+    kfolds = [
         {"design": "kfold", "repeats": n_splits // k, "folds": k} for k in sizes if not n_splits % k
     ]
+    raise ChoiceError(
+        f"The test depends on how the {n_splits} splits were made, which the file does not "
+        "say. Give `design=`; random holdouts also need `test_size=`.",
+        [*kfolds, {"design": "runs"}],
+    )
+
+
+def _check_missing(scores: Scores, args: Args) -> None:
+    """Offer the ways to handle missing scores, if the command has them and none was chosen."""
+    if args.missing or flags.MISSING not in flags.COMMANDS[args.command].flags:
+        return
+    for selection in (select(scores, metric) for metric in _metrics(args)):
+        if len(selection.metric_of) > 1:
+            try:
+                settle_missing(selection, "raise")
+            except InputError as error:
+                _, *ways = flags.MISSING.settings["choices"]
+                raise ChoiceError(str(error), [{"missing": way} for way in ways]) from None
