@@ -46,15 +46,8 @@ def read_examples(path: str, args: Args, task: str | None) -> Examples:
     dates = [name for name in dropped if _holds_dates(cells, name)]
     table = data_frame(cells, drop=[name for name in dropped if name not in dates])
     notes = list(table.attrs.pop("notes"))
-    columns = list(table.columns)
-    if args.target is None:
-        # The target is usually the last column, so a long list keeps its end.
-        shown = columns if len(columns) <= 8 else [*columns[:5], "…", *columns[-2:]]
-        message = f"Name the column to predict with `target=`: {listed(shown, last='or')}."
-        if args.command == "compare":
-            message += " If the file holds results, give it as `scores=`."
-        raise InputError(message)
-    dates = [name for text in dates if (name := as_spelled(text, columns)) in table]
+    _require_target(list(table.columns), args)
+    dates = [name for text in dates if (name := as_spelled(text, table.columns)) in table]
     table = _in_time_order(table, dates, args, notes)
     y = _take_column(table, "target", args.target)
     groups = _take_column(table, "groups", args.groups) if args.groups else args.groups
@@ -74,18 +67,31 @@ def read_examples(path: str, args: Args, task: str | None) -> Examples:
         raise InputError(f"{path} has no column to predict {args.target!r} from.")
     if y.nunique() == 1:
         raise InputError(f"Column {y.name!r} has the one value {y.iloc[0]}. Check `target=`.")
+    regression, note = _task(table, y, args, task)
+    text = [name for name, column in table.items() if not pd.api.types.is_numeric_dtype(column)]
+    notes += [note, *_preparation_notes(table, text, args.models)]
+    X = table.astype(dict.fromkeys(text, object))
+    return Examples(X, y, notes, X.shape, groups, weights, test_rows, regression, text, dropped)
+
+
+def _require_target(columns: list[str], args: Args) -> None:
+    if args.target is None:
+        # The target is usually the last column, so a long list keeps its end.
+        shown = columns if len(columns) <= 8 else [*columns[:5], "…", *columns[-2:]]
+        message = f"Name the column to predict with `target=`: {listed(shown, last='or')}."
+        if args.command == "compare":
+            message += " If the file holds results, give it as `scores=`."
+        raise InputError(message)
+
+
+def _task(X: pd.DataFrame, y: pd.Series, args: Args, task: str | None) -> tuple[bool, str]:
+    """Whether the task is regression, and a note that says what decided it."""
     source = ""
     if args.task is None:
         source = " (`task=` overrides that)" if task is None else ", like your models"
     task = task or ("regression" if is_amount(y.to_numpy()) else "classification")
-    features = counted(table.shape[1], "column")
-    notes.append(f"Predicting {args.target!r} from {features}, as {task}{source}.")
-    text = [name for name, column in table.items() if not pd.api.types.is_numeric_dtype(column)]
-    notes += _preparation_notes(table, text, args.models)
-    X = table.astype(dict.fromkeys(text, object))
-    return Examples(
-        X, y, notes, X.shape, groups, weights, test_rows, task == "regression", text, dropped
-    )
+    features = counted(X.shape[1], "column")
+    return task == "regression", f"Predicting {args.target!r} from {features}, as {task}{source}."
 
 
 def check_splits(data: Examples, args: Args) -> None:

@@ -28,7 +28,7 @@ from modelcmp.cli.output import (
 from modelcmp.cli.workers import n_workers, workers
 from modelcmp.errors import InputError, check_choice
 from modelcmp.files import expanded
-from modelcmp.metrics.scoring import resolve_scoring
+from modelcmp.metrics.scoring import default_metric, resolve_scoring
 from modelcmp.metrics.target import describe_target
 from modelcmp.models.either_task import EitherTask
 from modelcmp.models.named import named_pipelines, task_of_own_models
@@ -113,7 +113,8 @@ def fitting_keywords(
     if args.scheduler is None:
         options.setdefault("n_jobs", n_workers(args, shapes))
     if len(are_regressions) == 1:  # The metric tells the task, even if no model declares it.
-        options.setdefault("scoring", "rmse" if True in are_regressions else "accuracy")
+        kind = "regression" if True in are_regressions else "multiclass"
+        options.setdefault("scoring", default_metric(kind))
     return options
 
 

@@ -56,7 +56,7 @@ class Metric:
             higher_is_better = direction.higher_is_better(name)
         if higher_is_better not in (True, False):
             raise InputError(
-                f"It is not known which way the metric {name!r} points. "
+                f"It is not known whether higher or lower values of {name!r} are better. "
                 "Pass `higher_is_better=True` or `higher_is_better=False`."
             )
         vars(self).update(

@@ -263,9 +263,10 @@ class AveragedAuc(RankFormula):
             for _, positive, scores in problems:
                 yield slice(None), positive.astype(float), _tally(positive, scores)
             return
-        for (_, *first), (_, *second) in combinations(problems, 2):
-            rows = np.flatnonzero(first[0] | second[0])
-            for positive, scores in (first, second):
+        for pair in combinations(problems, 2):
+            (_, is_first, _), (_, is_second, _) = pair
+            rows = np.flatnonzero(is_first | is_second)
+            for _, positive, scores in pair:
                 yield rows, np.ones(len(rows)), _tally(positive[rows], scores[rows])
 
 

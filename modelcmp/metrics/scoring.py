@@ -28,9 +28,13 @@ _TASKS = {
 }
 
 
+def default_metric(kind: str) -> str:
+    return _TASKS[kind][1]
+
+
 def resolve_scoring(scoring: Any, target: Target) -> list[Metric]:
     """The metrics that `scoring` asks for, each checked against the task."""
-    metrics = parse_scoring(_TASKS[target.kind][1] if scoring is None else scoring, target)
+    metrics = parse_scoring(default_metric(target.kind) if scoring is None else scoring, target)
     for metric in metrics:
         if not fits_task(metric, target):
             task, *suggested = _TASKS[target.kind]
@@ -124,14 +128,14 @@ def assumed_class(metrics: Sequence[Metric], target: Target) -> int | None:
 def check_weighable(metrics: Sequence[Metric]) -> None:
     """Refuse a metric that cannot take `sample_weight=`."""
     for metric in metrics:
-        if obstacle := _obstacle_to_weights(metric.function):
+        if reason := _why_not_weighable(metric.function):
             raise InputError(
-                f"The metric {metric.name!r} cannot be weighted: {obstacle}. "
+                f"The metric {metric.name!r} cannot be weighted: {reason}. "
                 "Choose another `scoring=`, or leave out `sample_weight=`."
             )
 
 
-def _obstacle_to_weights(function: Any) -> str | None:
+def _why_not_weighable(function: Any) -> str | None:
     keywords: Mapping[str, Any] = {}
     if isinstance(function, scorers.EstimatorScorer):
         parts = scorers.parts_of(function.scorer)
@@ -259,7 +263,7 @@ def _from_scorer(scorer: Any, parts: scorers.Parts, target: Target, name: str | 
         named = formula_of(metric)
         if named is None or parts.keywords.get("pos_label") is None:
             return metric
-        return _rebound(_with_function(metric, BoundFormula(named, target, formula)), target)
+        return _rebound(replace(metric, function=BoundFormula(named, target, formula)), target)
     name = name or _function_name(parts.function)
     if formula:
         return _from_formula(name, formula, target)
@@ -298,32 +302,19 @@ def _rebound(metric: Metric, target: Target, name: str | None = None) -> Metric:
     function = metric.function
     if target.pos_label is not None and scorers.is_standard(function):
         # As a scorer's function, one of scikit-learn's can be told the positive class.
-        parts = scorers.Parts(
-            function, 1 if metric.higher_is_better else -1, {}, (metric.response,)
-        )
+        sign = 1 if metric.higher_is_better else -1
+        parts = scorers.Parts(function, sign, {}, (metric.response,))
         if formula := scorers.scorer_formula(parts, target):
             function = BoundFormula(formula, target)
     elif isinstance(function, BoundFormula):
-        pinned = function.pinned
-        if isinstance(pinned, scorers.ScorerFormula) and target.pos_label not in (
-            None,
-            pinned.pos_label,
-        ):
-            function = BoundFormula(pinned, target)
+        own_class = getattr(function.pinned, "pos_label", None)
+        if function.pinned and target.pos_label not in (None, own_class):
+            function = BoundFormula(function.pinned, target)
         elif function.target is not target:
             function = replace(function, target=target)
     if function is metric.function and name is None:
         return metric
-    return _with_function(metric, function, name)
-
-
-def _with_function(metric: Metric, function: Any, name: str | None = None) -> Metric:
-    return Metric(
-        name or metric.name,
-        function,
-        higher_is_better=metric.higher_is_better,
-        response=metric.response,
-    )
+    return replace(metric, name=name or metric.name, function=function)
 
 
 def _function_name(function: Any) -> str:

@@ -75,6 +75,12 @@ def test_the_next_steps_work(run, data):
         run(line.strip().removeprefix("modelcmp"))
 
 
+def test_a_test_that_reads_predictions_can_follow_a_benchmark(run):
+    run("benchmark a.csv --target y --models knn tree --cv 5x2 --save s.jsonl")
+    result = json.loads(run("compare --scores s.jsonl --test balanced-z --json").out)
+    assert result["test"] == "balanced-z"
+
+
 def test_a_checkpoint_takes_one_more_file(run):
     run(f"benchmark a.csv {QUICK} --checkpoint c.jsonl")
     before = Path("c.jsonl").read_bytes()
