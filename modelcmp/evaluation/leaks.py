@@ -316,11 +316,13 @@ def _is_label(column: pd.Series) -> bool:
 
 
 def _have_one_target(features: NDArray[Any], targets: NDArray[Any]) -> bool:
-    """Whether nearly all the sets of rows with equal features have equal targets too."""
-    codes = row_codes(features)
-    n_repeated = np.count_nonzero(np.bincount(codes) > 1)
-    n_conflicts = row_codes(np.column_stack([codes, row_codes(targets)])).max() - codes.max()
-    return bool(n_conflicts < 0.05 * n_repeated)
+    """Whether rows with equal features differ in their targets far less often than by chance."""
+    rows, labels = row_codes(features), row_codes(targets)
+    shuffled = np.random.RandomState(0).permutation(labels)
+    n_conflicts, by_chance = (
+        row_codes(np.column_stack([rows, each])).max() - rows.max() for each in (labels, shuffled)
+    )
+    return bool(n_conflicts < by_chance / 10)
 
 
 def _equal_rows(features: NDArray[Any], targets: NDArray[Any], groups: Any) -> Indices | None:

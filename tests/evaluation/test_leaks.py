@@ -284,6 +284,12 @@ def test_the_constant_attributes_of_a_series_are_not_copies():
     assert not scores.notes and scores.to_frame()["n_train"].max() == 600
 
 
+def test_features_that_all_groups_share_are_not_copies_even_if_events_are_rare():
+    rng, shop, day = np.random.default_rng(0), np.arange(3000) % 10, np.arange(3000) // 10
+    features = np.c_[rng.normal(size=(300, 4))[day], rng.normal(size=(10, 4))[shop]]
+    assert find_copies(features, np.arange(3000) % 499 == 0, shop) is None
+
+
 def test_a_time_split_of_unsorted_rows_keeps_groups_whole():
     features = X.set_axis(DAYS[::-1])
     with pytest.raises(mc.InputError, match="both sides"):
