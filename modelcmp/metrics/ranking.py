@@ -1,6 +1,7 @@
 """Metrics of how well scores put one class above the other."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -20,6 +21,7 @@ from modelcmp.metrics.formula import (
 )
 from modelcmp.metrics.target import (
     Target,
+    ask_for_positive_class,
     describe_target,
     is_numeric,
     require_positive_class,
@@ -77,6 +79,23 @@ def positives_and_scores(y_true: Any, scores: Any, pos_label: Any) -> tuple[Arra
         values = values[:, at]
     check_one_score(values)
     return target.encode(truth) == at, values
+
+
+def check_scored_class(y: Array, columns: Collection[Array], target: Target) -> None:
+    """Refuse single columns of scores if nothing says which of two classes they are for."""
+    if target.pos_label is not None or not columns:
+        return
+    require_positive_class(target, "The meaning of one column of scores")
+    positive = target.encode(y) == target.scored
+    if positive.all() or not positive.any():
+        return
+    # The standard error of the AUC of random scores.
+    noise = math.sqrt((len(y) + 1) / (12 * positive.sum() * (~positive).sum()))
+    if all(auc(*level_counts(positive, scores)) < 0.5 - 3 * noise for scores in columns):
+        raise InputError(
+            f"Every model's scores are lower for the class {target.labels[1]!r}, so they seem to "
+            f"be those of {target.labels[0]!r}. {ask_for_positive_class(target)}"
+        )
 
 
 def check_one_score(scores: Array) -> None:

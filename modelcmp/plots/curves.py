@@ -16,7 +16,7 @@ from modelcmp.metrics import ranking
 from modelcmp.metrics.calibration import reliability
 from modelcmp.metrics.costs import cost_curve
 from modelcmp.metrics.formula import Array
-from modelcmp.metrics.positive_class import check_scored_class
+from modelcmp.metrics.ranking import check_scored_class
 from modelcmp.metrics.target import as_target_array, describe_target, require_positive_class
 from modelcmp.plots.canvas import Axes, Canvas, room
 from modelcmp.plots.style import GREY, PALETTE, series_legend, series_styles

@@ -15,7 +15,7 @@ from modelcmp.evaluation.fingerprint import describe_metric
 from modelcmp.metrics.formula import Array, formula_of
 from modelcmp.metrics.items import NO_TRUTH
 from modelcmp.metrics.metric import Metric
-from modelcmp.metrics.positive_class import check_scored_class
+from modelcmp.metrics.ranking import check_scored_class
 from modelcmp.metrics.responses import check_spelling
 from modelcmp.metrics.scoring import parse_scoring, resolve_scoring
 from modelcmp.metrics.target import (
