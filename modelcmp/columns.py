@@ -56,10 +56,15 @@ def is_sample(name: object) -> bool:
     return bool(_SAMPLE.fullmatch("".join(words_of(str(name)))))
 
 
+def is_time_name(name: object) -> bool:
+    """Whether the name is that of a date or a time."""
+    words = words_of(str(name))
+    return bool(words) and _TIME_WORDS.issuperset(words)
+
+
 def is_time(column: pd.Series | pd.Index) -> bool:
     """Whether a column holds dates, or is named as a time and holds text or whole numbers."""
-    words = words_of(str(column.name))
-    is_named = bool(words) and _TIME_WORDS.issuperset(words)
+    is_named = is_time_name(column.name)
     if column.dtype.kind in "iuf":
         return is_named and not (column.dropna().to_numpy(float) % 1).any()
     return is_named or bool(_readings(pd.Index(column.dropna()[:100]).unique()))

@@ -93,8 +93,10 @@ def higher_is_better(name: str) -> bool | None:
     if (stated := stated_direction(name)) is not None:
         return stated
     spelled = re.sub(r"(?<![^\W_])(?<![-.@/])(1|100)\s*[-−–]\s*(?=[^\W\d])", " one minus ", name)
-    if re.search(r"(?<![^\W_])1\s*/|^\s*[-−]", spelled) or _has_numbered_prefix(spelled):
+    if re.search(r"(?<![^\W_])1\s*/|^\s*[-−]", spelled):
         return None
+    if re.search(r"one minus (nn|shot|gram|step|fold|day|way|best|vs)", spelled.lower()):
+        return None  # In "1-NN error", "1-" is not a subtraction.
     kinds = _kinds(spelled)
     directions = {kind == "higher" for kind in kinds if kind in _METRICS[:3]}
     if "unsure" in kinds or len(directions) != 1:
@@ -106,18 +108,21 @@ def higher_is_better(name: str) -> bool | None:
         return None
     if "skill" in kinds:
         return True if "lower" in kinds and "negative" not in kinds else None
-    if ("cost" in kinds and "lower" not in kinds and "unknown" in own) or (
-        "negative" in own and is_higher  # neg_recall may be the recall of the negative class.
-    ):
+    if "cost" in kinds and "lower" not in kinds and "unknown" in own:
+        return None
+    if "negative" in own and is_higher:  # neg_recall may be the recall of the negative class.
         return None
     return is_higher != bool((own.count("negative") + own.count("complement")) % 2)
 
 
-def settle_directions(known: Mapping[str, bool | None], stated: Any) -> dict[str, bool | None]:
+def settle_directions(
+    known: Mapping[str, bool | None], stated: Any, metric: str | None = None
+) -> dict[str, bool | None]:
     """The direction of each metric, after the caller's `higher_is_better=`.
 
     A mapping sets the metrics that it names. One flag cannot be meant for both accuracy and time,
     so it sets those of unknown direction, and reverses the others only if all of them agree.
+    Beside `metric=`, one flag is for that metric.
 
     Examples
     --------
@@ -126,18 +131,20 @@ def settle_directions(known: Mapping[str, bool | None], stated: Any) -> dict[str
     """
     if stated is None:
         return dict(known)
+    if isinstance(stated, bool) and metric in known:
+        stated = {metric: stated}
     flags = stated.values() if isinstance(stated, Mapping) else [stated]
     if any(flag not in (True, False) for flag in flags):
         raise InputError(
             f"`higher_is_better=` takes True, False, or one of them per metric; got {stated!r}."
         )
     if isinstance(stated, Mapping):
-        for metric in stated.keys() - known.keys():
+        if unknown := stated.keys() - known.keys():
             raise InputError(
-                f"`higher_is_better=` names the metric {metric!r}, but the scores have "
+                f"`higher_is_better=` names the metric {unknown.pop()!r}, but the scores have "
                 f"{', '.join(map(repr, known))}."
             )
-        return {**known, **{metric: bool(flag) for metric, flag in stated.items()}}
+        return {**known, **{name: bool(flag) for name, flag in stated.items()}}
     if len(set(known.values())) == 1:
         return dict.fromkeys(known, bool(stated))
     first = next(iter(known))
@@ -146,7 +153,7 @@ def settle_directions(known: Mapping[str, bool | None], stated: Any) -> dict[str
             f"The metrics {', '.join(known)} point both ways, so one direction cannot hold for "
             f'all. Name the metric, as in `higher_is_better={{"{first}": {stated}}}`.'
         )
-    return {metric: bool(stated) if way is None else way for metric, way in known.items()}
+    return {name: bool(stated) if way is None else way for name, way in known.items()}
 
 
 @lru_cache(maxsize=4096)
@@ -168,7 +175,9 @@ def caption_direction(text: str) -> bool | None:
     [False, None]
     """
     # Further on, a long caption explains single columns.
-    clauses = _CLAUSE_END.split(text[:_TITLE_LENGTH])[: -1 if len(text) > _TITLE_LENGTH else None]
+    clauses = _CLAUSE_END.split(text[:_TITLE_LENGTH])
+    if len(text) > _TITLE_LENGTH:
+        clauses.pop()
     # "Reduction in error" is not an error, but "error, mean ± sd" is one.
     if "unsure" in _kinds(re.sub(r"(?i)\b(sd|std|standard deviation|over|per|to|vs)\b", "", text)):
         return None
@@ -215,6 +224,12 @@ def split_metric(name: str) -> tuple[str, str] | None:
     return None
 
 
+def metric_part(name: str) -> str:
+    """The metric in a joined name: "acc" in svm_acc. Empty if there is none."""
+    parts = split_metric(name)
+    return parts[1] if parts else ""
+
+
 def name_parts(name: str) -> list[tuple[str, str]]:
     """Each way to cut a joined name in two, in either order. A hyphen is part of a word."""
     gaps = re.finditer(r"(?<=.)(?:[ _/.:(~]+(?:- )?)(?=.)", name)
@@ -232,11 +247,6 @@ def words_of(name: str) -> list[str]:
 def _words(name: str) -> tuple[str, ...]:
     name = name.replace("²", "2").replace("^", "")
     return tuple(word.lower() for word in _WORD.findall(name))
-
-
-def _has_numbered_prefix(name: str) -> bool:
-    """Whether the name starts as "1-NN error" does, where "1-" is not a subtraction."""
-    return bool(re.search(r"one minus (nn|shot|gram|step|fold|day|way|best|vs)", name.lower()))
 
 
 def _kinds(name: str) -> list[str]:

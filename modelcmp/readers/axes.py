@@ -10,16 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from modelcmp import direction
 from modelcmp.columns import is_id, is_item, is_sample
-from modelcmp.direction import (
-    higher_is_better,
-    is_cost,
-    is_metric,
-    metrics_in,
-    name_parts,
-    split_metric,
-    words_of,
-)
+from modelcmp.direction import words_of
 from modelcmp.readers import names
 from modelcmp.readers.numbers import find_notation
 from modelcmp.readers.source import check_cells
@@ -46,11 +39,12 @@ def file_stem(path: str) -> str:
 
 
 def _path_parts(paths: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The names of the files and of their folders, less a shared metric or "results"."""
+    """The names of the files and of their folders, without a shared metric or "results"."""
     stems = list(map(file_stem, paths))
-    for _, shared in name_parts(stems[0].replace("-", "_")) if len(set(stems)) > 1 else ():
+    for _, shared in direction.name_parts(stems[0].replace("-", "_")):
         affix = re.compile(rf"^{re.escape(shared)}[ _.-]+(?=.)|(?<=.)[ _.-]+{re.escape(shared)}$")
-        if (is_metric(shared) or _FILLER.fullmatch(shared)) and all(map(affix.search, stems)):
+        is_filler = direction.is_metric(shared) or _FILLER.fullmatch(shared)
+        if is_filler and len(set(stems)) > 1 and all(map(affix.search, stems)):
             stems = [affix.sub("", stem, count=1) for stem in stems]
     folders = [Path(path).absolute().parent.parts for path in paths]
     levels = [level for level in zip(*folders, strict=False) if len(set(level)) > 1]
@@ -59,13 +53,9 @@ def _path_parts(paths: Sequence[str]) -> tuple[list[str], list[str]]:
     return stems, ["/".join(parts) for parts in zip(*levels, strict=True)]
 
 
-def alike_tables(tables: Sequence[Table]) -> list[list[Table]]:
-    """The tables in groups that have the same columns of keys, and so can be stacked."""
-    groups: dict[frozenset[str], list[Table]] = {}
-    for table in tables:
-        keys = [name.casefold() for name in table.named if names.role_of(name) or is_id(name)]
-        groups.setdefault(frozenset(keys), []).append(table)
-    return list(groups.values())
+def key_names(table: Table) -> frozenset[str]:
+    """The names of the columns of keys. Tables that agree in these can be stacked."""
+    return frozenset(name.casefold() for name in table.named if names.role_of(name) or is_id(name))
 
 
 def stacked(tables: Sequence[Table], paths: Sequence[str] = (), columns: Any = None) -> Table:
@@ -103,7 +93,7 @@ def stacked(tables: Sequence[Table], paths: Sequence[str] = (), columns: Any = N
 
 def _stacked_column(parts: Sequence[Column | None], sizes: Sequence[int]) -> Column:
     present = list(filter(None, parts))
-    is_text = any(part.cells.dtype == object for part in present)
+    is_text = any(part.has_text for part in present)
     gap = np.array([""], dtype=object) if is_text else np.array([np.nan])
     cells = [
         gap.repeat(size) if part is None else part.texts if is_text else part.cells
@@ -114,9 +104,10 @@ def _stacked_column(parts: Sequence[Column | None], sizes: Sequence[int]) -> Col
 
 def _shared_metric(stems: Sequence[str]) -> list[str]:
     """The metric that the name of every file ends with, as in svm_rmse.csv."""
-    first, *others = {s if is_metric(s) else (split_metric(s) or ("", ""))[1] for s in stems}
-    is_clear = first and not others and None not in map(higher_is_better, stems)
-    return [first] if is_clear and not is_cost(first) else []
+    metrics = {stem if direction.is_metric(stem) else direction.metric_part(stem) for stem in stems}
+    if len(metrics) > 1 or None in map(direction.higher_is_better, stems):
+        return []
+    return [metric for metric in metrics if metric and not direction.is_cost(metric)]
 
 
 def filled_down(table: Table) -> Table:
@@ -158,13 +149,16 @@ def _is_key(column: Column, table: Table, counts_too: bool) -> bool:
     if role in ("dataset", "model"):
         # In a wide table, "Baseline system" or "model" may head a model's scores.
         is_first = column is next(own for own in table.columns if not own.is_index)
-        is_label = (any if role == "dataset" else all)([is_first, column.is_whole])
+        if role == "dataset":
+            is_label = is_first or column.is_whole
+        else:
+            is_label = is_first and column.is_whole
         is_coarse = 2 * column.n_labels <= len(table.rows) and column.values.max() > 1
         has_measure = any(map(names.is_measure, table.named))
         return is_label or is_coarse or has_measure or column.n_words >= column.n_numbers
     if not column.is_whole:
         return bool(role or is_id(name)) and (column.n_words > 0 or not column.n_numbers)
-    # A column of 0 and 1 may hold the marks of a model called llama_index.
+    # A column of 0 and 1 may hold the scores of a model called llama_index.
     is_named = is_item(name) or (counts_too and names.is_count(name))
     is_named = is_named and (np.nanmax(column.values) > 1 or column.is_unique)
     return bool(role) or is_sample(name) or (is_named and not _is_among_models(column, table))
@@ -192,7 +186,7 @@ def is_spread(column: Column, scores: Sequence[Column]) -> bool:
         return False
     plain = [c for c in scores if not names.is_spread(c.name)]
     has_owner = any(first and words_of(c.name)[: len(first)] == first for c in plain)
-    is_labelled = any(names.is_measure(c.name) or metrics_in(c.name) for c in scores)
+    is_labelled = any(names.is_measure(c.name) or direction.metrics_in(c.name) for c in scores)
     is_doubtful = last in ("sd", "ci", "sem") and len(plain) > 1 and not (has_owner or is_labelled)
     return not (is_doubtful and _size(column) >= min(map(_size, plain)) / 2)
 
@@ -306,9 +300,9 @@ def distinct_axes(axes: Iterable[Column]) -> list[Column]:
 def joined_key(axes: Sequence[Column]) -> tuple[np.ndarray, np.ndarray]:
     """Codes that broadcast to (columns of scores, rows), and labels such as "gcn layers=3"."""
     first, *others = axes
-    codes, labels = _spread(first), first.labels
+    codes, labels = _grid_codes(first), first.labels
     for axis in others:
-        pairs = codes.astype(np.int64) * axis.n_labels + _spread(axis)
+        pairs = codes.astype(np.int64) * axis.n_labels + _grid_codes(axis)
         flat, distinct = pd.factorize(pairs.ravel())
         prefix = f"{axis.name}=" if axis.number and axis.name else ""
         parts = np.array([f" {prefix}{text}" if text else "" for text in axis.labels], dtype=object)
@@ -324,5 +318,5 @@ def constant_key(label: object) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-def _spread(axis: Column) -> np.ndarray:
+def _grid_codes(axis: Column) -> np.ndarray:
     return axis.codes[:, np.newaxis] if axis.in_header else axis.codes[np.newaxis, :]

@@ -2,12 +2,14 @@
 
 A row or column is left out only if its name and its numbers both say that it is not a score. If
 only one of them does, the user is asked. A row's label alone raises no doubt.
+
+A `line` is the scores of one model or dataset, whether the file has them as a row or a column.
 """
 
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from itertools import permutations
+from itertools import compress, permutations
 from typing import Any
 
 import numpy as np
@@ -43,8 +45,17 @@ _MOST_CELLS = 100_000
 
 
 def checked(table: Table, read: Callable[[Table], Reading]) -> Reading:
-    """The reading of a table, less the rows and columns that are not scores."""
+    """The reading of a table, without the rows and columns that are not scores."""
     reading = read(table)
+    while (smaller := _without_strays(reading)) is not None:
+        reading = read(smaller)
+    _check_orientation(reading, table.named)
+    return reading
+
+
+def _without_strays(reading: Reading) -> Table | None:
+    """The table without the next rows or columns that are not scores; None if it has none."""
+    table = reading.table
     for role in ("model", "dataset", "repeat", "fold"):
         if len(reading.roles[role]) != 1 or (axis := reading.roles[role][0]).n_labels < 2:
             continue
@@ -54,56 +65,65 @@ def checked(table: Table, read: Callable[[Table], Reading]) -> Reading:
             strays, doubts = _strays_and_doubts(reading, role)
         if not strays and not doubts:
             continue
-        at = np.flatnonzero(has_label(axis, strays or list(doubts)))
-        columns = [reading.scores[position] for position in at] if axis.in_header else []
+        is_odd = has_label(axis, strays or list(doubts))
+        columns = list(compress(reading.scores, is_odd)) if axis.in_header else []
         if strays and columns:
-            return checked(reading.table.without(columns, column_list(columns)), read)
+            return table.without(columns, column_list(columns))
         if strays:
-            phrase = f"row {listed(map(repr, strays))} (not a score)"
-            return checked(reading.table.keeping(~has_label(axis, strays), phrase), read)
+            return table.keeping(~is_odd, f"row {listed(map(repr, strays))} (not a score)")
         are_rows_stated = reading.options.rows == f"{role}s" and not columns
         if not (reading.stated.get(role) or are_rows_stated):
             line = "column" if columns else "row"
             found = listed(f"{line} {label!r} {why}" for label, why in doubts.items())
             dropped = [column.name for column in columns] or list(doubts)
             offers = [{"drop": dropped}, reading.offer(**{role: []})]
-            raise ChoiceError(f"{reading.table.source}: {found}.", offers)
-    return reading
+            raise ChoiceError(f"{table.source}: {found}.", offers)
+    return None
 
 
-def check_orientation(reading: Reading, header_names: Iterable[str]) -> None:
-    """Ask if a table of models and datasets looks transposed."""
-    down, across = ("dataset", "model") if reading.across("model") else ("model", "dataset")
-    if reading.options.rows or reading.stated.keys() & {down, across, "value"}:
-        return
-    if not reading.across(across) or not reading.down(down):
+def _check_orientation(reading: Reading, header_names: Iterable[str]) -> None:
+    """Ask if a table of models and datasets, or of models and items, looks transposed."""
+    unit = reading.unit
+    down, across = (unit, "model") if reading.across("model") else ("model", unit)
+    is_stated = reading.options.rows or reading.stated.keys() & {down, across, "value"}
+    if is_stated or not reading.across(across) or not reading.down(down):
         return
     rows, header = reading.roles[down][0], reading.roles[across][0]
     is_of_files = rows.name in axes.FILE_AXES
-    is_labelled = rows.number and (rows.name or rows.is_text)
-    is_grid = is_of_files or (is_labelled and reading.row_keys() == reading.roles[down])
-    if rows.n_labels < 2 or not is_grid:
+    if rows.n_labels < 2 or not (is_of_files or (rows.number and (rows.name or rows.is_text))):
         return
-    datasets, models = (rows, header) if down == "dataset" else (header, rows)
-    if any(map(names.is_model_name, models.labels[:_MOST_LINES])):
+    cases, models = (rows, header) if down == unit else (header, rows)
+    if names.share_of_models(models.labels):
         return
-    by_labels = np.mean(list(map(names.is_model_name, datasets.labels[:_MOST_LINES]))) > 0.2 or all(
-        {"task", "dataset"} & {*words_of(label)} for label in models.labels[:_MOST_LINES]
+    if not (_labels_look_swapped(cases, models) or _rows_look_like_models(reading, header_names)):
+        return
+    what, offers = "its rows", list[Any]([{"rows": "models"}, {"rows": f"{unit}s"}])
+    if is_of_files:
+        places = permutations([rows.name, reading.keyword(header)])
+        what, offers = "the files", [{"columns": {"model": m, unit: u}} for m, u in places]
+    source = reading.table.source
+    raise ChoiceError(
+        f"{source} can be read in two ways: {what} may be the models or the {unit}s.", offers
     )
-    is_named = names.loose_role(rows.name) or (rows.is_index and reading.table.source == FRAME)
-    is_open = down == "dataset" and not is_named
-    # Only models have a number of parameters.
+
+
+def _labels_look_swapped(cases: Column, models: Column) -> bool:
+    if names.loose_role(cases.name) == "model" or names.share_of_models(cases.labels) > 0.2:
+        return True
+    return all({"task", "dataset"} & {*words_of(label)} for label in models.labels)
+
+
+def _rows_look_like_models(reading: Reading, header_names: Iterable[str]) -> bool:
+    """Whether rows that only convention makes datasets have sizes, or differ as models do."""
+    if not (datasets := reading.down("dataset")):
+        return False
+    rows = datasets[0]
+    if names.loose_role(rows.name) or (rows.is_index and reading.table.source == FRAME):
+        return False
+    if rows.name not in axes.FILE_AXES and reading.row_keys() != datasets:
+        return False
     has_sizes = any(re.search(r"(?i)param|flop", name) for name in header_names)
-    if by_labels or (is_open and (has_sizes or _differ_as_datasets(_lines(reading, across)))):
-        what, offers = "its rows", list[Any]([{"rows": "models"}, {"rows": "datasets"}])
-        if is_of_files:
-            places = permutations([rows.name, reading.keyword(header)])
-            what, offers = "the files", [{"columns": {"model": m, "dataset": d}} for m, d in places]
-        raise ChoiceError(
-            f"{reading.table.source} can be read in two ways: {what} may be the models or the "
-            "datasets.",
-            offers,
-        )
+    return has_sizes or _differ_as_datasets(_lines(reading, "model"))
 
 
 def _differ_as_datasets(lines: np.ndarray) -> bool:
@@ -118,18 +138,14 @@ def _differ_as_datasets(lines: np.ndarray) -> bool:
 def _lines(reading: Reading, role: str) -> np.ndarray:
     """For each label of a role, its scores on the default metric in a sample of the cases."""
     axis, table = reading.roles[role][0], reading.table
-    scores = np.arange(len(reading.scores))
-    for metric in reading.across("metric"):
-        scores = scores[metric.codes[scores] == 0]
+    scores = np.flatnonzero(axes.row_codes(reading.across("metric"), len(reading.scores)) == 0)
     others = [key for key in reading.header if key is not axis]
-    columns = axes.row_codes(others, len(reading.scores))[scores]
-    if reading.across("metric"):
-        columns = pd.factorize(columns)[0]
+    columns = np.unique(axes.row_codes(others, len(reading.scores))[scores], return_inverse=True)[1]
     rows = axes.row_codes(reading.row_keys(but=role), len(table.rows))
     n_columns = columns.max() + 1
     kept = np.flatnonzero(rows < max(_MOST_CELLS // axis.n_labels // n_columns, 5))
-    for metric in reading.down("metric") if role == "model" else ():
-        kept = kept[metric.codes[kept] == 0]
+    if role == "model":
+        kept = kept[axes.row_codes(reading.down("metric"), len(rows))[kept] == 0]
     values = np.array([reading.scores[at].values for at in scores.tolist()])[:, kept]
     values[np.isinf(values)] = np.nan
     line = axis.codes[scores, np.newaxis] if axis.in_header else axis.codes[kept]
@@ -148,8 +164,8 @@ def _strays_and_doubts(reading: Reading, role: str) -> tuple[list[str], dict[str
         return [labels[at] for at in summaries if len(summaries) < len(labels)], {}
     # In a long table, a column that is not a score cannot pass for a model or a dataset.
     is_grid = bool(reading.across("model") or reading.across("dataset"))
-    truths = [at for at in looked_at if axis.in_header and reading.unit == "item"]
-    truths = [at for at in truths if is_truth(labels[at])]
+    may_hold_truth = axis.in_header and reading.unit == "item"
+    truths = [at for at in looked_at if may_hold_truth and is_truth(labels[at])]
     described = [at for at in looked_at if is_grid and names.is_description(labels[at])]
     named = sorted({*summaries, *described, *truths})
     if len(named) == len(labels) or not (named or is_grid or role == "model"):
@@ -161,10 +177,10 @@ def _strays_and_doubts(reading: Reading, role: str) -> tuple[list[str], dict[str
     strays, doubts = [], {}
     for at in named:
         if at in summaries:
-            is_stray = _sums_up(labels[at], lines[at], others, role, is_closing=at > last)
+            is_stray = _is_summary_of(labels[at], lines[at], others, role, is_closing=at > last)
         else:
             is_worded = axis.in_header and reading.scores[axis.codes.tolist().index(at)].n_words
-            is_stray = is_worded or _is_apart(lines[at], others)
+            is_stray = is_worded or _is_off_scale(lines[at], others)
         if is_stray or any(_derivation(lines[at], own) for own in (others, lines[:at])):
             strays.append(labels[at])
         elif at in truths:
@@ -188,7 +204,7 @@ def _odd_numbers(reading: Reading, role: str, lines: np.ndarray, is_grid: bool) 
             odd = _off_scale_models(lines, bands, direction, is_grid)
             doubts = {labels[at]: why for at, why in odd}
         elif is_grid and direction is not False and not reading.down("metric"):
-            doubts = {labels[at]: why for at, why in _off_scale_ends(lines, bands, axis)}
+            doubts = {labels[at]: why for at, why in _off_scale_datasets(lines, bands, axis)}
     if is_grid and (how := _derivation(lines[-1], lines[:-1])):
         doubts[labels[-1]] = f"is {how} of the others"
     return doubts
@@ -198,35 +214,41 @@ def is_truth(label: str) -> bool:
     return bool(_TRUTH.fullmatch(" ".join(words_of(label)))) and not is_metric(label)
 
 
-def _sums_up(name: str, line: np.ndarray, others: np.ndarray, role: str, is_closing: bool) -> bool:
-    """Whether the numbers bear out a name such as "Average"."""
+def _is_summary_of(
+    name: str, line: np.ndarray, others: np.ndarray, role: str, is_closing: bool
+) -> bool:
+    """Whether the numbers confirm a name such as "Average"."""
     statistic = _STATISTICS.get(name.lower().rstrip("."))
     if statistic is None or (statistic is np.nanmean and role == "dataset"):
         # The weights of an average may be unknown, but it stays among its parts.
         is_outside = (line < np.nanmin(others, axis=0)) | (line > np.nanmax(others, axis=0))
-        return not is_outside.any() or (role == "dataset" and is_closing) or _is_apart(line, others)
+        return (
+            not is_outside.any()
+            or (role == "dataset" and is_closing)
+            or _is_off_scale(line, others)
+        )
     expected = statistic(others, axis=0)
     slack = rounding(line) + rounding(others) * (len(others) if statistic is np.nansum else 1)
     limit = np.minimum(slack, 0.1 * np.abs(expected)) + 1e-9 * np.abs(expected)
     return not (np.abs(expected - line) > limit).any()
 
 
-def _is_apart(line: np.ndarray, others: np.ndarray) -> bool:
+def _is_off_scale(line: np.ndarray, others: np.ndarray) -> bool:
     """Whether a line is on another scale, by a loose standard that needs a name to confirm it."""
     if np.isnan(line).all() or np.isnan(others).all():
         return False
     sizes = np.nanmedian(np.abs(others), axis=1)
     is_far = not np.nanmin(sizes) / 2 <= np.nanmedian(np.abs(line)) <= 2 * np.nanmax(sizes)
     is_whole = rounding(line) == 0.5 > rounding(others) and np.nanmax(line) > 1
-    if _are_marks(others) or _band(line) > _band(others) == 0:
+    if _are_binary(others) or _band(line) > _band(others) == 0:
         return _band(line) > 0
-    return is_whole or (is_far and not _moves_with(line, others))
+    return is_whole or (is_far and not _is_correlated(line, others))
 
 
 def _off_scale_models(
     lines: np.ndarray, bands: np.ndarray, direction: bool | None, is_grid: bool
 ) -> Iterator[Any]:
-    """Those that would win by being on another scale. A far worse model is not among them."""
+    """The models that would win by being on another scale. A far worse model is not among them."""
     usual = np.bincount(bands).argmax()
     core = lines[bands == usual]
     if np.nanmin(core) < 0:  # Among scores of either sign, one near zero is on no other scale.
@@ -235,15 +257,15 @@ def _off_scale_models(
         ratio = _size(lines[at]) / (_size(core) or np.nan)
         is_larger = bands[at] > usual
         is_percent = {usual, bands[at]} == {0, 1} and 50 < max(ratio, 1 / (ratio or np.nan)) < 200
-        is_far = (ratio > 2.5 or _are_marks(core)) if is_larger else ratio < 0.1
+        is_far = (ratio > 2.5 or _are_binary(core)) if is_larger else ratio < 0.1
         # A far better model, such as a faster one, still finds the same datasets hard.
-        is_stray = is_grid and len(core) > 1 and is_far and not _moves_with(lines[at], core)
+        is_stray = is_grid and len(core) > 1 and is_far and not _is_correlated(lines[at], core)
         if (is_stray or (is_percent and direction is not False)) and direction in (None, is_larger):
             yield at, _other_scale(lines[at], core)
 
 
-def _off_scale_ends(lines: np.ndarray, bands: np.ndarray, axis: Column) -> Iterator[Any]:
-    """Lines at an end that break a bound which most others approach and all keep."""
+def _off_scale_datasets(lines: np.ndarray, bands: np.ndarray, axis: Column) -> Iterator[Any]:
+    """The first or last datasets, if they exceed a bound (1 or 100) that all others are near."""
     inside = np.flatnonzero(bands == bands.min())
     is_block = len(inside) >= max(3, len(lines) * 2 / 3) and np.ptp(inside) + 1 == len(inside)
     plain = [label.casefold() for label in axis.labels]
@@ -277,7 +299,7 @@ def _derivation(line: np.ndarray, others: np.ndarray) -> str | None:
     return None
 
 
-def _are_marks(values: np.ndarray) -> bool:
+def _are_binary(values: np.ndarray) -> bool:
     return bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
 
 
@@ -289,7 +311,7 @@ def _size(values: np.ndarray) -> float:
     return float(np.nanquantile(np.abs(values), 0.75))
 
 
-def _moves_with(line: np.ndarray, others: np.ndarray) -> bool:
+def _is_correlated(line: np.ndarray, others: np.ndarray) -> bool:
     ranks = pd.DataFrame({"line": line, "others": np.nanmedian(others, axis=0)}).dropna().rank()
     return len(ranks) >= 5 and ranks.corr().iloc[0, 1] >= 0.8
 

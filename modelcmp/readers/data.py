@@ -63,7 +63,7 @@ def typed(table: Table, column: Column) -> np.ndarray:
     if np.abs(values).max() < 2**53:
         return values.astype(np.int64)
     try:  # As floats, long ids would run together.
-        return column.cells.astype(np.int64) if column.cells.dtype == object else values
+        return column.cells.astype(np.int64) if column.has_text else values
     except OverflowError:
         return column.cells
     except ValueError:

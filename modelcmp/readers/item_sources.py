@@ -36,11 +36,10 @@ def opened(
             for name, own in scores.items()
         }
     files = scores if isinstance(scores, list | tuple) else [scores]
-    if not files or not all(
-        isinstance(f, str | os.PathLike) or hasattr(type(f), "read") for f in files
-    ):
-        return scores
-    return Files(_read(file, fields, sheet, encoding) for file in files)
+    are_files = (isinstance(f, str | os.PathLike) or hasattr(type(f), "read") for f in files)
+    if files and all(are_files):
+        return Files(_read(file, fields, sheet, encoding) for file in files)
+    return scores
 
 
 def _read(file: Any, fields: Collection[str], sheet: Any, encoding: str) -> Table | logs.Log:
@@ -200,22 +199,14 @@ def _from_array(name: str, values: Any, options: Options) -> Items:
         return _from_frame(values.to_frame("value"), options, name)  # A level may number samples.
     named = {key: column for key, column in options.about.items() if isinstance(column, str)}
     named |= {key: own for key in ("item", "columns", "where") if (own := getattr(options, key))}
-    for keyword in named:
+    if keyword := next(iter(named), None):
         remedy = "the values" if keyword in options.about else "each model as a DataFrame"
         raise InputError(
             f"`{keyword}=` names a column, and model {name!r} has only scores. Give {remedy}."
         )
     values = pd.Series(values) if isinstance(values, Mapping) else values
     try:
-        if isinstance(values, pd.Series | list) and np.ndim(next(iter(values), 0)) == 1:
-            sizes: Any = list(map(len, values))
-            scores = np.concatenate([np.asarray(own, dtype=float) for own in values])
-        else:
-            is_series = isinstance(values, pd.Series)
-            scores = (
-                values.to_numpy(float, na_value=np.nan) if is_series else np.asarray(values, float)
-            )
-            sizes = scores.shape[1] if scores.ndim == 2 else 1
+        scores, sizes = _flattened(values)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"The scores of model {name!r} are not all numbers ({error}). Give a number, or True "
@@ -235,3 +226,14 @@ def _from_array(name: str, values: Any, options: Options) -> Items:
         metric=options.metric or UNNAMED_METRIC,
     )
     return Items([model])
+
+
+def _flattened(values: Any) -> tuple[np.ndarray, Any]:
+    """The scores as numbers, and how many of them each item has."""
+    if isinstance(values, pd.Series | list) and np.ndim(next(iter(values), 0)) == 1:
+        samples = [np.asarray(own, dtype=float) for own in values]
+        return np.concatenate(samples), list(map(len, samples))
+    if isinstance(values, pd.Series):
+        return values.to_numpy(float, na_value=np.nan), 1
+    scores = np.asarray(values, float)
+    return scores, scores.shape[1] if scores.ndim == 2 else 1

@@ -10,7 +10,6 @@ import pandas as pd
 from modelcmp import columns
 from modelcmp.choices import ChoiceError
 from modelcmp.direction import is_metric
-from modelcmp.errors import check_choice
 from modelcmp.readers import axes, checks, metrics, names, roles
 from modelcmp.readers.options import Options, as_names, example_rows
 from modelcmp.readers.roles import Reading, Stated
@@ -19,6 +18,7 @@ from modelcmp.readers.tidy import UNNAMED_METRIC
 from modelcmp.wording import listed
 
 ROLES = ("model", "item", "run", "sample", "metric", "value")
+ROWS = ("items", "models")
 
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
 _TRUTH_VALUES |= dict.fromkeys(("", "na", "nan", "none", "null"), np.nan)
@@ -62,18 +62,19 @@ class Items:
 
 def table_items(table: Table, options: Options, name: str, *, is_one_model: bool) -> Items:
     """The models in a table. `name` is for a model that the table does not name."""
-    if options.rows is not None:
-        check_choice("rows", options.rows, ("items", "models"))
-    stated = roles.stated_names(options, ROLES)
+    stated = roles.stated_names(options, ROLES, ROWS)
+    table.check_header()
     stated |= {"item": as_names(options.item)} if options.item else {}
     about = {key: column for key, column in options.about.items() if isinstance(column, str)}
     table = example_rows(table, options)
     stated["about"] = [table.column(column, key).keyword for key, column in about.items()]
     labels = {table.find(n) for role, own in stated.items() if role != "value" for n in own}
     labels |= {table.find(column) for column in options.where or ()}
-    marks = {c: own for c in table.columns if c not in labels and (own := _as_marks(c))}
-    verdicts = {c.name for c in marks if not _TRUTH_VALUES.keys() >= {*map(str.lower, c.labels)}}
-    own_columns = [marks.get(column, column) for column in table.columns]
+    converted = {c: own for c in table.columns if c not in labels and (own := _as_scores(c))}
+    verdicts = {
+        c.name for c in converted if not _TRUTH_VALUES.keys() >= {*map(str.lower, c.labels)}
+    }
+    own_columns = [converted.get(column, column) for column in table.columns]
     if is_one_model and not any(names.loose_role(n) == "model" for n in table.named):
         own_columns.append(Column(("@name",), np.full(len(table.rows), name, dtype=object)))
         stated.setdefault("model", ["@name"])
@@ -91,7 +92,7 @@ def table_items(table: Table, options: Options, name: str, *, is_one_model: bool
     return Items(models, (*notes, *names.spelling_notes([m.name for m in models], "models")))
 
 
-def _as_marks(column: Column) -> Column | None:
+def _as_scores(column: Column) -> Column | None:
     """A column of words such as true and false, or pass and fail, as numbers."""
     if column.is_index or not column.n_words or column.n_labels > 12:
         return None
@@ -150,7 +151,7 @@ def pair_examples(reading: Reading) -> None:
     if reading.lacks("model") and ids and not has_files:
         keys = reading.row_keys()
         crossed = [key for key in roles.model_candidates(reading) if axes.is_crossed(key, keys)]
-        if crossed := [key for key in crossed if not _is_part(key, ids)]:
+        if crossed := [key for key in crossed if not _belongs_to_item(key, ids)]:
             roles.choose_model(reading, crossed)
     reading.check_filled("model")
     if not reading.across("item"):
@@ -168,8 +169,9 @@ def _find_ids(reading: Reading) -> list[Column]:
     ids = [key for key in ids if columns.is_id(key.name) or not key.is_text] or ids
     ids = [key for key in ids if not columns.is_task(key.name)] or ids
     # A "sample_id" numbers the items if it tells more rows apart than the other ids do.
-    for key in reading.down("sample") if "sample" not in reading.stated else ():
-        if key.name.lower().startswith("sample") and key.n_labels > axes.n_distinct(ids):
+    for key in reading.down("sample"):
+        may_be_item = key.name.lower().startswith("sample") and "sample" not in reading.stated
+        if may_be_item and key.n_labels > axes.n_distinct(ids):
             reading.roles["sample"].remove(key)
             ids.append(key)
     if ids:
@@ -200,7 +202,7 @@ def _holds_dates(key: Column) -> bool:
     return _distinct_labels(key).dtype.kind == "M"
 
 
-def _is_part(key: Column, ids: Sequence[Column]) -> bool:
+def _belongs_to_item(key: Column, ids: Sequence[Column]) -> bool:
     """Whether an axis belongs to the items: a part of a benchmark, a time, or a series."""
     is_named = columns.is_task(key.name) or key.name.lower() in ("subject", "section", "split")
     is_named = is_named or names.loose_role(key.name) == "dataset"
@@ -212,11 +214,11 @@ def _is_part(key: Column, ids: Sequence[Column]) -> bool:
 def _complete_ids(reading: Reading) -> None:
     """Add the axes in which numbering starts again, and ask about any other that recurs."""
     ids = reading.roles["item"]
-    for key in [*reading.roles["about"], *reading.spare] if ids else ():
-        if key in ids or (key.cells.dtype.kind == "f" and not key.is_whole):
+    for key in (*reading.roles["about"], *reading.spare):
+        if not ids or key in ids or (key.cells.dtype.kind == "f" and not key.is_whole):
             continue
         if axes.tells_apart(key, reading.row_keys()):
-            is_needed = key in reading.roles["about"] or _is_part(key, ids)
+            is_needed = key in reading.roles["about"] or _belongs_to_item(key, ids)
         else:  # A coarser id, such as the passage, may be the groups.
             is_id = columns.is_id(key.name) and not columns.is_task(key.name)
             is_needed = is_id and key in reading.spare and key.n_labels < axes.n_distinct(ids)
@@ -245,7 +247,9 @@ def _check_independent_rows(reading: Reading) -> None:
             )
     for key in reading.spare:
         is_label = key.is_text and key.number and not names.is_output(key.name)
-        is_fixed = _is_part(key, []) or names.is_description(key.name) or checks.is_truth(key.name)
+        is_fixed = (
+            _belongs_to_item(key, []) or names.is_description(key.name) or checks.is_truth(key.name)
+        )
         is_repeated = 2 * key.n_labels <= len(key.cells) / axes.n_distinct(models)
         if is_label and is_repeated and not is_fixed:
             raise ChoiceError(
@@ -273,7 +277,7 @@ def _check_time_order(reading: Reading) -> None:
 def _distinct_labels(key: Column) -> pd.Index:
     """Text becomes numbers or dates only where no two labels run together."""
     labels = pd.Index(key.distinct, name=key.name or None)
-    if key.cells.dtype != object:
+    if not key.has_text:
         return labels
     if key.n_words:
         return labels if (dates := columns.as_times(labels)) is None else dates

@@ -3,7 +3,6 @@
 import glob
 import math
 import re
-import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,14 +19,8 @@ from modelcmp.readers.items import GRADES, Items, ModelItems
 from modelcmp.readers.names import chosen
 from modelcmp.readers.options import Options
 from modelcmp.readers.records import json_values
-from modelcmp.readers.source import check_size, decode, read_content
+from modelcmp.readers.source import check_size, decode, read_content, zipfile
 from modelcmp.wording import counted, listed
-
-# Inspect packs with Zstandard, which zipfile reads from Python 3.14 on.
-if sys.version_info >= (3, 14):
-    import zipfile
-else:
-    from backports.zstd import zipfile
 
 _HARNESS_FILE = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[-\d.]+)\.jsonl")
 _HARNESS_FIELDS = re.compile(
@@ -252,8 +245,8 @@ def _is_headline(label: str, headline: Mapping[str, Any]) -> bool:
 def log_items(logs: Sequence[Log], options: Options) -> Items:
     """The models in some logs, as the logs state their metric, direction, epochs and clusters."""
     given = vars(options) | {"statistic": options.wants_counts}
-    for keyword in filter(given.get, ("item", "columns", "rows", "drop", "where", "statistic")):
-        raise InputError(f"`{keyword}=` is for tables, and {logs[0].source} is a log. Omit it.")
+    if unfit := list(filter(given.get, ("item", "columns", "rows", "drop", "where", "statistic"))):
+        raise InputError(f"`{unfit[0]}=` is for tables, and {logs[0].source} is a log. Omit it.")
     metric, *others = _metrics(logs, options.metric)
     way = _agreed(logs, "directions", metric)
     programs = listed(dict.fromkeys(log.program for log in logs))

@@ -104,7 +104,7 @@ def add_dataset_metrics(reading: Reading) -> None:
     if reading.roles["metric"]:
         codes = axes.row_codes(reading.down("dataset")[:1], len(reading.table.rows))
         own = _copied_metrics(reading, codes)
-    elif datasets and datasets[0].cells.dtype == object and datasets[0].n_labels < 2000:
+    elif datasets and datasets[0].has_text and datasets[0].n_labels < 2000:
         codes, own = datasets[0].codes, list(map(_labelled_metric, datasets[0].labels))
     else:
         return

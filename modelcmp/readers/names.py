@@ -4,18 +4,12 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from functools import lru_cache
+from statistics import fmean
 from typing import Any
 
+from modelcmp import direction
 from modelcmp.columns import is_id, is_item
-from modelcmp.direction import (
-    higher_is_better,
-    is_cost,
-    is_metric,
-    metrics_in,
-    name_parts,
-    split_metric,
-    words_of,
-)
+from modelcmp.direction import words_of
 from modelcmp.errors import check_choice
 from modelcmp.readers.tidy import UNNAMED_METRIC
 
@@ -161,13 +155,17 @@ def is_output(name: str) -> bool:
 
 def is_measure(name: str) -> bool:
     """Whether the name is that of a metric or of a plain score, and no more."""
-    return is_metric(name) or is_plain_value(name)
+    return direction.is_metric(name) or is_plain_value(name)
+
+
+def share_of_models(labels: Any) -> float:
+    """The share of the first labels that have a word which models are commonly called by."""
+    return fmean(map(_is_model_name, labels[:200]))
 
 
 @lru_cache(maxsize=4096)
-def is_model_name(name: str) -> bool:
-    """Whether a name has a word that models are commonly called by."""
-    return bool(_MODEL.search(_spaced(name)) or _MODEL.search(name.lower()))
+def _is_model_name(name: str) -> bool:
+    return bool(_MODEL.search(f"{_spaced(name)} {name.lower()}"))
 
 
 @lru_cache(maxsize=4096)
@@ -184,9 +182,9 @@ def is_spread(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def is_count(name: str) -> bool:
     """Whether whole numbers under this name would be ids, dates or sizes, unlike step_100."""
-    if metrics_in(name) or any(map(str.isdigit, name)):
+    if direction.metrics_in(name) or any(map(str.isdigit, name)):
         return False
-    is_number_of = bool(re.match(r"#|n [^\W\d]", name if name[:1] == "#" else _spaced(name)))
+    is_number_of = name.startswith("#") or _spaced(name).startswith("n ")
     return is_number_of or is_item(name) or bool(_COUNT.search(_spaced(name)))
 
 
@@ -195,7 +193,7 @@ def is_setting(name: str) -> bool:
     """Whether the name, beside those of metrics, is that of an id or a hyper-parameter."""
     words = _spaced(name)
     looks_so = is_count(name) or is_id(name) or len(words) == 1 or _SETTING.search(words)
-    return bool(_PARAMETER.search(words) or (looks_so and higher_is_better(name) is None))
+    return bool(_PARAMETER.search(words) or (looks_so and direction.higher_is_better(name) is None))
 
 
 @lru_cache(maxsize=4096)
@@ -204,11 +202,13 @@ def is_description(name: str, *, wholly: bool = False) -> bool:
     if re.search(r"^#|^(n|num)[ _]\D|^p.?value|\w \((m?s|sec|[KMG]i?B)\)$", name, re.IGNORECASE):
         return True
     words = _UNIT.sub("", _spaced(re.sub(r"(?<=.)\(.*\)", "", name))).split()
-    fits = [bool(_DESCRIPTION.fullmatch(word)) or is_cost(word) for word in words]
+    fits = [bool(_DESCRIPTION.fullmatch(word)) or direction.is_cost(word) for word in words]
     if wholly:
-        return is_metric(name) or (bool(fits) and all(fits))
+        return direction.is_metric(name) or (bool(fits) and all(fits))
     is_derived = re.match(r"(?i)%|(average|avg|mean|overall|best|worst)\b|.*\bvs\b", name)
-    is_other = name in ("N", "n", "d", "p", "k", "m") or name.endswith(" s") or is_metric(name)
+    is_other = (
+        name in ("N", "n", "d", "p", "k", "m") or name.endswith(" s") or direction.is_metric(name)
+    )
     return any(fits[-1:]) or bool(is_derived) or is_other or bool(_PARAMETER.match(_spaced(name)))
 
 
@@ -219,7 +219,7 @@ def is_summary(label: str) -> bool:
     if _SUMMARY.fullmatch(words.replace(" ", "")):
         return True
     rest = _SUMMARY_FILLER.sub("", _SUMMARY.sub("", words)).split()
-    return bool(_SUMMARY.search(words)) and all(map(metrics_in, rest))
+    return bool(_SUMMARY.search(words)) and all(map(direction.metrics_in, rest))
 
 
 def are_metrics(labels: Any, wanted: str | None = None, *, leniently: bool = False) -> bool:
@@ -228,8 +228,8 @@ def are_metrics(labels: Any, wanted: str | None = None, *, leniently: bool = Fal
         return True
     labels = [label for label in labels if label and not is_spread(label)]
     bare = [label for label in labels if is_measure(label) and label.lower() != "mean"]
-    main = [label for label in bare if not is_cost(label)]
-    joined = {s: parts[1] for s in labels if (parts := split_metric(s)) and s[-1] != ")"}
+    main = [label for label in bare if not direction.is_cost(label)]
+    joined = {s: parts[1] for s in labels if (parts := direction.split_metric(s)) and s[-1] != ")"}
     # Names with one metric in common, as in svm_acc and knn_acc, are those of something else.
     measured = [*bare, *joined] if main or len(set(joined.values())) > 1 else bare
     rest = [s for s in labels if s not in measured and not is_summary(s)]
@@ -241,31 +241,43 @@ def are_metrics(labels: Any, wanted: str | None = None, *, leniently: bool = Fal
 
 def joined_names(labels: list[str], wanted: str | None) -> dict[str, tuple[str, str]]:
     """The subject and the metric in each name such as svm_acc, if they form a complete grid."""
-    asked = {label: p for label in labels if wanted for p in name_parts(label) if p[1] == wanted}
-    grid = {label: parts for label in labels if (parts := asked.get(label) or split_metric(label))}
+    asked = {
+        label: p
+        for label in labels
+        if wanted
+        for p in direction.name_parts(label)
+        if p[1] == wanted
+    }
+    grid = {
+        label: parts
+        for label in labels
+        if (parts := asked.get(label) or direction.split_metric(label))
+    }
     if len(subjects := {subject for subject, _ in grid.values()}) < 2:
         return {}
     # An unknown metric shows by going with the same subjects.
     for label in labels:
-        for parts in (label, UNNAMED_METRIC), *name_parts(label):
+        for parts in (label, UNNAMED_METRIC), *direction.name_parts(label):
             if parts[0] in subjects:
                 grid.setdefault(label, parts)
     metrics = {metric for _, metric in grid.values()}
     is_complete = len(set(grid.values())) == len(grid) == len(subjects) * len(metrics)
     others = [label for label in labels if label not in grid]
-    has_metric = any(is_measure(s) and not is_cost(s) and not is_summary(s) for s in others)
+    has_metric = any(
+        is_measure(s) and not direction.is_cost(s) and not is_summary(s) for s in others
+    )
     return grid if is_complete and len(grid) >= len(others) and not has_metric else {}
 
 
 def metric_priority(name: str) -> tuple[int, bool]:
     """Lower for a likelier default: test scores, then unknown names, training scores and costs."""
     words = set(words_of(name))
-    is_open = higher_is_better(name) is None and not is_plain_value(name)
-    if is_cost(name) or words & {"count", "min", "max"}:
+    is_open = direction.higher_is_better(name) is None and not is_plain_value(name)
+    if direction.is_cost(name) or words & {"count", "min", "max"}:
         return 5, is_open
     if words & {"train", "training"}:
         return 4, is_open
-    if is_open and not (metrics_in(name) or words & {"score", "test"}):
+    if is_open and not (direction.metrics_in(name) or words & {"score", "test"}):
         return UNKNOWN_PRIORITY, is_open
     if words & {"val", "valid", "validation", "dev"}:
         return 2, is_open

@@ -10,14 +10,7 @@ from pandas.api.types import is_list_like
 
 from modelcmp.choices import ChoiceError
 from modelcmp.errors import InputError
-from modelcmp.readers.names import (
-    as_spelled,
-    has_finished,
-    is_exit_code,
-    is_status,
-    is_summary,
-    role_of,
-)
+from modelcmp.readers import names
 from modelcmp.readers.table import Column, Table, cell_text
 from modelcmp.wording import counted, listed, named_list
 
@@ -66,8 +59,10 @@ def selected(table: Table, options: Options) -> Table:
         phrase = f"rows whose {column.title} is not {listed(map(repr, labels), last='or')}"
         table = table.keeping(has_label(column, labels), phrase)
     wanted = as_names(options.drop)
-    header = [name for text in wanted if (name := as_spelled(text, table.named)) in table.named]
-    if rows := [text for text in wanted if as_spelled(text, table.named) not in header]:
+    header = [
+        name for text in wanted if (name := names.as_spelled(text, table.named)) in table.named
+    ]
+    if rows := [text for text in wanted if names.as_spelled(text, table.named) not in header]:
         keys = _label_columns(table)
         labels = [_label(table, keys, text, "drop") for text in rows]
         is_dropped = np.any([has_label(column, labels) for column in keys], axis=0)
@@ -87,12 +82,15 @@ def finished_runs(table: Table, options: Options, *, asks: bool) -> Table:
     given = [*(options.where or ()), *options.about.values(), options.metric]
     given += [name for own in (options.columns or {}).values() for name in as_names(own)]
     stated = [table.find(name) for name in given if isinstance(name, str)]
-    found = [c for n, c in table.named.items() if is_exit_code(n) or (is_status(n) and c.n_words)]
+    found = [
+        c
+        for n, c in table.named.items()
+        if names.is_exit_code(n) or (names.is_status(n) and c.n_words)
+    ]
     for column in (column for column in found if column not in stated):
-        ends = {label: has_finished(column.name, label) for label in column.labels}
-        finished, failed = (
-            [label for label in ends if ends[label] is end] for end in (True, False)
-        )
+        ends = {label: names.has_finished(column.name, label) for label in column.labels}
+        finished = [label for label in ends if ends[label] is True]
+        failed = [label for label in ends if ends[label] is False]
         # Beside "ok", any other status may be a failure; beside "failed", a success.
         kept = finished or [label for label in ends if label not in failed]
         is_score = asks and {"pass", "passed", "fail", "failed"} >= {*map(str.lower, ends)}
@@ -120,16 +118,16 @@ def has_label(column: Column, labels: Sequence[str]) -> np.ndarray:
 def bears_name(table: Table, name: str) -> bool:
     """Whether `drop=` would find the name in this table."""
     labels = {*table.named, *(label for key in _label_columns(table) for label in key.labels)}
-    return as_spelled(cell_text(name), labels) in labels
+    return names.as_spelled(cell_text(name), labels) in labels
 
 
 def without_closing_summary(table: Table) -> Table:
     """A table of examples without its last rows if they have a label such as "Average" only."""
-    texts = [column for column in table.columns if column.cells.dtype == object and column.number]
+    texts = [column for column in table.columns if column.has_text and column.number]
     end, labels = len(table.rows), []
     while end > max(len(table.rows) - _MOST_CLOSING_ROWS, 1):
         filled = [column for column in texts if column.cells[end - 1]]
-        key = next((column for column in filled if is_summary(column.cells[end - 1])), None)
+        key = next((column for column in filled if names.is_summary(column.cells[end - 1])), None)
         # A class may be called "average" too.
         if key is None or key.cells[end - 1] in key.cells[: end - 1]:
             break
@@ -167,7 +165,7 @@ def data_parts(column: Column) -> list[str]:
 
 def _label(table: Table, keys: Sequence[Column], text: str, keyword: str) -> str:
     known = [label for key in keys for label in key.labels]
-    if (label := as_spelled(text, known)) in known:
+    if (label := names.as_spelled(text, known)) in known:
         return label
     nearest = difflib.get_close_matches(text, [*table.named, *known[:1000]], n=4, cutoff=0)
     raise InputError(
@@ -177,8 +175,10 @@ def _label(table: Table, keys: Sequence[Column], text: str, keyword: str) -> str
 
 
 def _label_columns(table: Table) -> list[Column]:
-    """The columns that name rows. Among numbered keys only the first counts, lest "1" hit all."""
-    named = [column for column in table.columns if role_of(column.name) in ("dataset", "model")]
+    """The columns that name rows. Among numbered keys only the first counts: "1" is in them all."""
+    named = [
+        column for column in table.columns if names.role_of(column.name) in ("dataset", "model")
+    ]
     numbered = [column for column in [*named, *table.named.values()] if not column.n_words]
     first = numbered[0] if numbered and numbered[0].is_whole else table.columns[0]
     return [column for column in table.columns if column.n_words or column is first]

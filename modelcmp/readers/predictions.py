@@ -1,10 +1,10 @@
 """Reads tables of predictions: the truth, and the output of each model and run."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import product
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from modelcmp.readers.data import typed, without_blank_rows
 from modelcmp.readers.options import Options, as_names, example_rows
 from modelcmp.readers.roles import Reading, Stated
 from modelcmp.readers.table import Column, Table
-from modelcmp.wording import counted, listed
+from modelcmp.wording import counted, listed, named_list
 
 _BOUND = re.compile(r"(?i)(.+?)[-_ .](lo|hi|low|high|lower|upper)([-_ .]?[\d.]+)?")
 _MOST_CLASSES = 10
@@ -44,9 +44,18 @@ class Predictions:
     notes: tuple[str, ...]
 
 
+class _Part(NamedTuple):
+    """Where the output of one model and run is written."""
+
+    model: str
+    run: str
+    columns: list[Column]
+    rows: np.ndarray
+
+
 def find_predictions(tables: Sequence[Table], truth: str, options: Options) -> Predictions:
     """The predictions in tables with a row per example, or per example and model."""
-    stated = roles.stated_names(options, items.ROLES)
+    stated = roles.stated_names(options, items.ROLES, items.ROWS)
     options = replace(options, about={"truth": truth, **options.about})
     table = without_blank_rows(example_rows(axes.stacked(tables, (), stated), options))
     asked = {key: table.column(name, key) for key, name in options.about.items()}
@@ -54,15 +63,13 @@ def find_predictions(tables: Sequence[Table], truth: str, options: Options) -> P
     classes = {str(label): label for label in typed_column(asked["truth"]).unique()}
     reading = _reading(table, asked, options, stated)
     class_of = _read_header(reading, classes)
-    parts = list(_parts(reading))
-    offered = list(dict.fromkeys(part.model for part in parts))
-    wanted = names.chosen("models", as_names(options.models), offered)
-    parts = _paired(reading, [part for name in wanted for part in parts if part.model == name])
+    parts = _paired(reading, _wanted_parts(reading))
     reading.scores = list(dict.fromkeys(column for part in parts for column in part.columns))
     index = _example_index(reading, parts[0].rows, typed_column(asked["truth"]))
 
     def cells(column: Column, rows: np.ndarray) -> pd.Series:
-        if (is_empty := (own := typed_column(column).iloc[rows]).isna()).any():
+        own = typed_column(column).iloc[rows]
+        if (is_empty := own.isna()).any():
             problem = f"the cell is empty ({is_empty.sum()} in all). Fill it in, or delete the row."
             raise table.error(rows[is_empty.argmax()], column, problem)
         return own.set_axis(index).rename(column.name)
@@ -77,9 +84,10 @@ def find_predictions(tables: Sequence[Table], truth: str, options: Options) -> P
                 raise table.error(rows[differs.argmax()], column, problem)
         output = pd.DataFrame({class_of.get(c, c.name): cells(c, rows).array for c in own}, index)
         is_lone = len(own) == 1 and own[0].name != model and _are_scores(own[0], classes)
-        lone_classes.add(label := output.columns[0] if is_lone else None)
+        label = output.columns[0] if is_lone else ""
+        lone_classes.add(label)
         outputs.setdefault(model, {})[run] = _as_output(model, output, label, classes)
-    named_class = classes.get(lone_classes.pop() or "") if len(lone_classes) == 1 else None
+    named_class = classes.get(lone_classes.pop()) if len(lone_classes) == 1 else None
     notes = (reading.description("example", "predictions"), *table.notes)
     return Predictions(about.pop("truth"), about, outputs, named_class, notes)
 
@@ -109,8 +117,15 @@ def _reading(
         elif len(reading.scores) > 1 and not reading.file_axes():
             reading.stated["model"] = []
     items.pair_examples(reading)
-    if (ids := own["item"]) and not reading.are_unique(keys := reading.row_keys()):
-        # Any column may hold predictions, even text, unless it completes the keys.
+    _find_further_keys(reading, truth)
+    _place_splits(reading)
+    return reading
+
+
+def _find_further_keys(reading: Reading, truth: Column) -> None:
+    """Any column may hold predictions, even text, unless it completes the keys."""
+    ids, keys = reading.roles["item"], reading.row_keys()
+    if ids and not reading.are_unique(keys):
         for column in (c for c in reading.scores if c.is_text or c.is_whole):
             is_series = column.is_text and any(map(items.is_time, ids))
             is_crossed = axes.is_crossed(column, [] if is_series else keys)
@@ -118,14 +133,14 @@ def _reading(
                 reading.scores.remove(column)
                 ids.append(column)
                 break
-    # The truth differs between series, but not between models.
-    for key in ids if reading.lacks("model") and len(reading.scores) == 1 else ():
+    outputs = [column for column in reading.scores if names.is_output(column.name)]
+    if not reading.lacks("model") or len(outputs or reading.scores) != 1:
+        return
+    for key in ids:  # The truth differs between series, but not between models.
         others = [other for other in ids if other is not key]
         if key.is_text and axes.is_crossed(key, others) and not axes.tells_apart(truth, others):
-            own["model"], own["item"] = [key], others
-            break
-    _place_splits(reading)
-    return reading
+            reading.roles["model"], reading.roles["item"] = [key], others
+            return
 
 
 def _place_splits(reading: Reading) -> None:
@@ -135,8 +150,8 @@ def _place_splits(reading: Reading) -> None:
     if ids and not all(axes.is_crossed(key, ids) for key in own["run"]):
         splits, own["run"] = splits + own["run"], []
     # Models may have been given different folds, which matter only if an example recurs.
-    for key in splits if ids else ():
-        if axes.tells_apart(key, reading.row_keys()):
+    for key in splits:
+        if ids and axes.tells_apart(key, reading.row_keys()):
             ids.append(key)
     own["fold"] = splits if not ids and (own["model"] or reading.table.files) else []
 
@@ -172,26 +187,38 @@ def _read_header(reading: Reading, classes: Mapping[str, Any]) -> dict[Column, s
         if "value" not in reading.stated:
             reading.scores = _output_columns(reading, truth)
         return {}
-    by_prefix: dict[str, dict[Column, str]] = {}
-    for column in reading.scores:
-        prefix, _, label = column.name.rpartition(":")
-        by_prefix.setdefault(prefix, {})[column] = names.as_spelled(label.strip(), classes)
-    class_of: dict[Column, str] = {}
-    for prefix, own in by_prefix.items():
-        # "knn:1" is a model if it holds labels, or stands beside "knn".
-        is_lone = len(own) == 1 and not table.find(prefix) and _are_scores(next(iter(own)), classes)
-        if prefix and (
-            classes.keys() <= {*own.values()} or (is_lone and {*own.values()} <= {*classes})
-        ):
-            class_of |= own
-    titles = (
-        c.name.rpartition(":")[0].strip() if c in class_of else c.name for c in reading.scores
-    )
-    whole = axes.header_axis("", titles)
+    class_of = _class_columns(reading, classes)
+    plain = [column.name for column in reading.scores if column not in class_of]
+    odd = [name for name in plain if names.is_description(name, wholly=True)]
+    if odd and not reading.stated.get("model") and "value" not in reading.stated:
+        raise ChoiceError(
+            f"{table.source}: {named_list('column', map(repr, odd))} may describe the examples "
+            "rather than hold a model's predictions.",
+            [{"drop": odd}, {"columns": {"model": "@header"}}],
+        )
+    titles = [c.name.rpartition(":")[0] if c in class_of else c.name for c in reading.scores]
+    whole = axes.header_axis("", map(str.strip, titles))
     model, *numbers = axes.with_numbered_parts(whole, keeps_whole=True)
     runs = [axis for axis in numbers if columns.is_run(axis.name)][:1]
     reading.roles["model"] = [model if runs else whole]
     reading.roles["run"] += runs
+    return class_of
+
+
+def _class_columns(reading: Reading, classes: Mapping[str, Any]) -> dict[Column, str]:
+    """The class of each column that is named MODEL:CLASS."""
+    by_model: dict[str, dict[Column, str]] = {}
+    for column in reading.scores:
+        model, _, label = column.name.rpartition(":")
+        by_model.setdefault(model, {})[column] = names.as_spelled(label.strip(), classes)
+    class_of: dict[Column, str] = {}
+    for model, own in by_model.items():
+        (column, label), *others = own.items()
+        # "knn:1" is a model if it holds labels, or stands beside "knn".
+        is_lone = not others and label in classes and not reading.table.find(model)
+        has_every_class = classes.keys() <= set(own.values())
+        if model and (has_every_class or (is_lone and _are_scores(column, classes))):
+            class_of |= own
     return class_of
 
 
@@ -218,21 +245,16 @@ def _output_columns(reading: Reading, truth: Column) -> list[Column]:
     )
 
 
-class _Part(NamedTuple):
-    """Where the output of one model and run is written."""
-
-    model: str
-    run: str
-    columns: list[Column]
-    rows: np.ndarray
-
-
-def _parts(reading: Reading) -> Iterator[_Part]:
+def _wanted_parts(reading: Reading) -> list[_Part]:
+    """A part for each run of the models in `models=`, or of all."""
+    parts: dict[str, list[_Part]] = {}
     for (model, *own), (run, *of_run) in product(reading.parts("model"), reading.parts("run")):
         at, rows = map(partial(np.intersect1d, assume_unique=True), own, of_run)
         outputs = [reading.scores[position] for position in at]
         if outputs and len(rows := rows[reading.table.rows_with(outputs[0])[rows]]):
-            yield _Part(model, run, outputs, rows)
+            parts.setdefault(model, []).append(_Part(model, run, outputs, rows))
+    wanted = names.chosen("models", as_names(reading.options.models), parts)
+    return [part for model in wanted for part in parts[model]]
 
 
 def _paired(reading: Reading, parts: list[_Part]) -> list[_Part]:
@@ -247,7 +269,7 @@ def _paired(reading: Reading, parts: list[_Part]) -> list[_Part]:
         own = codes.iloc[part.rows]
         return pd.Index(own + len(codes) * own.groupby(own).cumcount())
 
-    for part, other in ((a, b) for own in parts for a, b in ((own, first), (first, own))):
+    for part, other in chain(product(parts, [first]), product([first], parts)):
         if (lacking := ~examples(other).isin(examples(part))).any():
             raise InputError(
                 f"Model {part.model!r} lacks {counted(lacking.sum(), 'example')}, such as that of "
@@ -281,7 +303,7 @@ def _example_index(reading: Reading, rows: np.ndarray, truth: pd.Series) -> pd.I
 
 
 def _as_output(
-    model: str, output: pd.DataFrame, label: str | None, classes: Mapping[str, Any]
+    model: str, output: pd.DataFrame, label: str, classes: Mapping[str, Any]
 ) -> pd.DataFrame:
     """Scores for one of two classes get a column for the other, so that neither is mistaken."""
     values = output.iloc[:, 0]

@@ -8,7 +8,6 @@ import pandas as pd
 from modelcmp.choices import ChoiceError
 from modelcmp.design import Design
 from modelcmp.errors import InputError
-from modelcmp.readers.options import Options
 from modelcmp.readers.roles import SIZES
 from modelcmp.splits.designs import as_design
 from modelcmp.wording import counted
@@ -47,18 +46,13 @@ def _most(frame: pd.DataFrame, key: str, *, within: list[str]) -> int:
     return int(frame.groupby(within, sort=False)[key].nunique().max())
 
 
-def split_role(options: Options) -> str | None:
+def split_role(design: object, rows: str | None) -> str | None:
     """The key that rows without a name are, if the caller says that there are several splits."""
-    design = Design("unknown") if options.design is None else as_design(options.design)
-    if (
-        options.rows is None
-        and design.n_repeats == 1
-        and (design.is_holdout or not design.is_stated)
-    ):
-        return None
-    if options.rows in ("datasets", "models"):
-        return None
-    return "repeat" if design.is_runs else "fold"
+    stated = Design("unknown") if design is None else as_design(design)
+    has_splits = stated.n_repeats > 1 or (stated.is_stated and not stated.is_holdout)
+    if rows == "folds" or (rows is None and has_splits):
+        return "repeat" if stated.is_runs else "fold"
+    return None
 
 
 def _fitted(frame: pd.DataFrame, design: Design, n_repeats: int, n_folds: int) -> Settled:

@@ -13,9 +13,8 @@ from modelcmp import direction
 from modelcmp.choices import Assumption, ChoiceError
 from modelcmp.columns import is_id, is_item
 from modelcmp.design import Design
-from modelcmp.errors import InputError, check_choice
+from modelcmp.errors import InputError
 from modelcmp.readers import axes, checks, metrics, names, programs, roles
-from modelcmp.readers.numbers import is_number
 from modelcmp.readers.options import Options, as_names, finished_runs, has_label, selected
 from modelcmp.readers.resampling import settle_design, split_role
 from modelcmp.readers.roles import SIZES, Reading, Stated
@@ -25,6 +24,8 @@ from modelcmp.wording import listed
 
 MAX_SCORES = 10 * 10**6
 
+_TEXT = pd.Index([""]).dtype  # It depends on the version of pandas.
+_ROWS = ("datasets", "models", "folds")
 _ITEMS_ADVICE = "For a score per question or example, use compare_items, or 'modelcmp items'."
 
 
@@ -43,10 +44,13 @@ class Results:
 
 def read_results(tables: Sequence[Table], options: Options, paths: Sequence[str] = ()) -> Results:
     """The scores in one table, or in several with the same keys. `paths` are all the files."""
-    if options.rows is not None:
-        check_choice("rows", options.rows, ("datasets", "models", "folds"))
-    stated = roles.stated_names(options, [*KEY_COLUMNS, "value", *SIZES])
-    _check_header(tables[0])
+    stated = roles.stated_names(options, [*KEY_COLUMNS, "value", *SIZES], _ROWS)
+    if len(tables[0].columns) == 1:
+        raise InputError(
+            f"{tables[0].source} has a single column, {tables[0].columns[0].name[:40]!r}. Scores "
+            "need several, separated by commas, semicolons or tabs."
+        )
+    tables[0].check_header()
     table = axes.stacked(list(map(axes.filled_down, tables)), paths, stated)
     table = finished_runs(selected(table, options), options, asks=False)
     return export_results(programs.recognised(_with_wanted_models(table, options), stated), options)
@@ -56,7 +60,8 @@ def export_results(export: programs.Export, options: Options) -> Results:
     read = partial(_reading, options=options, stated=export.columns)
     table = export.table
     reading = read(table) if export.is_exact else checks.checked(table, read)
-    checks.check_orientation(reading, table.named)
+    reading.check_filled(*KEY_COLUMNS)
+    _check_paired(reading)
     _check_unique(reading)
     metrics.add_dataset_metrics(reading)
     keys = {role: _key(reading, role) for role in KEY_COLUMNS}
@@ -70,35 +75,14 @@ def export_results(export: programs.Export, options: Options) -> Results:
     notes = (*notes, *reading.table.notes, *reading.notes)
     if table.source != FRAME or reading.left_out or reading.notes:
         notes = (reading.description("score"), *notes)
-    directions = stated_directions(known, options.higher_is_better, options.metric)
+    directions = direction.settle_directions(known, options.higher_is_better, options.metric)
     return Results(frame, design, directions, notes, [*keys["model"][1]], [*keys["dataset"][1]])
-
-
-def stated_directions(known: Mapping[str, bool | None], stated: Any, metric: str | None) -> Any:
-    """Beside `metric=`, one flag is for that metric."""
-    is_for_one = isinstance(stated, bool) and metric in known
-    return direction.settle_directions(known, {metric: stated} if is_for_one else stated)
-
-
-def _check_header(table: Table) -> None:
-    header = [column.name for column in table.columns]
-    if len(header) == 1:
-        raise InputError(
-            f"{table.source} has a single column, {header[0][:40]!r}. Scores need several, "
-            "separated by commas, semicolons or tabs."
-        )
-    is_labelled = table.columns[0].is_index or not header[0] or any(map(names.role_of, header))
-    if not is_labelled and any(is_number(name) and not name.isdecimal() for name in header):
-        raise InputError(
-            f"{table.source} starts with scores, not names: {listed(header, most=4)}. Add a header "
-            'row; if the models are named by numbers, call the first column "dataset".'
-        )
 
 
 def _with_wanted_models(table: Table, options: Options) -> Table:
     """Files may disagree on the models that are not wanted."""
-    for column in table.columns if table.files and options.models else ():
-        if names.role_of(column.name) == "model":
+    for column in table.columns:
+        if table.files and options.models and names.role_of(column.name) == "model":
             wanted = [names.as_spelled(name, column.labels) for name in as_names(options.models)]
             if set(wanted) < set(column.labels):
                 return table.keeping(has_label(column, wanted), "the other models (as asked)")
@@ -108,14 +92,17 @@ def _with_wanted_models(table: Table, options: Options) -> Table:
 def _reading(table: Table, options: Options, stated: Stated) -> Reading:
     """The roles that names give, completed by convention and elimination."""
     reading = roles.find_roles(table, options, stated, "dataset")
-    for axis in reading.down("metric")[:1] if "metric" not in stated else ():
+    if reading.down("metric") and "metric" not in stated:
+        axis = reading.down("metric")[0]
         spreads = [label for label in axis.labels[:1000] if names.is_spread(label)]
         if 0 < len(spreads) < axis.n_labels:
             kept = table.keeping(~has_label(axis, spreads), f"row {listed(map(repr, spreads), 3)}")
             return _reading(kept, options, stated)
     # A tracker's id, which is new in every row, numbers the runs only if nothing else does.
     run_ids = [key for key in reading.down("repeat") if key.is_unique and key.number]
-    if run_ids := [] if "repeat" in stated or reading.across("model") else run_ids:
+    if "repeat" in stated or reading.across("model"):
+        run_ids = []
+    if run_ids:
         reading.roles["repeat"], reading.roles["about"] = [], run_ids
     if reading.lacks("model"):
         _find_model(reading)
@@ -144,7 +131,7 @@ def _find_model(reading: Reading) -> None:
     offers: list[Any] = [{"model": label} for label in labels[:3]]
     by_metric: dict[str, list[str]] = {}
     for name in (column.name for column in reading.scores):
-        by_metric.setdefault((direction.split_metric(name) or ("", ""))[1], []).append(name)
+        by_metric.setdefault(direction.metric_part(name), []).append(name)
     for own in by_metric.values():
         if len(own) > 1 and not {True, False} <= {*map(direction.higher_is_better, own)}:
             offers.append({"model": "@header", "value": own})
@@ -166,13 +153,16 @@ def _find_dataset(reading: Reading) -> None:
     if reading.roles["dataset"] or is_long or (label := _row_label(reading)) is None:
         return
     is_anonymous = not (label.name or label.is_text)
-    role = split_role(reading.options) if is_anonymous else None
+    role = split_role(reading.options.design, rows) if is_anonymous else None
     if rows == "folds" and 2 * label.n_labels > len(reading.table.rows):
         role = role or "fold"
-    reading.roles[role or "dataset"] = reading.roles[role or "dataset"] or [label]
-    if not (role or rows) and is_item(label.name) and label.name.lower() != "id":
+    if role:
+        reading.roles[role] = reading.roles[role] or [label]
+        return
+    reading.roles["dataset"] = [label]
+    if not rows and is_item(label.name) and label.name.lower() != "id":
         reading.notes.append(f"Each row was taken as a dataset. {_ITEMS_ADVICE}")
-    elif not (role or rows) and is_anonymous:
+    elif not rows and is_anonymous:
         note = (
             "No column names the datasets, so each row was taken as one; if the rows are the "
             'folds of one dataset, give `rows="folds"`.'
@@ -227,20 +217,22 @@ def _further_keys(reading: Reading) -> list[Column]:
     return extra
 
 
-def _check_unique(reading: Reading) -> None:
-    """Every score needs a key of its own, and the keys must pair some scores."""
-    table, keys = reading.table, reading.row_keys()
-    reading.check_filled(*KEY_COLUMNS)
+def _check_paired(reading: Reading) -> None:
+    """Ask about a fold or a dataset that no two models share."""
     n_models = axes.n_distinct(reading.down("model"))
-    for role in (role for role in ("fold", "dataset") if role not in reading.stated):
+    for role in ("fold", "dataset"):
         key = next((key for key in reading.down(role) if key.is_unique), None)
-        if key and 1 < n_models <= key.n_labels / 2:
+        if key and role not in reading.stated and 1 < n_models <= key.n_labels / 2:
             raise ChoiceError(
-                f"{table.source}: column {key.title} was read as the {role}, but it differs in "
-                "every row, so no two scores are paired.",
+                f"{reading.table.source}: column {key.title} was read as the {role}, but it "
+                "differs in every row, so no two scores are paired.",
                 [{"drop": [key.keyword]}, reading.offer(**{role: []})],
             )
-    # Files that agree may overlap.
+
+
+def _check_unique(reading: Reading) -> None:
+    """Every score needs a key of its own. Files that agree may overlap."""
+    table, keys = reading.table, reading.row_keys()
     files = [table.files] if table.files and not _files_disagree(reading) else []
     if reading.are_unique([*keys, *files]):
         return
@@ -271,7 +263,7 @@ def _assembled(reading: Reading, keys: Mapping[str, tuple[np.ndarray, np.ndarray
         )
     columns = {role: _key_column(codes, labels, shape) for role, (codes, labels) in keys.items()}
     columns["value"] = table.read_values(reading.scores, scales=keys["metric"][0]).ravel()
-    for role in (role for role in (*SIZES, "fit_time") if reading.roles.get(role)):
+    for role in filter(reading.roles.get, (*SIZES, "fit_time")):
         (details,) = table.read_values(reading.roles[role][:1])
         if role in SIZES and (details < 1).any():
             problem = f"{role} must be a number of rows, 1 or more."
@@ -291,8 +283,8 @@ def _key_column(codes: np.ndarray, labels: np.ndarray, shape: tuple[int, int]) -
     """A key's label for each score."""
     if labels.dtype != object:
         return np.broadcast_to(labels[codes], shape).flatten()
-    # Converting the few labels to pandas' text type is faster than converting every cell.
-    return pd.Index(labels).array.take(np.broadcast_to(codes, shape).ravel())
+    # Converting the few labels is faster than converting every cell.
+    return pd.array(labels, dtype=_TEXT).take(np.broadcast_to(codes, shape).ravel())
 
 
 def _key(reading: Reading, role: str) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ import numpy as np
 from modelcmp.choices import ChoiceError, Keywords
 from modelcmp.columns import is_id, is_run, is_sample
 from modelcmp.direction import is_metric, metrics_in
-from modelcmp.errors import InputError
+from modelcmp.errors import InputError, check_choice
 from modelcmp.readers import axes, names
 from modelcmp.readers.options import Options, as_names, data_parts
 from modelcmp.readers.table import Column, Table
@@ -143,8 +143,10 @@ def column_list(columns: Sequence[Column]) -> str:
     return named_list("column", (column.title for column in columns), 5)
 
 
-def stated_names(options: Options, roles: Sequence[str]) -> Stated:
-    """The names in `columns=`, by role."""
+def stated_names(options: Options, roles: Sequence[str], rows: Sequence[str]) -> Stated:
+    """The names in `columns=`, by role. `rows` are the choices for `rows=`."""
+    if options.rows is not None:
+        check_choice("rows", options.rows, rows)
     if not isinstance(options.columns or {}, Mapping):
         raise InputError('`columns=` maps roles to the file\'s columns, as in {"model": "Name"}.')
     stated = {role: as_names(given) for role, given in (options.columns or {}).items()}
@@ -265,7 +267,8 @@ def _follow_rows(reading: Reading) -> None:
     """Follow `rows=`. Without it, a name such as "agent" may say that the rows are models."""
     roles, rows, unit = reading.roles, reading.options.rows, reading.unit
     if rows == f"{unit}s" and "model" not in reading.stated:
-        roles[unit], roles["model"], reading.stated["model"] = roles[unit] or roles["model"], [], []
+        roles[unit] = roles[unit] or roles["model"]
+        roles["model"], reading.stated["model"] = [], []
     elif rows == "models" and not roles["model"]:
         labels = model_candidates(reading) or roles["dataset"] or reading.spare or reading.keys
         roles["model"] = labels[:1] or [reading.scores.pop(0)]
@@ -426,10 +429,11 @@ def model_candidates(reading: Reading) -> list[Column]:
         if names.loose_role(key.name) != "dataset"
     )
     named = [key for key in spare if names.loose_role(key.name) == "model"]
-    named = named or [key for key in spare if key.name.lower() == "name"]
-    known = {key: np.mean(list(map(names.is_model_name, key.labels[:100]))) for key in spare}
-    labelled = [key for key in spare if known[key]]
-    return named or (labelled if len(labelled) == 1 and known[labelled[0]] >= 0.5 else spare)
+    if not named and not reading.file_axes():  # In a file for each model, "name" is the dataset's.
+        named = [key for key in spare if key.name.lower() == "name"]
+    labelled = [key for key in spare if names.share_of_models(key.labels)]
+    is_clear = len(labelled) == 1 and names.share_of_models(labelled[0].labels) >= 0.5
+    return named or (labelled if is_clear else spare)
 
 
 def choose_model(reading: Reading, candidates: Sequence[Column]) -> None:

@@ -22,8 +22,9 @@ Row = tuple[int, list[str]]
 _SAMPLE_ROWS = 200
 _MOST_LEVELS = 4
 _FRACTION = re.compile(r"^-?\d*[.,]\d\d")
-# What papers print on a line of its own below a score: (0.01), ±0.01 or +0.2 [0.1, 0.3].
-_BELOW_SCORE = re.compile(r"(\(.*\)|±.*|[-+−\d.]* ?\[.*\])?")
+# What papers print on a line of its own below a score: (0.01), ±0.01 or +0.2 [0.1, 0.3]. In a
+# row of units, a dash stands for none.
+_BELOW_SCORE = re.compile(r"([-–—]|\(.*\)|±.*|[-+−\d.]* ?\[.*\])?")
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,7 @@ def _find_header(sample: Sequence[Row]) -> tuple[int, int]:
     if start and _names_index(keys := rows[start]) and not any(rows[start - 1][: keys.index("")]):
         start -= 1
     end = start + 1
-    while end < min(len(rows) - 1, start + _MOST_LEVELS) and _goes_on(rows, start, end):
+    while end < min(len(rows) - 1, start + _MOST_LEVELS) and _continues_header(rows, start, end):
         end += 1
     while 0 < start > end - _MOST_LEVELS and any((above := rows[start - 1])[1:]):
         if not (_repeats(rows[start:end]) or (_repeats([above]) and not above[0])):
@@ -197,7 +198,7 @@ def _first_full_row(rows: Sequence[Sequence[str]]) -> int:
     return next(above, first)
 
 
-def _goes_on(rows: Sequence[Sequence[str]], start: int, end: int) -> bool:
+def _continues_header(rows: Sequence[Sequence[str]], start: int, end: int) -> bool:
     """Whether the row at `end` gives units, or tells apart columns that those above do not."""
     row, first = rows[end], next(at for at, cell in enumerate(rows[start]) if cell)
     if _is_leading(row) or any(map(_FRACTION.search, row)):

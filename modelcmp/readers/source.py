@@ -3,7 +3,6 @@
 import io
 import re
 import sys
-import zipfile
 from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, Any
@@ -13,10 +12,14 @@ from pandas.io.common import get_handle
 from modelcmp.errors import InputError
 from modelcmp.files import FilePath, expanded
 
+# The standard library reads Zstandard, also within zip files, from Python 3.14 on.
 if sys.version_info >= (3, 14):
+    import zipfile
+
     from compression import zstd
 else:
     from backports import zstd
+    from backports.zstd import zipfile
 
 Source = FilePath | IO[Any]
 

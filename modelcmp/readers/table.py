@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from modelcmp.choices import ChoiceError
+from modelcmp.columns import is_item, is_time_name
 from modelcmp.errors import InputError
-from modelcmp.readers.names import as_spelled
-from modelcmp.readers.numbers import Kind, Notation, find_notation, kinds_of, parse_cells
+from modelcmp.readers.names import as_spelled, role_of
+from modelcmp.readers.numbers import Kind, Notation, find_notation, is_number, kinds_of, parse_cells
 from modelcmp.wording import listed
 
 FRAME = "The frame"
@@ -183,11 +184,8 @@ class Table:
 
     def find(self, name: object) -> Column | None:
         """The column of this name in any case, or the unnamed one of this number."""
-        unnamed = {column.keyword: column for column in self.columns if not column.name}
-        text = cell_text(name)
-        return self.named.get(text) or self.named.get(
-            as_spelled(text, self.named), unnamed.get(text)
-        )
+        columns = {column.keyword: column for column in self.columns} | self.named
+        return columns.get(as_spelled(cell_text(name), columns))
 
     def column(self, name: object, keyword: str) -> Column:
         """The column that a keyword names."""
@@ -197,6 +195,19 @@ class Table:
                 f"It has {listed((c.title for c in self.named.values() if c.number), most=20)}."
             )
         return found
+
+    def check_header(self) -> None:
+        """Refuse a table whose first row is scores rather than names."""
+        header = [column.name for column in self.columns]
+        if self.columns[0].is_index or not header[0]:
+            return
+        if any(role_of(name) or is_item(name) or is_time_name(name) for name in header):
+            return
+        if any(is_number(name) and not name.isdecimal() for name in header):
+            raise InputError(
+                f"{self.source} starts with scores, not names: {listed(header, most=4)}. Add a "
+                "header row; if the models are named by numbers, leave its first cell empty."
+            )
 
     def place(self, row: int) -> str:
         """What a message calls a row, with its file."""

@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import IO, Any
 
 from modelcmp.choices import Keywords, trying_offers
-from modelcmp.errors import InputError, check_choice
+from modelcmp.direction import settle_directions
+from modelcmp.errors import InputError
 from modelcmp.files import FilePath, expanded
-from modelcmp.readers.axes import alike_tables, short_names
+from modelcmp.readers.axes import key_names, short_names
 from modelcmp.readers.formats import read_table
-from modelcmp.readers.names import as_spelled
+from modelcmp.readers.names import as_spelled, chosen
 from modelcmp.readers.options import as_names, bears_name
 from modelcmp.readers.resampling import settle_design
-from modelcmp.readers.results import stated_directions
 from modelcmp.readers.source import Source, source_name
 from modelcmp.readers.table import Table
 from modelcmp.readers.tidy import SOLE_DATASET
@@ -23,6 +23,7 @@ from modelcmp.wording import listed
 
 # Merging takes about 2 kB of memory for each score.
 MAX_MERGED = 10**6
+_FOR_TABLES = ("sheet", "columns", "design", "rows", "where")
 
 
 def read_scores(
@@ -98,31 +99,28 @@ def read_scores(
 def opened(
     paths: Sequence[Source], *, sheet: str | int | None = None, encoding: str = "utf-8"
 ) -> dict[str, Table | Scores]:
-    """What each file holds, by its name."""
+    """What each file holds, by its name. A saved file that is open is read through its name."""
     if not paths:
         raise InputError("Name at least one file of scores.")
-    if all(map(is_saved, paths)):
-        _refuse_for_saved(source_name(paths[0]), {"sheet": sheet})
-    return {
-        source_name(path): Scores(storage.load(expanded(source_name(path))))
-        if is_saved(path)
-        else read_table(path, sheet=sheet, encoding=encoding)
-        for path in dict.fromkeys(paths)
-    }
+    files: dict[str, Table | Scores] = {}
+    for path in dict.fromkeys(paths):
+        file = expanded(name := source_name(path))
+        if file.is_file() and storage.is_saved_file(file):
+            files[name] = Scores(storage.load(file))
+        else:
+            files[name] = read_table(path, sheet=sheet, encoding=encoding)
+    _check_options_apply(files, {"sheet": sheet})
+    return files
 
 
-def _refuse_for_saved(path: str, options: Keywords) -> None:
-    for keyword in (key for key, value in options.items() if value is not None):
+def _check_options_apply(files: Mapping[str, Table | Scores], options: Keywords) -> None:
+    """Refuse options for tables if every file holds saved scores."""
+    given = [keyword for keyword in _FOR_TABLES if options.get(keyword) is not None]
+    if given and all(isinstance(file, Scores) for file in files.values()):
         raise InputError(
-            f"{path} was saved by modelcmp and says itself how it was made, so `{keyword}=` does "
-            "not apply. Leave it out, or give it when reading the original table."
+            f"{next(iter(files))} was saved by modelcmp and records how it was made, so "
+            f"`{given[0]}=` does not apply. Omit it, or give it when reading the original table."
         )
-
-
-def is_saved(path: FilePath | IO[Any]) -> bool:
-    """Whether modelcmp saved the file. An open file is checked and read through its name."""
-    file = expanded(source_name(path))
-    return file.is_file() and storage.is_saved_file(file)
 
 
 def combined(files: Mapping[str, Table | Scores], options: Keywords) -> Scores:
@@ -130,136 +128,120 @@ def combined(files: Mapping[str, Table | Scores], options: Keywords) -> Scores:
 
     A name in `models` or `drop` need be in one file only.
     """
-    tables = [file for file in files.values() if isinstance(file, Table)]
-    if not tables:
-        unfit = {key: options.get(key) for key in ("columns", "design", "rows", "where")}
-        _refuse_for_saved(next(iter(files)), unfit)
-    groups: dict[str, Any] = {own[0].source: own for own in alike_tables(tables)}
-    groups = {
-        p: groups.get(p, [f]) for p, f in files.items() if p in groups or isinstance(f, Scores)
+    _check_options_apply(files, options)
+    groups: dict[object, list[Any]] = {}
+    for path, file in files.items():
+        groups.setdefault(key_names(file) if isinstance(file, Table) else path, []).append(path)
+    holders = {
+        name: [path for path, file in files.items() if _has_name(file, name)]
+        for name in as_names(options.get("drop"))
     }
-    drop, parts = as_names(options.get("drop")), {}
-    # A name that no file has goes to the first, which refuses it.
-    unknown = [name for name in drop if not any(_bears(file, name) for file in files.values())]
-    for path, own in groups.items():
-        names = [name for name in drop if name in unknown or any(_bears(f, name) for f in own)]
-        if isinstance(own[0], Scores):
-            parts[path] = _directed(_without(own[0], names), options)
+    parts = {}
+    for paths in groups.values():
+        # A name that no file has goes to the first, which refuses it.
+        drop = [name for name, own in holders.items() if not own or set(own) & set(paths)]
+        if isinstance(first := files[paths[0]], Scores):
+            parts[paths[0]] = _directed(_without(first, drop), options)
         else:
-            parts[path] = Scores(import_tables(own, list(files), **{**options, "drop": names}))
+            tables: Any = [files[path] for path in paths]
+            record = import_tables(tables, list(files), **{**options, "drop": drop})
+            parts[paths[0]] = Scores(record)
     titles = dict(zip(files, short_names(list(files)), strict=True))
     scores = _merged(parts, titles, options.get("models"))
-    is_recounted = len(tables) == len(files) and len(parts) > 1
-    return _recounted(scores, options.get("design")) if is_recounted else scores
+    are_tables = all(isinstance(file, Table) for file in files.values())
+    return _recounted(scores, options.get("design")) if are_tables and len(parts) > 1 else scores
 
 
 def _directed(scores: Scores, options: Keywords) -> Scores:
     """Saved scores with the direction that the caller states, which they may lack."""
-    if (stated := options.get("higher_is_better")) is None:
-        return scores
     record = record_of(scores)
     known = {name: info.higher_is_better for name, info in record.metrics.items()}
-    ways = stated_directions(known, stated, options.get("metric"))
+    ways = settle_directions(known, options.get("higher_is_better"), options.get("metric"))
     metrics = {name: replace(record.metrics[name], higher_is_better=ways[name]) for name in known}
     return Scores(replace(record, metrics=metrics))
 
 
-def _bears(file: Table | Scores, name: str) -> bool:
+def _has_name(file: Table | Scores, name: str) -> bool:
     if isinstance(file, Table):
         return bears_name(file, name)
     return as_spelled(name, labels := (*file.models, *file.datasets, *file.metrics)) in labels
 
 
-def _noted(scores: Scores, *notes: str) -> Scores:
+def _noted(scores: Scores, note: str) -> Scores:
     record = record_of(scores)
-    return Scores(replace(record, notes=(*record.notes, *notes)))
+    return Scores(replace(record, notes=(*record.notes, note)))
 
 
 def _without(scores: Scores, drop: list[str]) -> Scores:
-    """Saved scores less the models, datasets and metrics of these names."""
+    """Saved scores without the models, datasets and metrics of these names."""
     if not drop:
         return scores
-    known = {"models": scores.models, "datasets": scores.datasets, "metrics": scores.metrics}
-    labels = [label for each in known.values() for label in each]
-    drop = [as_spelled(name, labels) for name in drop]
-    for name in drop:
-        check_choice("drop", name, labels)
-    kept = {key: [label for label in each if label not in drop] for key, each in known.items()}
-    for key in (key for key in kept if not kept[key]):
-        raise InputError(f"`drop=` leaves a file no {key}. Name fewer, or leave out that file.")
-    changed = {key: kept[key] for key in kept if len(kept[key]) < len(known[key])}
-    return _noted(scores.select(**changed), f"Left out, as asked: {listed(map(repr, drop))}.")
+    drop = chosen("drop", drop, [*scores.models, *scores.datasets, *scores.metrics])
+    for key in ("models", "datasets", "metrics"):
+        labels = getattr(scores, key)
+        if not (kept := [label for label in labels if label not in drop]):
+            raise InputError(f"`drop=` leaves a file no {key}. Name fewer, or leave out that file.")
+        if len(kept) < len(labels):
+            scores = scores.select(**{key: kept})
+    return _noted(scores, f"Left out, as asked: {listed(map(repr, drop))}.")
 
 
-def _merged(
-    parts: dict[str, Scores], names: dict[str, str], models: Sequence[str] | None
-) -> Scores:
+def _merged(parts: dict[str, Scores], titles: dict[str, str], models: Any) -> Scores:
+    """The wanted models' scores. The other models may differ between the files."""
     if models is None:
-        return _joined(parts, names)
+        return _joined(parts, titles)
     known = list(dict.fromkeys(model for part in parts.values() for model in part.models))
-    models = [as_spelled(model, known) for model in models]
-    for model in models:
-        check_choice("models", model, known)
-    # Models that are not wanted may differ between the files.
+    models = chosen("models", models, known)
     own = {path: [m for m in models if m in part.models] for path, part in parts.items()}
     parts = {path: parts[path].select(models=own[path]) for path in parts if own[path]}
-    scores = _joined(parts, names).select(models=models)
+    scores = _joined(parts, titles).select(models=models)
     others = [repr(model) for model in known if model not in models]
     return _noted(scores, f"Left out, as asked: {listed(others)}.") if others else scores
 
 
-def _joined(parts: dict[str, Scores], names: dict[str, str]) -> Scores:
+def _joined(parts: dict[str, Scores], titles: dict[str, str]) -> Scores:
     """The merged scores. Files that score the same models differently are a dataset each."""
     try:
         return _merged_in_turn(parts)
     except InputError:
         if {part.datasets for part in parts.values()} != {(SOLE_DATASET,)}:
             raise
-        if any(_data_mark(part) for part in parts.values()) and not _differ_in_data(parts):
+        data = {record_of(part).datasets[SOLE_DATASET].fingerprint for part in parts.values()}
+        if any(data) and len(data) < len(parts):  # Two of the files were made on the same data.
             raise
-    renamed = {p: part.rename(datasets={SOLE_DATASET: names[p]}) for p, part in parts.items()}
+    renamed = {p: part.rename(datasets={SOLE_DATASET: titles[p]}) for p, part in parts.items()}
     return _noted(
         _merged_in_turn(renamed),
-        f"Each file was taken as a dataset: {listed(names[path] for path in parts)}. If they are "
+        f"Each file was taken as a dataset: {listed(titles[path] for path in parts)}. If they are "
         'runs on one dataset, give them a column "run".',
     )
 
 
-def _data_mark(scores: Scores) -> str | None:
-    return record_of(scores).datasets[SOLE_DATASET].fingerprint
-
-
-def _differ_in_data(parts: dict[str, Scores]) -> bool:
-    return len(set(map(_data_mark, parts.values()))) == len(parts)
-
-
 def _merged_in_turn(parts: dict[str, Scores]) -> Scores:
-    (first, scores), *others = parts.items()
-    if others and sum(len(record_of(part).frame) for part in parts.values()) > MAX_MERGED:
+    paths = list(parts)
+    if len(paths) > 1 and sum(len(record_of(part).frame) for part in parts.values()) > MAX_MERGED:
         raise InputError(
             f"These files hold more than the limit of {MAX_MERGED:,} scores for merging. Keep "
             "fewer with `models=`, or put the rows of the tables into one file."
         )
-    before = [first]
-    for path, part in others:
+    scores = parts[paths[0]]
+    for at, path in enumerate(paths[1:], 1):
         try:
-            scores = scores.merge(part)
+            scores = scores.merge(parts[path])
         except InputError as error:
             raise InputError(
-                f"{path} does not go with {listed(before, 3)}. {error} Or leave out what differs "
-                "with `drop=`."
+                f"{path} cannot be merged with {listed(paths[:at], 3)}. {error} Or leave out what "
+                "differs with `drop=`."
             ) from error
-        before.append(path)
     return scores
 
 
 def _recounted(scores: Scores, stated: Any) -> Scores:
     """Tables may each hold only some of the runs or folds, so the design is settled anew."""
     record = record_of(scores)
-    _, design, notes = settle_design(record.frame, None, has_folds=record.design.is_kfold)
+    frame, design, notes = settle_design(record.frame, None, has_folds=record.design.is_kfold)
     if (design.n_repeats, design.n_folds) == (record.design.n_repeats, record.design.n_folds):
         return scores
-    frame = record.frame
     if stated is not None:
         frame, design, notes = settle_design(frame, stated, has_folds=True)
     kept = [note for note in record.notes if str(record.design) not in note]

@@ -32,6 +32,7 @@ SAME = {
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "group row": "Dataset,Accuracy, / ,A,B / iris,0.931,0.8 / wine,0.7,0.65",
     "empty rows": CLEAN.replace("\n", "\n\n  \n,,\n"),
+    "a row of units": CLEAN.replace("iris", ",-,-\niris"),
     "spaces": CLEAN.replace(",", " ,\xa0"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "index": ",dataset,A,B / 0,iris,0.931,0.8 / 1,wine,0.7,0.65",

@@ -239,3 +239,21 @@ def test_a_last_dataset_on_which_all_tie_is_no_mean(read):
 def test_a_duration_in_a_name_is_no_unit(read):
     text = "model,clean,noisy,clips under 9 s / A,1.7,3.2,1.9 / B,3.1,6.2,3.3"
     assert read(text, rows="models").frame["dataset"].nunique() == 3
+
+
+def test_a_column_named_like_the_model_is_not_taken_for_datasets(read):
+    rows = " / ".join(f"{agent},{seed},.{seed},.9" for agent in "pq" for seed in (1, 2))
+    text = f"agent,seed,pong,boxing / {rows}"
+    assert offers(read, text) == [{"rows": "models"}, {"rows": "datasets"}]
+    assert list(read(text, rows="models").models) == ["p", "q"]
+    assert list(read(text.replace("agent", "game")).models) == ["pong", "boxing"]
+
+
+def test_a_column_called_name_may_hold_the_datasets_of_a_file_per_model(write):
+    def files(*models):
+        return [write(f"name,f1 / x,.{n} / y,.9", f"{m}.csv") for n, m in enumerate(models)]
+
+    assert mc.read_scores(files("bert", "ours")).models == ("bert", "ours")
+    found = offers(mc.read_scores, files("p", "q"))
+    assert found == [{"columns": {"model": key}} for key in ("name", "@file")]
+    assert mc.read_scores(files("p")).models == ("x", "y")

@@ -229,3 +229,18 @@ def test_a_missing_sample_is_a_missing_score():
             for way in ("worst", "drop-items")
         )
         assert (worst, rest) == pytest.approx((2 / 3, 3 / 4))
+
+
+def test_rows_that_are_named_like_models_are_a_choice():
+    text = "name,q1,q2,q3 / bert,1,0,1 / ours,0,0,1"
+    assert offers(read, text) == [{"rows": "models"}, {"rows": "items"}]
+    assert list(scores(read(text, rows="models"))) == ["bert", "ours"]
+    assert list(scores(read(text, rows="items"))) == ["q1", "q2", "q3"]
+    assert list(scores(read("name,svm,knn / forest,1,0 / river,0,0"))) == ["svm", "knn"]
+
+
+def test_scores_without_a_header_are_refused():
+    with pytest.raises(mc.InputError, match="Add a header"):
+        read("q1,0.5,0.25 / q2,0.75,0.5 / q3,0.5,0.5")
+    for corner in ("", "question_id"):
+        assert list(scores(read(f"{corner},0.5,0.25 / q2,1,0 / q3,1,1"))) == ["0.5", "0.25"]

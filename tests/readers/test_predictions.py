@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from reading import offers
 
 from modelcmp.columns import time_order
 from modelcmp.readers import predictions
@@ -124,3 +125,16 @@ def test_a_series_and_its_dates_are_the_index_and_bounds_are_no_models():
 def test_models_may_be_named_as_the_classes_are():
     found = find_predictions(LONG.replace({"model": {"a": "p", "b": "q"}}), "y")
     assert list(found.outputs) == ["p", "q"]
+
+
+def test_a_column_named_like_a_cost_is_a_choice():
+    table = pd.DataFrame({"y": [1.5, 2.5], "a": [1.4, 2.4], "b": [1.1, 2.2], "latency": [0.3, 0.9]})
+    found = [find_predictions(table, "y", **own) for own in offers(find_predictions, table, "y")]
+    assert [list(own.outputs) for own in found] == [["a", "b"], ["a", "b", "latency"]]
+    assert list(find_predictions(table, "y", models=["a", "b"]).outputs) == ["a", "b"]
+
+
+def test_the_models_of_a_long_table_are_found_beside_other_numbers():
+    table = LONG.rename(columns={"model": "name"}).assign(skew=np.arange(6) / 7)
+    found = find_predictions(table, "y")
+    assert (list(found.outputs), examples(found)) == (["a", "b"], ["ppq", "pqp", "qqq"])
