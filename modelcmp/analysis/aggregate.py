@@ -1,6 +1,7 @@
 """From scores on many datasets to a leaderboard."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from modelcmp.analysis.comparison import Comparison, with_warnings
@@ -109,18 +110,9 @@ def aggregate(
     >>> round(skill.difference, 3)
     0.5
     """
+    n_resamples = TestOptions.n_resamples if n_resamples is None else n_resamples
+    options = replace(TestOptions.from_arguments(locals()), random_state=fixed_seed(random_state))
     statistic = _choose_statistic(statistic, over, baseline)
-    options = TestOptions(
-        test=test,
-        alpha=alpha,
-        alternative=alternative,
-        margin=margin,
-        margin_test=margin_test,
-        control=control,
-        correction=correction,
-        n_resamples=TestOptions.n_resamples if n_resamples is None else n_resamples,
-        random_state=fixed_seed(random_state),
-    )
     selection = select(as_scores(scores, design=design), metric, higher_is_better=higher_is_better)
     options.check_models(selection.scores.models)
     if over == "runs":

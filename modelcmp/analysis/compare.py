@@ -137,17 +137,8 @@ def compare(
     >>> compare(models, *load_wine(return_X_y=True), cv=10).winner
     'bayes'
     """
+    options = TestOptions.from_arguments(locals())
     models = named_models(models)
-    options = TestOptions(
-        test=test,
-        alpha=alpha,
-        alternative=alternative,
-        margin=margin,
-        margin_test=margin_test,
-        control=control,
-        correction=correction,
-        n_resamples=n_resamples,
-    )
     options.check_models(list(models), fewest=1)
     # Every test of this name, since the design is not known yet.
     needs_halves = any(each.needs_halves for each in PAIR_TESTS if each.name == test)

@@ -84,17 +84,7 @@ def compare_scores(
     >>> round(compare_scores(folds, design="kfold", higher_is_better=True).pvalue, 3)
     0.132
     """
-    options = TestOptions(
-        test=test,
-        alpha=alpha,
-        alternative=alternative,
-        margin=margin,
-        margin_test=margin_test,
-        control=control,
-        correction=correction,
-        n_resamples=n_resamples,
-        random_state=random_state,
-    )
+    options = TestOptions.from_arguments(locals())
     if isinstance(scores, Mapping) and design is None:
         raise InputError(
             "The right test depends on how the scores were made. Give the splitter as `design=`, "

@@ -205,7 +205,7 @@ class Comparison(Typesettable):
         """Each model's score, best first, with a column for each of the `metrics`."""
         table = self.means.to_frame()
         for metric in self.metrics[1:]:
-            table[metric] = select(self.scores, metric, dataset=self.dataset).cells()[0].iloc[0]
+            table[metric] = select(self.scores, metric, dataset=self.dataset).means().iloc[0]
         return table
 
     def for_metric(self, metric: str) -> Self:

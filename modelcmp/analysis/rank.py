@@ -91,7 +91,7 @@ def rank(
     selection, means = dataset_means(selection, missing, control=procedure.control)
     if means.shape[1] == 2 and posthoc is None and correction is None and missing != "keep":
         procedure = replace(procedure, posthoc=SIGN, correction=None)
-    table = means.mul([selection.sign(dataset) for dataset in means.index], axis=0)
+    table = means * selection.signs(means.index)
     if missing == "worst":
         table = table.fillna(-np.inf)
     ranks = pd.Series(mean_ranks(table.to_numpy()), table.columns, name="mean_rank")

@@ -130,7 +130,7 @@ def _results(
         dataset, *others = selection.metric_of
         if others:
             yield rank(scores, **own, **for_ranking)
-        elif selection.unfinished and selection.cells()[0].isna().to_numpy().any():
+        elif selection.unfinished and selection.means().isna().to_numpy().any():
             raise InputError(f"Some scores are missing. {selection.unfinished}")
         else:
             yield compare_scores(scores, dataset=dataset, **own, **for_tests)

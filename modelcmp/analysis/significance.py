@@ -263,7 +263,7 @@ def select_metrics(
 
 
 def _rows(selection: Selection, options: TestOptions) -> Iterator[_Row]:
-    means, deviations = selection.cells()
+    means, deviations = selection.means(), selection.deviations()
     if selection.unfinished and means.isna().all(axis=None):
         raise InputError(f"No model has all its scores on any dataset. {selection.unfinished}")
     if selection.scores.design.is_leave_one_out:

@@ -11,6 +11,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import ttost_paired
 
 import modelcmp as mc
+from modelcmp.analysis.data.selection import select
 from modelcmp.splits import BalancedMx2, Holdout, RandomMx2
 
 RNG = np.random.default_rng(0)
@@ -215,3 +216,16 @@ def test_a_misspelt_test_is_refused_with_those_that_fit():
     with pytest.raises(mc.InputError, match="corrected-t") as refusal:
         mc.compare_scores(folds, design="kfold", higher_is_better=True, test="t-test")
     assert "mcnemar" not in str(refusal.value) and "does not fit" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_the_unit_of_the_scores_changes_neither_pvalue_nor_deviation(scale):
+    folds = pd.DataFrame({"a": [0.91, 0.88, 0.93, 0.90], "b": [0.89, 0.88, 0.90, 0.86]})
+    plain, scaled = (
+        mc.compare_scores(each.to_dict("list"), design="kfold", higher_is_better=True)
+        for each in (folds, folds * scale)
+    )
+    assert scaled.pvalue == pytest.approx(plain.pvalue)
+    expected = pytest.approx(folds.std().tolist())
+    assert (scaled.deviations / scale).tolist() == expected
+    assert (select(scaled.scores, None).deviations().iloc[0] / scale).tolist() == expected

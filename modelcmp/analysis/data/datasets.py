@@ -91,8 +91,7 @@ class DatasetTable(Data):
 
     @cached_property
     def _signs(self) -> NDArray[np.int_]:
-        """A column of the factors that make higher better."""
-        return np.array([[self.selection.sign(dataset)] for dataset in self.table.index])
+        return self.selection.signs(self.table.index)
 
     def _check_one_metric(self, what: str) -> None:
         if len(metrics := self.selection.directions) > 1:

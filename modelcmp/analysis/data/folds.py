@@ -78,7 +78,10 @@ class FoldScores(Data):
     @property
     def deviations(self) -> pd.Series | None:
         # A spread of single rows would not be one of scores.
-        return None if self.design.is_leave_one_out else self.values.std()
+        if self.design.is_leave_one_out:
+            return None
+        unit = self.values.abs().max().replace(0, 1)  # The square of a diverged loss overflows.
+        return (self.values / unit).std() * unit
 
     @cached_property
     def bounds(self) -> tuple[float, float]:

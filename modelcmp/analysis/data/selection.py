@@ -79,29 +79,55 @@ class Selection:
         """+1 or -1: the factor that makes higher better on this dataset."""
         return 1 if self.directions[self.metric_of[dataset]] else -1
 
-    def cells(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Means and standard deviations, datasets by models. A cell that lacks a split is NaN."""
-        datasets, models = pd.Index(list(self.metric_of)), pd.Index(self.scores.models)
-        row = positions_in(datasets, self.rows["dataset"])
-        cell = row * len(models) + positions_in(models, self.rows["model"])
-        values, shape = self.rows["value"].to_numpy(), (len(datasets), len(models))
+    def signs(self, datasets: pd.Index) -> NDArray[np.int_]:
+        """A column of the factors that make higher better on these datasets."""
+        return np.array([[self.sign(dataset)] for dataset in datasets.tolist()])
 
-        def total(weights: Any) -> np.ndarray:
-            return np.bincount(cell, weights, minlength=shape[0] * shape[1]).reshape(shape)
+    def means(self) -> pd.DataFrame:
+        """Each cell's mean, datasets by models. A cell that lacks a split is NaN."""
+        counts = self._by_cell(None)
+        totals = self._by_cell(self.rows["value"].to_numpy())
+        return self._table(totals / np.where(counts >= self._needed_counts(), counts, np.nan))
 
-        counts = total(None)
-        needed: Any = 1
-        if self.scores.design.is_paired:
-            splits = self.rows[["repeat", "fold"]].assign(row=row).drop_duplicates()
-            present = np.bincount(splits["row"], minlength=len(datasets))
-            planned = [planned_splits(self.record, name) or 1 for name in datasets]
-            # A score that was pooled over the splits stands for them all.
-            is_pooled = np.isin(np.arange(len(datasets)), splits["row"][splits["fold"] == ALL_ROWS])
-            needed = np.where(is_pooled, 1, np.maximum(present, planned))[:, None]
-        means = total(values) / np.where(counts >= needed, counts, np.nan)
-        squares = total((values - means.ravel()[cell]) ** 2)
-        deviations = np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan))
-        return pd.DataFrame(means, datasets, models), pd.DataFrame(deviations, datasets, models)
+    def deviations(self) -> pd.DataFrame:
+        """Each cell's standard deviation, in the same form."""
+        means, counts = self.means().to_numpy(), self._by_cell(None)
+        residuals = self.rows["value"].to_numpy() - means.ravel()[self._cells]
+        norms = np.zeros(means.size)
+        np.hypot.at(norms, self._cells, residuals)  # The square of a diverged loss would overflow.
+        degrees = np.where(counts > 1, counts - 1, np.nan)
+        return self._table(norms.reshape(means.shape) / np.sqrt(degrees))
+
+    def _needed_counts(self) -> NDArray[np.intp] | int:
+        """How many scores a complete cell has on each dataset, as a column."""
+        if not self.scores.design.is_paired:
+            return 1
+        datasets = self._cells // len(self.scores.models)
+        splits = self.rows[["repeat", "fold"]].assign(dataset=datasets).drop_duplicates()
+        present = np.bincount(splits["dataset"], minlength=len(self.metric_of))
+        needed = np.maximum(present, [planned_splits(self.record, d) or 1 for d in self.metric_of])
+        # A score that was pooled over the splits stands for them all.
+        needed[splits["dataset"][splits["fold"] == ALL_ROWS]] = 1
+        return needed[:, None]
+
+    @cached_property
+    def _axes(self) -> tuple[pd.Index, pd.Index]:
+        return pd.Index(list(self.metric_of)), pd.Index(self.scores.models)
+
+    @cached_property
+    def _cells(self) -> NDArray[np.intp]:
+        """The position of each row's cell in the flattened table."""
+        datasets, models = self._axes
+        dataset = positions_in(datasets, self.rows["dataset"])
+        return dataset * len(models) + positions_in(models, self.rows["model"])
+
+    def _by_cell(self, values: Floats | None) -> NDArray[Any]:
+        """The sum of the values in each cell or, without values, the number of rows."""
+        n_datasets, n_models = map(len, self._axes)
+        return np.bincount(self._cells, values, n_datasets * n_models).reshape(n_datasets, n_models)
+
+    def _table(self, cells: Floats) -> pd.DataFrame:
+        return pd.DataFrame(cells, *self._axes)
 
 
 def positions_in(names: pd.Index, column: pd.Series) -> NDArray[np.intp]:
@@ -306,7 +332,7 @@ def dataset_means(
                 f"The {keyword} {model!r} has missing scores, so it was left out. "
                 "Choose another `missing=`."
             )
-    used = {selection.metric_of[dataset] for dataset in table.index}
+    used = {selection.metric_of[dataset] for dataset in table.index.tolist()}
     directions = {name: way for name, way in selection.known_directions.items() if name in used}
     return replace(selection, known_directions=directions, notes=(*selection.notes, *notes)), table
 
@@ -315,7 +341,7 @@ def settle_missing(
     selection: Selection, missing: str, *, allows_gaps: bool = True
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table to rank and the notes to print. Gaps remain under "worst" and "keep"."""
-    table = selection.cells()[0]
+    table = selection.means()
     gaps = np.isnan(table.to_numpy())
     if not gaps.any():
         return table, []

@@ -16,7 +16,7 @@ from modelcmp.stats.ties import Floats, rank_rows
 # Beyond this range, the tail is below the smallest float.
 _WIDEST = 56.0
 _STEP = 0.1
-_OFFSETS = np.arange(-90, 91) * _STEP
+_OFFSETS = np.arange(-65, 86) * _STEP
 # The logarithm of the tail bends less and less, so the knots of its spline thin out.
 _KNOTS = np.concatenate([np.arange(0, 9, 0.05), np.arange(9, _WIDEST + 0.1, 0.25)])
 
@@ -156,7 +156,9 @@ def _range_isf(tail: float, k: int) -> float:
     """The range that is exceeded with probability `tail`."""
     from scipy.optimize import brentq
 
-    return brentq(lambda q: _log_sf(np.array([q]), k)[0] - math.log(tail), 0, _WIDEST, xtol=1e-14)
+    # It lies between the quantile for one pair and Bonferroni's for all pairs.
+    low, high = -math.sqrt(2) * special.ndtri([tail / 2, tail / (k * (k - 1))])
+    return brentq(lambda q: _log_sf(np.array([q]), k)[0] - math.log(tail), low / 1.01, high * 1.01)
 
 
 def _log_sf(ranges: Floats, k: int) -> Floats:
