@@ -464,8 +464,8 @@ def _ranks(result: Ranking, best: float) -> Iterator[Column]:
 
 def _not_separated(result: Ranking) -> Iterator[str]:
     if result.groups and len(result._tested) <= MOST_PRINTED_ROWS:
-        joined = [*result.groups, *result.loose_pairs]
-        yield one_line(f"Not separated: {'; '.join(named(names, 10) for names in joined)}.")
+        sets = [named(names, 10) for names in (*result.groups, *result.loose_pairs)]
+        yield one_line(f"No significant difference: {'; '.join(sets)}.")
 
 
 def _pairs(result: Ranking) -> Grid:
