@@ -15,9 +15,9 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from modelcmp.plots import style
-from modelcmp.plots.canvas import Axes, Canvas, room
+from modelcmp.plots.canvas import Axes, Canvas, can_grow, room
 from modelcmp.plots.intervals import limits
-from modelcmp.plots.style import BLUE, GREY, INK, LABEL_SIZE, LINE, VERMILION
+from modelcmp.plots.style import BLUE, GREY, INK, LABEL_SIZE, LINE, SMALL_SIZE, VERMILION
 from modelcmp.stats.ties import differences
 from modelcmp.wording import listed, probability_text
 
@@ -236,10 +236,13 @@ def pareto_front(time: np.ndarray, merit: np.ndarray) -> np.ndarray:
 def _draw_models(ax: Axes, frame: pd.DataFrame) -> dict[str, Artist]:
     """A marker for each of the first models, and grey dots for the rest. Returns the legend."""
     legend: dict[str, Artist] = {}
-    for model, marker, color in zip(frame.itertuples(), _MARKERS, cycle(style.PALETTE)):
+    markers = _MARKERS
+    if not can_grow(ax):  # The names must leave the plot most of the height of the user's axes.
+        markers = markers[: int(0.45 * room(ax)[1] / (LINE * SMALL_SIZE))]
+    for model, marker, color in zip(frame.itertuples(), markers, cycle(style.PALETTE)):
         (point,) = ax.plot(model.time, model.estimate, marker, color=color, ms=5, label=model.Index)
         legend[model.Index] = point
-    if len(rest := frame.iloc[len(_MARKERS) :]):
+    if len(rest := frame.iloc[len(markers) :]):
         (dots,) = ax.plot(rest["time"], rest["estimate"], ".", color=GREY, ms=3, zorder=1.9)
         legend[f"{len(rest):,} more, of {len(frame):,} models"] = dots
     return legend

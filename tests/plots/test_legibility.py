@@ -205,6 +205,11 @@ def test_of_forty_models_the_front_is_named(assert_legible):
     assert set(front) <= set(assert_legible(tradeoff(names, width=3.25), smallest=7))
 
 
+def test_a_tradeoff_in_small_axes_names_only_the_models_that_fit(assert_legible):
+    _, ax = pyplot.subplots(figsize=(3.25, 2.4))
+    assert "6 more, of 12 models" in assert_legible(tradeoff(NAMES["forty"][:12], ax=ax), 7)
+
+
 @pytest.mark.parametrize(
     "plot", [roc_curves, precision_recall_curves, cost_curves, calibration_curves]
 )
