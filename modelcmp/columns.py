@@ -1,4 +1,4 @@
-"""What a column's name and values say about it: that it holds ids, training runs or times."""
+"""The columns of a table of scores, and whether a user's column holds ids, runs or times."""
 
 import re
 import warnings
@@ -8,6 +8,11 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from modelcmp.direction import words_of
+
+# These identify a score. A table without datasets or metrics gets the two names below.
+KEY_COLUMNS = ["dataset", "model", "repeat", "fold", "metric"]
+SOLE_DATASET = "data"
+UNNAMED_METRIC = "score"
 
 _ID_WORDS = {"id", "index", "idx", "row", "uid", "uuid", "qid"}
 _ITEM = re.compile(

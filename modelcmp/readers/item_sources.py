@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from modelcmp.columns import UNNAMED_METRIC
 from modelcmp.errors import InputError
 from modelcmp.readers import axes, logs
 from modelcmp.readers.formats import read_table
@@ -17,7 +18,6 @@ from modelcmp.readers.options import Options, as_names
 from modelcmp.readers.records import json_table
 from modelcmp.readers.source import source_name
 from modelcmp.readers.table import FRAME, Table, frame_table
-from modelcmp.readers.tidy import UNNAMED_METRIC
 
 _UNNAMED_MODEL = "model"
 

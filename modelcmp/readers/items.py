@@ -9,12 +9,12 @@ import pandas as pd
 
 from modelcmp import columns
 from modelcmp.choices import ChoiceError
+from modelcmp.columns import UNNAMED_METRIC
 from modelcmp.direction import is_metric
 from modelcmp.readers import axes, checks, metrics, names, roles
 from modelcmp.readers.options import Options, as_names, example_rows
 from modelcmp.readers.roles import Reading, Stated
 from modelcmp.readers.table import Column, Table
-from modelcmp.readers.tidy import UNNAMED_METRIC
 from modelcmp.wording import listed
 
 ROLES = ("model", "item", "run", "sample", "metric", "value")

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from modelcmp import direction
+from modelcmp.columns import UNNAMED_METRIC
 from modelcmp.readers import axes, names
 from modelcmp.readers.numbers import rounding
 from modelcmp.readers.roles import Reading
 from modelcmp.readers.table import Column
-from modelcmp.readers.tidy import UNNAMED_METRIC
 from modelcmp.wording import listed
 
 _MAY_BE_NEGATIVE = re.compile(r"\b(log(?! loss| error)|ln|bias|signed|aic|bic|nll|likelihood)\b")

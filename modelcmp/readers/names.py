@@ -8,10 +8,9 @@ from statistics import fmean
 from typing import Any
 
 from modelcmp import direction
-from modelcmp.columns import is_id, is_item
+from modelcmp.columns import UNNAMED_METRIC, is_id, is_item
 from modelcmp.direction import words_of
 from modelcmp.errors import check_choice
-from modelcmp.readers.tidy import UNNAMED_METRIC
 
 UNKNOWN_PRIORITY = 3
 

@@ -189,7 +189,7 @@ def _read_header(reading: Reading, classes: Mapping[str, Any]) -> dict[Column, s
         return {}
     class_of = _class_columns(reading, classes)
     plain = [column.name for column in reading.scores if column not in class_of]
-    odd = [name for name in plain if names.is_description(name, wholly=True)]
+    odd = [n for n in plain if names.is_description(n, wholly=True) or names.is_spread(n)]
     if odd and not reading.stated.get("model") and "value" not in reading.stated:
         raise ChoiceError(
             f"{table.source}: {named_list('column', map(repr, odd))} may describe the examples "

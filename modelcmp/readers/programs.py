@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from modelcmp.columns import UNNAMED_METRIC
 from modelcmp.design import Design
 from modelcmp.direction import higher_is_better
 from modelcmp.errors import InputError
 from modelcmp.readers import axes, names
 from modelcmp.readers.roles import Stated
 from modelcmp.readers.table import Column, Table, frame_table
-from modelcmp.readers.tidy import UNNAMED_METRIC
 from modelcmp.splits.designs import design_of_search
 
 _OUR_COLUMNS = ("dataset", "model", "repeat", "fold", "metric", "value")

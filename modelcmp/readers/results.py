@@ -11,7 +11,7 @@ import pandas as pd
 
 from modelcmp import direction
 from modelcmp.choices import Assumption, ChoiceError
-from modelcmp.columns import is_id, is_item
+from modelcmp.columns import KEY_COLUMNS, SOLE_DATASET, is_id, is_item
 from modelcmp.design import Design
 from modelcmp.errors import InputError
 from modelcmp.readers import axes, checks, metrics, names, programs, roles
@@ -19,7 +19,6 @@ from modelcmp.readers.options import Options, as_names, finished_runs, has_label
 from modelcmp.readers.resampling import settle_design, split_role
 from modelcmp.readers.roles import SIZES, Reading, Stated
 from modelcmp.readers.table import FRAME, Column, Table
-from modelcmp.readers.tidy import KEY_COLUMNS, SOLE_DATASET
 from modelcmp.wording import listed
 
 MAX_SCORES = 10 * 10**6
@@ -183,8 +182,10 @@ def _row_label(reading: Reading) -> Column | None:
         labels = [key for key in reading.keys if key.is_text and key not in keys]
     if not labels:
         return _row_numbers(reading) if reading.across("model") and not keys else None
-    # A column of groups, such as the domain, may stand before the one that tells the rows apart.
-    return min(labels, key=lambda key: (not key.is_text, not reading.are_unique([*keys, key])))
+    labels = [key for key in labels if key.is_text] or labels
+    # A column of domains has too few labels to tell the rows apart, and one of remarks too many.
+    completing = [key for key in labels if reading.are_unique([*keys, key])]
+    return min(completing, key=lambda key: key.n_labels, default=labels[0])
 
 
 def _row_numbers(reading: Reading) -> Column:

@@ -12,13 +12,12 @@ from typing import Any
 import numpy as np
 
 from modelcmp.choices import ChoiceError, Keywords
-from modelcmp.columns import is_id, is_run, is_sample
+from modelcmp.columns import UNNAMED_METRIC, is_id, is_run, is_sample
 from modelcmp.direction import is_metric, metrics_in
 from modelcmp.errors import InputError, check_choice
 from modelcmp.readers import axes, names
 from modelcmp.readers.options import Options, as_names, data_parts
 from modelcmp.readers.table import Column, Table
-from modelcmp.readers.tidy import UNNAMED_METRIC
 from modelcmp.wording import listed, named_list
 
 Stated = dict[str, list[str]]
@@ -257,10 +256,14 @@ def _has_metric_labels(axis: Column, reading: Reading) -> bool:
     if axis.in_header:
         is_stacked = len(reading.header) > 1
         return is_stacked and names.are_metrics(axis.labels, reading.options.metric, leniently=True)
-    if reading.unit == "item" or not (axis.number and axis.is_text) or axis.n_labels >= 200:
+    if reading.unit == "item" or not axis.is_text or axis.n_labels >= 200:
         return False
-    is_worded = any(map(names.is_measure, axis.labels)) and names.are_metrics(axis.labels)
-    return is_worded and not any(is_metric(column.name) for column in reading.scores)
+    if any(is_metric(column.name) for column in reading.scores):
+        return False
+    if axis.name in axes.FILE_AXES:
+        return axis.n_labels > 1 and all(map(is_metric, axis.labels))
+    has_measure = axis.number > 0 and any(map(names.is_measure, axis.labels))
+    return has_measure and names.are_metrics(axis.labels)
 
 
 def _follow_rows(reading: Reading) -> None:

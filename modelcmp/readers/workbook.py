@@ -7,7 +7,12 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any
 from xml.etree import ElementTree
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from modelcmp.errors import InputError
 from modelcmp.readers.sheet import Sheet, choose_sheet
@@ -33,10 +38,14 @@ def workbook_sheet(content: bytes, wanted: str | int | None, source: str) -> She
             for at, about in enumerate(book.sheets_metadata)
             if wanted is None
             and about.visible == SheetVisibleEnum.Visible
-            and _has_table(book.get_sheet_by_index(at))
+            and _has_table(book.get_sheet_by_index(at, load_merged_cells=False))
         ]
         position = choose_sheet(book.sheet_names, wanted, source, likely=likely or [0])
-        sheet = book.get_sheet_by_index(position)
+        try:
+            sheet = book.get_sheet_by_index(position, load_merged_cells=True)
+            merged = sheet.merged_cell_ranges or []
+        except MergedCellsNotSupported:  # An ods file.
+            sheet, merged = book.get_sheet_by_index(position, load_merged_cells=False), []
         rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
     except (CalamineError, zipfile.BadZipFile, ElementTree.ParseError):
         raise InputError(
@@ -44,7 +53,7 @@ def workbook_sheet(content: bytes, wanted: str | int | None, source: str) -> She
             "table as xlsx or CSV."
         ) from None
     # pandas merges the keys of an index downwards. A header's merges are read from its gaps.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in merged:
         for row in filter(any, rows[top + 1 : bottom + 1]):
             row[left : left + 1] = rows[top][left : left + 1]
     return Sheet(enumerate(rows, 1), caption=(sheet.name,), notes=notes)

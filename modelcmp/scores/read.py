@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import IO, Any
 
 from modelcmp.choices import Keywords, trying_offers
+from modelcmp.columns import SOLE_DATASET
 from modelcmp.direction import settle_directions
 from modelcmp.errors import InputError
 from modelcmp.files import FilePath, expanded
@@ -15,7 +16,6 @@ from modelcmp.readers.options import as_names, bears_name
 from modelcmp.readers.resampling import settle_design
 from modelcmp.readers.source import Source, source_name
 from modelcmp.readers.table import Table
-from modelcmp.readers.tidy import SOLE_DATASET
 from modelcmp.scores import storage
 from modelcmp.scores.importing import import_tables, outline
 from modelcmp.scores.scores import Scores, record_of

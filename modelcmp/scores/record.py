@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from modelcmp.columns import KEY_COLUMNS, SOLE_DATASET, UNNAMED_METRIC  # noqa: F401
 from modelcmp.design import Design
 from modelcmp.errors import Note
-from modelcmp.readers.tidy import KEY_COLUMNS, SOLE_DATASET, UNNAMED_METRIC  # noqa: F401
 from modelcmp.rows import Rows
 
 DETAIL_COLUMNS = ["n_train", "n_test", "fit_time", "predict_time"]

@@ -313,3 +313,17 @@ def test_a_stray_cell_far_below_a_table_is_refused(workbook, refusal):
 
 def test_zstd_needs_no_further_library(read, cells):
     assert cells(read(source.zstd.compress(CLEAN.encode()))) == SCORES
+
+
+def test_an_ods_workbook(read, cells):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = [f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in ROWS]
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            '<office:spreadsheet xmlns:office="o" xmlns:table="t" xmlns:text="x">'
+            f'<table:table table:name="scores">{"".join(rows)}</table:table></office:spreadsheet>',
+        )
+    assert cells(read(packed.getvalue())) == SCORES

@@ -257,3 +257,20 @@ def test_a_column_called_name_may_hold_the_datasets_of_a_file_per_model(write):
     found = offers(mc.read_scores, files("p", "q"))
     assert found == [{"columns": {"model": key}} for key in ("name", "@file")]
     assert mc.read_scores(files("p")).models == ("x", "y")
+
+
+def test_files_that_are_named_after_metrics_are_not_datasets(write):
+    def files(*names):
+        return [write(f"model,value / a,.{n} / b,.9", f"{s}.csv") for n, s in enumerate(names)]
+
+    scores = mc.read_scores(files("accuracy", "rmse"))
+    assert (scores.datasets, scores.metrics) == (("data",), ("accuracy", "rmse"))
+    named = [write(f"model,{name} / a,.1 / b,.9", f"{name}.csv") for name in scores.metrics]
+    assert mc.read_scores(named).to_frame().shape == scores.to_frame().shape
+    assert mc.read_scores(named).datasets == ("data",)
+    assert mc.read_scores(files("iris", "map")).datasets == ("iris", "map")
+
+
+def test_a_remark_on_each_fold_is_not_its_dataset(read):
+    rows = " / ".join(f"see {s}-{n},{s},{n},.{n},.9" for s in "xy" for n in (1, 2))
+    assert list(read(f"remark,site,fold,a,b / {rows}").datasets) == ["x", "y"]

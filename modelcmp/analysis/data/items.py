@@ -13,7 +13,7 @@ from modelcmp.analysis.data.folds import BY_ITEM
 from modelcmp.analysis.data.one_test_set import Inputs
 from modelcmp.analysis.data.runs import named_runs
 from modelcmp.choices import require_directions
-from modelcmp.columns import as_times
+from modelcmp.columns import UNNAMED_METRIC, as_times
 from modelcmp.errors import InputError, check_choice
 from modelcmp.metrics import items as item_metrics
 from modelcmp.metrics.formula import Array
@@ -21,7 +21,6 @@ from modelcmp.metrics.target import is_indicator
 from modelcmp.readers.item_sources import find_items
 from modelcmp.readers.items import Items, ModelItems
 from modelcmp.readers.options import Options
-from modelcmp.readers.tidy import UNNAMED_METRIC
 from modelcmp.scores.record import MetricInfo
 from modelcmp.wording import counted, listed
 
