@@ -21,7 +21,7 @@ from modelcmp.stats.one_test_set.subgroups import adjusted_heterogeneity
 from modelcmp.wording import listed, named_list
 
 _FEWEST_ROWS = 10
-MOST_SUBGROUPS = 1000
+_MOST_SUBGROUPS = 1000
 _ADD_ROWS = "Add rows to it, or merge it with another subgroup."
 
 
@@ -33,9 +33,9 @@ def with_subgroups(
     dates: pd.Index | None,
 ) -> Comparison:
     codes, distinct = pd.factorize(labels, sort=True)
-    if not 2 <= len(distinct) <= MOST_SUBGROUPS:
+    if not 2 <= len(distinct) <= _MOST_SUBGROUPS:
         raise InputError(
-            f"`by=` must make 2 to {MOST_SUBGROUPS:,} subgroups; it makes {len(distinct):,}. "
+            f"`by=` must make 2 to {_MOST_SUBGROUPS:,} subgroups; it makes {len(distinct):,}. "
             "Give a column of categories, such as age bands."
         )
     if len(data.models) < 2:
@@ -48,14 +48,14 @@ def with_subgroups(
         and all(len(pd.unique(groups[at])) == 1 for at in rows)
     )
     if are_series and dates is not None:
-        samples = [_as_series(data.take(at), dates[at]) for at in rows]
+        subsets = [_as_series(data.take(at), dates[at]) for at in rows]
         note = "Each subgroup is one series, and is tested in time order."
         result = replace(result, notes=(*result.notes, note))
     else:
-        samples = list(map(data.take, rows))
-    parts = [_examine(*each, options) for each in zip(distinct.tolist(), samples, strict=True)]
+        subsets = list(map(data.take, rows))
+    parts = [_examine(*each, options) for each in zip(distinct.tolist(), subsets, strict=True)]
     is_shared = groups is not None and pd.Series(codes).groupby(groups).nunique().max() > 1
-    are_independent = not (is_shared or any(each.rows.ordered for each in samples))
+    are_independent = not (is_shared or any(each.rows.ordered for each in subsets))
     # No test of heterogeneity stays valid when it is repeated as items are added.
     variation = None
     if not data.is_sequential:
@@ -111,15 +111,16 @@ def _table(
     pairs = options.pairs_of(data.models)
     if options.adjustment.needs_all_pairs:
         options = replace(options, correction=HOLM.name)
-    is_tested, tables = np.array([part.evidence.test is not None for part in parts]), []
-    for places in (np.flatnonzero(is_tested), np.flatnonzero(~is_tested)):
-        if family := [parts[place].evidence for place in places]:
-            table = pair_table(pairs, family, options, higher_is_better)
-            tables.append(table.set_axis(places.repeat(len(pairs))))
+    tested = [place for place, part in enumerate(parts) if part.evidence.test]
+    untested = [place for place, part in enumerate(parts) if not part.evidence.test]
+    tables = []
+    for places in filter(None, [tested, untested]):
+        family = [parts[place].evidence for place in places]
+        table = pair_table(pairs, family, options, higher_is_better)
+        tables.append(table.set_axis(np.repeat(places, len(pairs))))
     table = pd.concat(tables).sort_index(kind="stable")
     about = pd.DataFrame([(part.label, part.n) for part in parts], columns=["subgroup", "n"])
-    sides = about.take(table.index), table
-    table = pd.concat([side.reset_index(drop=True) for side in sides], axis=1)
+    table = about.join(table).reset_index(drop=True)
     means = np.array([[part.evidence.means[name] for name in data.models] for part in parts])
     first, second = pair_positions(data.models, options.control)
     return table.assign(first_score=means[:, first].ravel(), second_score=means[:, second].ravel())

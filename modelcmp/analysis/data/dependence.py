@@ -107,10 +107,11 @@ def describe_rows(
     if ordered or ids is None:
         return Rows(y, None, weights, bool(ordered)), []
     place = "A level of the index" if ids.name is None else repr(ids.name)
-    statement = f"{place} has repeated values, which are used as {counted(ids.nunique(), 'group')}."
-    return Rows(y, _sortable(ids.to_numpy()), weights), [
-        Note(statement, "`groups=` overrides that.")
-    ]
+    note = Note(
+        f"{place} has repeated values, which are used as {counted(ids.nunique(), 'group')}.",
+        "`groups=` overrides that.",
+    )
+    return Rows(y, _sortable(ids.to_numpy()), weights), [note]
 
 
 def time_level(index: pd.Index | None) -> pd.Index | None:

@@ -51,7 +51,7 @@ _SINGLE_ROW = (
 
 
 class _Parts(NamedTuple):
-    """Each unit's part of the error of each model's score."""
+    """Each unit's influence on each model's score."""
 
     # A row per model, whose sum of squares is its variance; so too for any sum of rows.
     values: Floats
@@ -391,9 +391,10 @@ class Influence:
         """The weight of the rows that were missed together: a whole group, if none is seen."""
         data = self.data
         units = data.time_blocks() if data.rows.ordered else data.units
-        rows, units = data.weights, np.bincount(units, data.weights)
-        row, unit = rows @ rows / rows.sum(), units @ units / units.sum()
-        return np.maximum(row, unit / np.add(n_differing, 1))
+        sizes = np.bincount(units, data.weights)
+        typical_row = np.average(data.weights, weights=data.weights)
+        typical_unit = np.average(sizes, weights=sizes)
+        return np.maximum(typical_row, typical_unit / np.add(n_differing, 1))
 
     @cached_property
     def _df(self) -> float:

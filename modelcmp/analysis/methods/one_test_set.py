@@ -296,8 +296,10 @@ def _from_replicates(
 
 def _permutation(data: "TestSet", options: TestOptions) -> Evidence:
     is_plain = data.rows.groups is None and data.rows.weights is None
-    leaves_out = _has_few_units(data) and not (is_plain or _too_many_units(data))
-    basis = (_jackknife if leaves_out else _bootstrap)(data, options)
+    if is_plain or _too_many_units(data) or not _has_few_units(data):
+        basis = _bootstrap(data, options)
+    else:
+        basis = _jackknife(data, options)
     size, outcomes, n_undefined = _count_resamples(data, options), list(basis.outcomes), 0
     for place, pair in enumerate(options.pairs_of(data.models)):
         if (result := basis.results[place]) is not None and not records.has_no_variance(result):
@@ -464,8 +466,8 @@ TESTS = (
         takes_horizon=True,
         needs_predictions=True,
         needs_order=True,
-        note="The Diebold–Mariano test takes errors a horizon or more apart to be uncorrelated; "
-        "the cosine t-test does not.",
+        note="The Diebold–Mariano test assumes that errors a horizon or more apart are "
+        "uncorrelated; the cosine t-test does not.",
         references=("Diebold and Mariano 1995", "Harvey et al. 1997"),
     ),
     PairTest(

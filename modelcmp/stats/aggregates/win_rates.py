@@ -64,13 +64,15 @@ class SweepResult(EstimateResult):
         )
 
     def pvalue_against(self, null: float, alternative: Alternative) -> float:
-        end = self.reach[null > self.estimate]
-        chance = (
-            max((null - end) / (self.estimate - end), 0) ** self.n if end != self.estimate else 0
-        )
-        lower = chance if null > self.estimate else 1
-        upper = chance if null < self.estimate else 1
+        lower = self._chance(null, self.reach[1]) if null > self.estimate else 1
+        upper = self._chance(null, self.reach[0]) if null < self.estimate else 1
         return pvalue_from_tails(lower, upper, alternative)
+
+    def _chance(self, null: float, end: float) -> float:
+        """That all datasets agree, if enough others lie at `end` for the mean to be `null`."""
+        if end == self.estimate:
+            return 0.0
+        return max((null - end) / (self.estimate - end), 0) ** self.n
 
 
 def win_rate_interval(shares: Floats, confidence_level: float) -> Interval:

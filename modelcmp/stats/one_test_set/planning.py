@@ -8,7 +8,7 @@ from scipy import special
 from scipy.stats import binom
 
 from modelcmp.errors import InputError, check_count, check_probability
-from modelcmp.stats.result import Alternative, check_alternative, tail_of
+from modelcmp.stats.result import Alternative, tail_of
 
 _MOST_ROWS = 2**32
 _MOST_TERMS = 2000
@@ -119,9 +119,6 @@ def sample_size_for(
 ) -> int:
     """The rows that a z-test needs to find `difference`, given its standard error on `n` rows."""
     _check_plan(difference, power)
-    check_count("n", n)
-    check_probability("alpha", alpha)
-    check_alternative(alternative)
     if power <= alpha:
         raise InputError(f"`power=` must be above `alpha=`, {alpha:g}; got {power!r}.")
     if not 0 < standard_error < math.inf:

@@ -255,10 +255,9 @@ class Bootstrap(Replicates):
         estimate, draws = self._differences(first, second)
         if estimate == 0 and not draws.any():
             return student_test(0.0, 0.0, df=None, alternative=alternative)
-        pvalue = percentile_pvalue(draws, 0.0, alternative)
         return BootstrapResult(
             statistic=estimate,
-            pvalue=pvalue,
+            pvalue=percentile_pvalue(draws, 0.0, alternative),
             estimate=estimate,
             alternative=alternative,
             draws=draws,

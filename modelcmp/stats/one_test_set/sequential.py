@@ -46,9 +46,8 @@ class SequenceResult(EstimateResult):
         square = estimate * (1 - estimate / self.span) + pull / 4
         if pull == 0 or square < 0:
             return limit
-        wilson = (estimate + pull / 2 + math.sqrt(pull) * math.sqrt(square)) / (
-            1 + pull / self.span
-        )
+        reach = pull / 2 + math.sqrt(pull) * math.sqrt(square)
+        wilson = (estimate + reach) / (1 + pull / self.span)
         return max(limit, wilson)
 
 

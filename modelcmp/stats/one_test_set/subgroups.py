@@ -62,37 +62,44 @@ def adjusted_heterogeneity(subgroups: Sequence[Adjusted], *, are_independent: bo
     small subgroups do not inflate Cochran's Q. Dependent subgroups are asked instead whether their
     Bonferroni intervals share a point, which has no df. Subgroups without a test are left out.
     """
-    above = Side(*np.stack([np.array(each.above, dtype=float) for each in subgroups], axis=1))
-    below = Side(*np.stack([np.array(each.below, dtype=float) for each in subgroups], axis=1))
+    # Each array has a row per subgroup and a column per pair.
+    above = Side(*np.stack([each.above for each in subgroups], axis=1, dtype=float))
+    below = Side(*np.stack([each.below for each in subgroups], axis=1, dtype=float))
     estimates = np.array([each.estimates for each in subgroups])
     with np.errstate(all="ignore"):
-        errors = np.where(above.error == 0, np.maximum(above.step, below.step), above.error)
-        is_tested, floor = errors > 0, errors
-        counts = is_tested.sum(axis=0)
-        # The variances depend on the pooled difference, and it on them.
-        for _ in range(4):
-            least = np.where(is_tested, errors, np.inf).min(axis=0)
-            weights = np.where(is_tested, (least / errors) ** 2, 0)
-            pooled = np.nansum(weights * estimates, axis=0) / weights.sum(axis=0)
-            errors = np.where(
-                estimates > pooled, above.null_error(pooled), below.null_error(-pooled)
-            )
-            errors = np.maximum(errors, floor)
+        pooled, errors = _pooled(estimates, above, below)
         gaps = np.maximum(above.estimate - pooled, 0) - np.maximum(below.estimate + pooled, 0)
-        z = np.sign(gaps) * -special.ndtri(special.stdtr(above.df, -np.abs(gaps) / errors))
-        z = np.where(is_tested, np.where(np.isinf(z), gaps / errors, z), np.nan)
+        t = gaps / errors
+        z = np.sign(t) * -special.ndtri(special.stdtr(above.df, -np.abs(t)))
+        z = np.where(np.isinf(z), t, z)
+        counts = np.sum(errors > 0, axis=0)
         if are_independent:
-            statistics = np.nansum(z**2, axis=0)
-            found = [statistics, counts - 1, special.chdtrc(counts - 1, statistics)]
+            statistics, df = np.nansum(z**2, axis=0), counts - 1
+            pvalues = special.chdtrc(df, statistics)
         else:
-            errors = np.where(z == 0, errors, gaps / z)
-            apart = [
-                np.fmax.reduce((g - gaps) / (e + errors)) for g, e in zip(gaps, errors, strict=True)
-            ]
-            statistics = np.fmax.reduce(apart)
-            found = [
-                statistics,
-                counts * np.nan,
-                np.minimum(2 * counts * special.ndtr(-statistics), 1),
-            ]
-    return np.where(counts > 1, found, np.nan).T
+            statistics = _largest_separation(gaps, np.where(z == 0, errors, gaps / z))
+            df = np.full(len(counts), np.nan)
+            pvalues = np.minimum(2 * counts * special.ndtr(-statistics), 1)
+    return np.where(counts > 1, [statistics, df, pvalues], np.nan).T
+
+
+def _pooled(estimates: Floats, above: Side, below: Side) -> tuple[Floats, Floats]:
+    """The pooled difference, and the standard errors if it were true; NaN without a test."""
+    observed = np.where(above.error == 0, np.maximum(above.step, below.step), above.error)
+    errors = observed = np.where(observed > 0, observed, np.nan)
+    # The variances depend on the pooled difference, and it on them.
+    for _ in range(4):
+        weights = (np.fmin.reduce(errors) / errors) ** 2
+        pooled = np.nansum(weights * estimates, axis=0) / np.nansum(weights, axis=0)
+        errors = np.where(estimates > pooled, above.null_error(pooled), below.null_error(-pooled))
+        errors = np.maximum(errors, observed)
+    return pooled, errors
+
+
+def _largest_separation(gaps: Floats, errors: Floats) -> Floats:
+    """The least multiple of the standard errors at which all subgroups' intervals share a point."""
+    from_each = [
+        np.fmax.reduce((gap - gaps) / (error + errors))
+        for gap, error in zip(gaps, errors, strict=True)
+    ]
+    return np.fmax.reduce(from_each)

@@ -16,7 +16,7 @@ _MOST_ROWS, _MOST_RUNS = 10**12, 10**6
 class Runs(NamedTuple):
     """How the score of one model varies over its runs."""
 
-    count: int  # type: ignore[assignment]
+    n: int
     # The variance of the runs' scores.
     variance: float
     # The part of it that comes from runs differing on single examples, and shrinks with more.
@@ -35,9 +35,9 @@ class SampleSize(NamedTuple):
     rows, runs : int
         Test rows and runs of each model that suffice together.
     rows_alone : int or None
-        The rows that suffice with today's runs; None if no number does.
+        The rows that suffice with the present runs; None if no number does.
     runs_alone : int or None
-        The runs that suffice on today's test set; None if no number does.
+        The runs that suffice on the present test set; None if no number does.
     """
 
     rows: int | None
@@ -59,7 +59,7 @@ class TwoWayVariance:
 
     @property
     def total(self) -> float:
-        return self.items + sum(each.between / each.count for each in self.runs)
+        return self.items + sum(each.between / each.n for each in self.runs)
 
     @property
     def df(self) -> float:
@@ -68,7 +68,7 @@ class TwoWayVariance:
             return self.items_df
         inverse = (self.items / self.total) ** 2 / self.items_df
         for each in self.runs:
-            inverse += (each.variance / each.count / self.total) ** 2 / (each.count - 1)
+            inverse += (each.variance / each.n / self.total) ** 2 / (each.n - 1)
         return 1 / inverse
 
     @property
@@ -80,18 +80,16 @@ class TwoWayVariance:
 
     @property
     def _items_alone(self) -> float:
-        return max(self.items - sum(each.residual / each.count for each in self.runs), 0.0)
+        return max(self.items - sum(each.residual / each.n for each in self.runs), 0.0)
 
     def resized(self, n_rows: int | None, n_runs: int | None) -> "TwoWayVariance":
         """The variance with other numbers of rows and runs. None keeps a number as it is."""
         growth = 1.0 if n_rows is None else n_rows / self.n_rows
-        runs = [
-            Runs(
-                n_runs or each.count, each.between + each.residual / growth, each.residual / growth
-            )
-            for each in self.runs
-        ]
-        items = self._items_alone / growth + sum(each.residual / each.count for each in runs)
+        runs = []
+        for each in self.runs:
+            residual = each.residual / growth
+            runs.append(Runs(n_runs or each.n, each.between + residual, residual))
+        items = self._items_alone / growth + sum(each.residual / each.n for each in runs)
         return TwoWayVariance(items, self.items_df * growth, n_rows or self.n_rows, runs)
 
     def sample_size(
