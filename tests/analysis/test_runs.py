@@ -152,7 +152,7 @@ def test_the_sample_size_has_its_power():
     assert 0 < result.pairs["variance_from_runs"].item() < 1
     # New experiments of that size, with the variances that were estimated.
     between = sum(each.between for each in variance.runs)
-    by_row = variance.items * N - sum(each.residual * N / each.count for each in variance.runs)
+    by_row = variance.items * N - sum(each.residual * N / each.n for each in variance.runs)
     rest = sum(each.residual * N for each in variance.runs)
     draws = rng.normal(0, np.sqrt(between + rest / plan.rows), (4000, plan.runs)).mean(axis=1)
     draws += rng.normal(0.1, np.sqrt(by_row / plan.rows), 4000)
