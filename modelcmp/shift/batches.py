@@ -31,6 +31,7 @@ Batch = tuple[Any, Any]
 
 # With fewer batches' worth of rows on a side, the batches are too alike to show their spread.
 FEWEST_BATCHES_OF_ROWS = 3
+_HARMLESS_SHARE = 0.005
 
 
 def graded_batches(
@@ -148,17 +149,26 @@ def _take(table: Any, rows: NDArray[np.intp]) -> Any:
 
 
 def refuse_training_rows(X_train: Any, batches: dict[str, Batch]) -> None:
-    """Rows of few distinct values are in X_train by chance, as often as it repeats its own."""
+    """Refuse batches that match more of X_train's unique rows than chance explains.
+
+    By Good and Turing's estimate, a new row equals one that occurs once in X_train as often as a
+    row of X_train equals exactly one other.
+    """
     tables = {"X_train": X_train} | {name: X for name, (X, _) in batches.items()}
     ends = np.cumsum([X.shape[0] for X in tables.values()])
     known, *parts = np.split(row_codes(stacked(tables)), ends[:-1])
-    by_chance = np.mean(np.bincount(known)[known] > 1)
-    for name, rows in zip(batches, parts, strict=True):
-        n_seen = int(np.isin(rows, known).sum())
-        if binom.sf(n_seen - 1, len(rows), 0.1 + 0.9 * by_chance) < 1e-4:
+    counts = np.bincount(known)
+    n_in_pairs = 2 * np.sum(counts == 2)
+    with_three_errors = n_in_pairs + 3 * np.sqrt(2 * n_in_pairs + 1)
+    by_chance = min(with_three_errors / len(counts) + _HARMLESS_SHARE, 1)
+    samples = dict(zip(batches, parts, strict=True)) | {"all batches": np.concatenate(parts)}
+    for name, rows in samples.items():
+        distinct = np.unique(rows)
+        n_matches = np.isin(distinct, np.flatnonzero(counts == 1)).sum()
+        if binom.sf(n_matches - 1, len(distinct), by_chance) < 1e-4:
             raise InputError(
-                f"Of the {len(rows):,} rows of {name}, {n_seen:,} are also in X_train, and "
-                "would flatter the model. Use rows that it was not trained on."
+                f"Of the {len(rows):,} rows of {name}, {np.isin(rows, known).sum():,} are also in "
+                "X_train, and would flatter the model. Use rows that it was not trained on."
             )
 
 

@@ -52,3 +52,23 @@ def test_rows_that_are_in_the_training_set_by_chance_are_not():
     model = LogisticRegression().fit(X[:200], y[:200])
     batches = list(zip(np.split(X[200:], 8), np.split(y[200:], 8), strict=True))
     assert len(PerformanceEstimator(model, X[:200]).fit(batches).scores_) == 8
+
+
+def fit_with_leak(n_leaked, *, zeros_in_training=0, zeros_in_far=0):
+    training, near, far = np.random.default_rng(0).normal(size=(3, 1000, 2))
+    training[:zeros_in_training] = far[:zeros_in_far] = 0
+    near[:n_leaked] = training[::-1][:n_leaked]
+    y = np.arange(1000) % 2
+    model = LogisticRegression().fit(training, y)
+    estimator = PerformanceEstimator(model, training, features="confidence")
+    return estimator.fit(graded_batches((near, y), (far, y)))
+
+
+@pytest.mark.parametrize("zeros_in_training", [0, 300])
+def test_a_few_training_rows_in_each_batch_are_refused(zeros_in_training):
+    with pytest.raises(InputError, match="are also in X_train"):
+        fit_with_leak(70, zeros_in_training=zeros_in_training)
+
+
+def test_a_shift_towards_a_common_row_is_no_leak():
+    assert len(fit_with_leak(2, zeros_in_training=50, zeros_in_far=600).scores_) == 20
