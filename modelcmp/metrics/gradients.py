@@ -92,11 +92,12 @@ def _mutual_information(joint: Array, true: Array, predicted: Array) -> Array:
 
 
 def _homogeneity(joint: Array, true: Array, predicted: Array) -> Array:
-    return ratio(true + predicted - joint, true)
+    return 1 - ratio(joint - predicted, true)
 
 
 def _completeness(joint: Array, true: Array, predicted: Array) -> Array:
-    return ratio(true + predicted - joint, predicted)
+    """As in scikit-learn, a single cluster is complete."""
+    return 1 - ratio(joint - true, predicted)
 
 
 def _v_measure(joint: Array, true: Array, predicted: Array) -> Array:

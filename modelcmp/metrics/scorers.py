@@ -97,6 +97,8 @@ class ScorerFormula(Formula):
         keywords = {**self.keywords, **weights}
         if self.needs_labels and target.classes is not None:
             keywords["labels"] = target.classes
+            if len(target.labels) == 2 and takes(self.function, "pos_label"):
+                keywords["pos_label"] = target.labels[target.scored]
         if "multi_class" in keywords and target.labels:
             _check_every_class(target, np.ravel(y_true))
         if _follows_pos_label(self.function, keywords, self.response, target):

@@ -83,3 +83,19 @@ def test_whole_weights_repeat_the_rows_of_an_averaged_auc(name):
         y.repeat(weights), table.repeat(weights, axis=0), multi_class=name[8:11], average=average
     )
     assert result.means["a"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", sorted(set(CLUSTERING) - {"mutual_info_score"}))
+def test_the_interval_of_a_single_cluster_stays_below_one(name):
+    y, predicted = task(name, 3)
+    result = mc.compare_predictions(y, {"one": 0 * y, "three": predicted}, scoring=name)
+    low, high = result.intervals.loc["one"]
+    assert low <= result.means["one"] <= high <= 1
+
+
+@pytest.mark.parametrize("name", [name for name in OF_PROBABILITIES if name in NAMES])
+def test_a_column_for_each_of_two_text_labels_needs_no_positive_class(name):
+    y, p = task(name, 2)
+    outputs = {"a": np.column_stack([1 - p, p])}
+    result = mc.compare_predictions(np.array(["ant", "bee"])[y], outputs, scoring=name)
+    assert result.means["a"] == pytest.approx(sk.get_scorer(name)._score_func(y, p))
