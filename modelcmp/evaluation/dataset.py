@@ -30,7 +30,7 @@ from modelcmp.splits.plan import (
     without_copies,
 )
 from modelcmp.splits.rows import check_same_order, count_rows, is_indexed, number_groups
-from modelcmp.splits.splitter import Splitter
+from modelcmp.splits.splitter import Split, Splitter
 from modelcmp.splits.units import Indices
 
 
@@ -53,6 +53,8 @@ class Dataset:
     # If there are duplicates: a number for each distinct row, and the groups before regrouping.
     copies: Indices | None = None
     first_groups: NDArray[Any] | None = None
+    # The duplicates that regrouping took from their own group. Splits by the new groups omit them.
+    is_moved: NDArray[np.bool_] | None = None
     # For splits in time order, the rows' positions, oldest first, unless they are sorted already.
     order: Indices | None = None
     notes: tuple[Note, ...] = ()
@@ -110,12 +112,22 @@ class Dataset:
         """A splitter that takes groups gets the new ones. Other splits lose some training rows."""
         groups, regression = self.rows.groups, self.target.kind == "regression"
         if isinstance(cv, Splitter) and not _names_its_rows(cv):
-            return plan_by_copies(cv, self.rows.y, groups, copies, regression=regression)
-        if self.first_groups is not None and design_of_splits(cv, 1).grouped:
-            return self._plan(cv, groups)
-        plan = self._plan(cv, self.first_groups)
-        splits = [without_copies(split, copies) for split in plan.splits]
-        return Plan(replace(plan.design, grouped=groups is not None), splits)
+            plan = plan_by_copies(cv, self.rows.y, groups, copies, regression=regression)
+        elif self.first_groups is not None and design_of_splits(cv, 1).grouped:
+            plan = self._plan(cv, groups)
+        else:
+            plan = self._plan(cv, self.first_groups)
+            splits = [without_copies(split, copies) for split in plan.splits]
+            return Plan(replace(plan.design, grouped=groups is not None), splits)
+        return Plan(plan.design, self.without_moved_rows(plan.splits))
+
+    def without_moved_rows(self, splits: list[Split]) -> list[Split]:
+        if self.is_moved is None:
+            return splits
+        stays = ~self.is_moved
+        return [
+            Split(s.repeat, s.fold, s.train[stays[s.train]], s.test[stays[s.test]]) for s in splits
+        ]
 
     def rows_over_time(self, test: Indices) -> Rows:
         """The rows in the order of their dates, if those of this one test set have several.
@@ -239,9 +251,10 @@ def _with_copies(data: Dataset, *, is_over_time: bool) -> Dataset:
     if copies is None:
         return data
     if groups is not None or not is_over_time:
-        rows = replace(rows, groups=leaks.groups_around_copies(copies, groups))
+        regrouped, is_moved = leaks.groups_around_copies(copies, groups)
+        data = replace(data, rows=replace(rows, groups=regrouped), is_moved=is_moved)
     note = leaks.note_on_copies(copies, across_groups=groups is not None)
-    return replace(data, rows=rows, copies=copies, first_groups=groups, notes=(*data.notes, note))
+    return replace(data, copies=copies, first_groups=groups, notes=(*data.notes, note))
 
 
 def _as_groups(given: Any) -> NDArray[Any]:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from modelcmp.columns import as_times, is_id, is_item, is_task, is_time, time_order
+from modelcmp.columns import as_times, is_id, is_item, is_task, is_time, is_time_name, time_order
 from modelcmp.direction import words_of
 from modelcmp.errors import InputError, Note
-from modelcmp.splits.rows import cell_codes, is_indexed, row_codes
+from modelcmp.splits.rows import cell_codes, holds_containers, is_indexed, row_codes
 from modelcmp.splits.units import Indices
 from modelcmp.wording import counted, listed, named_list
 
@@ -27,6 +27,7 @@ _FEWEST_REPEATED, _MOST_EXAMINED = 3, 100
 _LARGEST_JOINED = 0.1
 _SAMPLED_ROWS = 1000
 _IF_INDEPENDENT = "If the rows are independent, pass `groups=False`."
+_IF_MEASURED = "To keep a measurement, rescale it so that its values are not whole numbers."
 
 # Text under one of these names is what the model reads, though it also groups the rows.
 _CONTENT = "question|item|example|sample|prompt|query|sentence|doc|instance|case|utterance|image"
@@ -35,10 +36,13 @@ _INDIVIDUAL = (
     "|rater|user|customer|client|visitor|member|account|household|student|employee|player|driver"
     "|donor|mouse|rat"
 )
+# Besides the names of times, those of quantities that a table may list in steps of one.
+_VARIABLES = {"t", "trend", "period", "quarter", "hour", "age", "dose", "size", "depth", "rank"}
+# Before "id", these name a category, as in payment_type_id.
+_CATEGORIES = {"type", "kind", "category", "status", "gender", "sex"}
+_NUMBER = "(no|nr|nbr|num|number|code)"
 # What is observed repeatedly, or any word with "id" attached: user, customer_no, movieid.
-_UNIT = re.compile(
-    rf"({_CONTENT}|{_INDIVIDUAL})(name|no|nr|nbr|num|number|code|key|hash|index|row)?|\w+id"
-)
+_UNIT = re.compile(rf"({_CONTENT}|{_INDIVIDUAL})({_NUMBER}|name|key|hash|index|row)?|\w+id")
 _ENDS_IN_ID_BY_CHANCE = re.compile(
     r"\w*(paid|caid|acid|valid|lipid|fluid|liquid|solid|humid|rapid|grid|brid|covid|roid|wid)"
     r"|(min|max|open)?bid|mid|kid|aid"
@@ -91,18 +95,23 @@ def find_identifiers(X: Any, y: Any, groups: Any, is_test: Any = None) -> Identi
         )
         notes.append(Note(statement, _IF_INDEPENDENT))
     columns = _row_numbers(X, y)
+    remedy = "" if all(map(_names_an_id, columns)) else _IF_MEASURED
     if groups is not None and groups is not False:
-        columns += [ids.name for ids in repeated if _lies_within(ids, groups) and not _is_text(ids)]
+        ids = [each.name for each in repeated if _lies_within(each, groups) and not _is_text(each)]
+        columns += [name for name in ids if name not in columns]
     if columns:
         names = named_list("column", map(repr, columns))
         if len(columns) == X.shape[1]:
             raise InputError(f"X holds nothing but ids: {names}. Add features. {_IF_INDEPENDENT}")
-        notes.append(Note(f"Left out of the features, as an id or row number: {names}."))
+        statement = f"Left out of the features, as an id or row number: {names}."
+        notes.append(Note(statement, remedy))
     return Identifiers(columns, found, notes)
 
 
 def _columns(X: Any) -> list[pd.Series]:
-    return [column for _, column in X.items()] if isinstance(X, pd.DataFrame) else []
+    """Those of a DataFrame that could hold ids or dates."""
+    columns = X.items() if isinstance(X, pd.DataFrame) else []
+    return [column for _, column in columns if not holds_containers(column)]
 
 
 def _index_levels(X: Any, y: Any) -> list[pd.Series]:
@@ -117,7 +126,8 @@ def _place(column: pd.Series) -> str:
 
 
 def _is_whole(column: pd.Series) -> bool:
-    return column.dtype.kind in "iuf" and not (column.dropna().to_numpy(float) % 1).any()
+    with np.errstate(invalid="ignore"):  # for infinite values
+        return column.dtype.kind in "iuf" and not (column.dropna().to_numpy(float) % 1).any()
 
 
 def _lies_within(finer: Any, coarser: Any) -> bool:
@@ -139,6 +149,8 @@ def _names_a_unit(column: pd.Series) -> bool:
     words = words_of(str(column.name))
     if not words or _ENDS_IN_ID_BY_CHANCE.fullmatch(words[-1]):
         return False
+    if words[0] == "id" and words[-1].isalpha():  # id_student, but not id_01
+        return True
     if column.dtype.kind in "iuf" or words[-1].endswith("id"):
         return bool(_UNIT.fullmatch("".join(words)))
     return not column.hasnans and any(_UNIT.fullmatch("".join(words[-n:])) for n in (1, 2))
@@ -154,8 +166,9 @@ def _is_id_column(ids: pd.Series) -> bool:
 
 
 def _is_repeated(ids: pd.Series, y: Any) -> bool:
-    """Whether the values repeat, and are not tasks, measurements or the classes."""
-    if is_task(ids.name) or (ids.dtype.kind == "f" and not _is_whole(ids)):
+    """Whether the values repeat, and are not tasks, categories, measurements or the classes."""
+    is_category = not _CATEGORIES.isdisjoint(words_of(str(ids.name))[-2:])
+    if is_task(ids.name) or is_category or (ids.dtype.kind == "f" and not _is_whole(ids)):
         return False
     is_few = np.ndim(y) == 1 and ids.nunique() <= _MANY_IDS
     is_target = is_few and _lies_within(ids, y) and _lies_within(y, ids)
@@ -163,12 +176,13 @@ def _is_repeated(ids: pd.Series, y: Any) -> bool:
 
 
 def _numbers_subjects(ids: pd.Series, X: pd.DataFrame, y: Any) -> bool:
-    """Whether the values show a column with any one-word name, such as cow or engine, to be an id.
+    """Whether the values show a column named by one noun, such as cow or engine_no, to be an id.
 
     An id numbers many subjects with few gaps, and their rows are adjacent or equally many. Unlike
     a dose or an age, it says nothing about a subject: its neighbours are no more alike than others.
     """
-    if len(words_of(str(ids.name))) != 1 or (numbers := _serial_numbers(ids)) is None:
+    is_noun = re.fullmatch(rf"\w+( {_NUMBER})?", " ".join(words_of(str(ids.name))))
+    if not is_noun or (numbers := _serial_numbers(ids)) is None:
         return False
     distinct, counts = np.unique(numbers, return_counts=True)
     is_dense = len(distinct) >= _MANY_VALUES and np.ptp(distinct) < 2 * len(distinct)
@@ -237,10 +251,16 @@ def _coarsest(candidates: list[pd.Series]) -> pd.Series | None:
 def _row_numbers(X: Any, y: Any) -> list[Any]:
     found = _counters_in_sorted_rows(X, y)
     if isinstance(X, pd.DataFrame):
-        found = [name for name, column in X.items() if _numbers_rows(column) or name in found]
+        found = [each.name for each in _columns(X) if _numbers_rows(each) or each.name in found]
+        found = [name for name in found if _names_an_id(name) or not _names_a_variable(name)]
     if found and len(found) == X.shape[1]:  # with nothing else to learn from, it is the variable x
         return list(filter(_names_an_id, found))
     return found
+
+
+def _names_a_variable(name: object) -> bool:
+    """A year, a day_of_year or an age may count up row by row, and is a feature all the same."""
+    return any(is_time_name(word) or word in _VARIABLES for word in words_of(str(name)))
 
 
 def _numbers_rows(column: pd.Series) -> bool:
@@ -299,7 +319,7 @@ def _label_columns(X: Any, features: NDArray[Any], groups: Any) -> NDArray[np.bo
     if getattr(X, "shape", None) != features.shape:
         return is_label
     if isinstance(X, pd.DataFrame):
-        is_label[:] = [_is_label(column) for column in _columns(X)]
+        is_label[:] = [not holds_containers(each) and _is_label(each) for _, each in X.items()]
     elif isinstance(X, np.ndarray) and X.dtype.kind in "iuf":
         spread = np.asarray(X[:: len(X) // _SAMPLED_ROWS + 1])
         is_label[:] = (spread[1:] >= spread[:-1]).all(axis=0) & (spread[-1] > spread[0])
@@ -358,22 +378,26 @@ def _repeat_by_chance(features: NDArray[Any], targets: NDArray[Any], repeated: I
     return n_isolated < min(_MOST_EXAMINED / 5, len(examined) / 2)
 
 
-def groups_around_copies(copies: Indices, groups: Any) -> Indices:
-    """Groups that keep each row with its duplicates.
+def groups_around_copies(copies: Indices, groups: Any) -> tuple[Indices, NDArray[np.bool_] | None]:
+    """Groups that keep each row with its duplicates, and a mask of the rows to leave out.
 
-    Groups that share a row are joined. Where that would chain many of them into one, a row and
-    its duplicates all move to one of their groups instead.
+    Groups that share a row are joined. Where that would chain many of them into one, the row is
+    given to one of its groups. Its duplicates from the others are left out, since they would show
+    a model the groups that they came from.
     """
     if groups is None:
-        return copies
+        return copies, None
     own = row_codes(groups)
-    # The first occurrences might all lie in one group, so an occurrence is drawn.
-    shuffled = np.random.RandomState(0).permutation(len(own))
-    drawn = own[shuffled[np.unique(copies[shuffled], return_index=True)[1]]][copies]
-    links = sparse.coo_array((np.ones(len(own)), (own, drawn)), shape=(own.max() + 1,) * 2)
+    # The first occurrence is taken for the original, unless that gives most rows to one group.
+    originals = np.unique(copies, return_index=True)[1]
+    if np.bincount(own[originals]).max() > len(originals) / 2:
+        shuffled = np.random.RandomState(0).permutation(len(own))
+        originals = shuffled[np.unique(copies[shuffled], return_index=True)[1]]
+    home = own[originals][copies]
+    links = sparse.coo_array((np.ones(len(own)), (own, home)), shape=(own.max() + 1,) * 2)
     joined = connected_components(links, directed=False)[1][own]
     is_small = np.bincount(joined)[joined] <= _LARGEST_JOINED * len(own)
-    return row_codes(np.where(is_small, len(own) + joined, drawn))
+    return row_codes(np.where(is_small, len(own) + joined, home)), ~is_small & (home != own)
 
 
 def note_on_copies(copies: Indices, *, across_groups: bool) -> Note:
@@ -382,8 +406,8 @@ def note_on_copies(copies: Indices, *, across_groups: bool) -> Note:
         statement = f"{count} are duplicates, so no model trains on a duplicate of a test row."
         return Note(statement, _IF_INDEPENDENT)
     return Note(
-        f"{count} are duplicates, some of them in different groups, so the rows are regrouped and "
-        "no model trains on a duplicate of a test row.",
+        f"{count} are duplicates, some of them in different groups. Groups are joined, or "
+        "duplicates left out, so that no model trains on a duplicate of a test row.",
         "To keep the groups as they are, drop the duplicates.",
     )
 

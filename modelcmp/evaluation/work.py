@@ -169,7 +169,7 @@ class Work:
             n_halvings=n_halvings,
             n_folds=n_folds,
         )
-        return numbered(pairs, n_folds)
+        return self.data.without_moved_rows(numbered(pairs, n_folds))
 
     def _plan(self, cv: Any, *, is_alone: bool) -> Plan:
         """The splits, unless their test sets are too small for a mean over them to make sense.

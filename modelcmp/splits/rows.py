@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from pickle import PickleError
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import is_hashable
 from scipy import sparse
 
 from modelcmp.errors import InputError
@@ -42,10 +45,19 @@ def cell_codes(data: Any) -> NDArray[Any]:
         if data.dtype.kind in "biuf" and not np.isnan(data).any():
             return data
     try:
-        columns = [pd.factorize(column)[0] for _, column in pd.DataFrame(data).items()]
+        columns = [_value_codes(column) for _, column in pd.DataFrame(data).items()]
         return np.column_stack(columns).astype(np.int32)
-    except (TypeError, ValueError):  # rows that are objects of the user's own count as distinct
+    except (TypeError, ValueError, PickleError):  # objects that cannot be compared are distinct
         return np.arange(len(data))[:, None]
+
+
+def holds_containers(column: pd.Series) -> bool:
+    """Whether the cells are lists, arrays or dicts, which pandas cannot compare."""
+    return column.dtype.kind == "O" and not all(map(is_hashable, column.dropna().iloc[:100]))
+
+
+def _value_codes(column: pd.Series) -> NDArray[np.intp]:
+    return pd.factorize(column.map(joblib.hash) if holds_containers(column) else column)[0]
 
 
 def row_codes(data: Any) -> NDArray[np.intp]:

@@ -7,6 +7,7 @@ from scipy import sparse
 from sklearn import model_selection
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_digits, load_iris
+from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -40,6 +41,8 @@ DAYS = pd.date_range("2020-01-01", periods=300)
         *(X.assign(**{name: [f"u{n}" for n in PATIENT]}) for name in ("user", "account_no")),
         X.assign(customer_name=[f"Ann Lee{n}" for n in PATIENT]),
         X.assign(cow=PATIENT + 101),
+        X.assign(unit_nr=PATIENT),
+        X.assign(id_student=PATIENT * 37),
         X.assign(Engine=[f"E-{n}" for n in PATIENT]),
         X.set_axis(pd.Index(PATIENT, name="mouse")),
         X.set_axis([f"p{n}" for n in PATIENT]),
@@ -102,6 +105,8 @@ def test_ids_that_cut_across_each_other_need_a_choice():
         {"words_per_sentence": PATIENT},
         {"price_index": np.random.default_rng(1).choice(10**5, 300, replace=False)},
         {"class_id": Y},
+        *({name: PATIENT % 12} for name in ("payment_type_id", "id_status", "id_01")),
+        {"ratio": np.r_[np.inf, np.ones(299)]},
         {"price": np.sort(RNG.choice(10**5, 300, replace=False))},
         {"month": np.arange(300) % 12},
         {"born": RNG.permutation(DAYS)},
@@ -160,6 +165,33 @@ def test_a_sorted_amount_stays_a_feature_beside_a_rare_class():
     assert not find_identifiers(table, np.arange(300) % 50 == 7, None).columns
 
 
+@pytest.mark.parametrize("name", ["Year", "day_of_year", "t"])
+def test_a_trend_stays_a_feature(name):
+    features, cv = X.assign(**{name: np.arange(300)}), mc.splits.FixedSplit(np.arange(300) > 250, 1)
+    scores = mc.evaluate([LinearRegression()], features, 0.5 * np.arange(300), cv=cv)
+    assert scores_of(scores).mean() == pytest.approx(0, abs=1e-6)
+
+
+def test_a_measurement_taken_for_a_row_number_can_be_kept():
+    taken = find_identifiers(X.assign(speed=np.arange(300)), Y, None)
+    assert taken.columns == ["speed"] and "rescale" in taken.notes[0]
+    assert not find_identifiers(X.assign(speed=np.arange(300) / 3.6), Y, None).columns
+
+
+def test_a_column_that_is_both_an_id_and_a_counter_is_left_out_once():
+    features = X[["a"]].assign(user=np.arange(300) % 100)
+    assert find_identifiers(features, np.arange(300) < 150, None).columns == ["user"]
+
+
+@pytest.mark.parametrize("name", ["image", "tags", "item_id"])
+@pytest.mark.parametrize("cell", [np.asarray, list, lambda row: {"a": row[0]}])
+def test_cells_may_hold_arrays_and_do_not_hide_copies(name, cell):
+    features, _, y = oversampled()
+    table = pd.DataFrame(features, columns=[*"abcd"]).assign(**{name: list(map(cell, features))})
+    model = make_pipeline(make_column_transformer(("passthrough", [*"abcd"])), NEAREST["m"])
+    assert scores_of(mc.evaluate([model], table, y, cv=3, scoring="recall")).mean() < 0.4
+
+
 def test_a_lone_column_of_whole_numbers_is_the_variable():
     assert not find_identifiers(pd.DataFrame({"x": range(50)}), np.arange(50) ** 2, None).columns
 
@@ -213,6 +245,18 @@ def test_groups_that_share_copies_are_joined():
     options = {"cv": 5, "keep_predictions": True}
     kept = mc.evaluate(NEAREST, X.iloc[rows], Y[rows], groups=ids, **options).predictions("m")
     assert set(kept.groupby(PATIENT[rows][kept["row"]])["fold"].nunique()) == {1}
+
+
+@pytest.mark.parametrize("cv", [3, model_selection.GroupKFold(3), mc.splits.LeaveOneOut()])
+def test_copies_filed_under_other_groups_do_not_divide_their_own(cv):
+    rng, patient = np.random.default_rng(0), np.arange(600) // 50
+    features = patient[:, None] + rng.uniform(-0.4, 0.4, (600, 4))
+    rows = np.r_[:600, rng.choice(600, 40, replace=False)]
+    groups = np.r_[patient, rng.integers(12, size=40)]
+    options = {"cv": cv, "groups": groups, "keep_predictions": True}
+    tested = mc.evaluate(NEAREST, features[rows], rows % 2, **options).predictions("m")
+    assert tested.groupby(groups[tested["row"]])["fold"].nunique().max() == 1
+    assert set(tested["row"]) >= set(range(600))
 
 
 def test_groups_stay_as_they_are_if_copies_lie_within_them_or_repeat_by_chance():
