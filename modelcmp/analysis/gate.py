@@ -152,12 +152,12 @@ class Gate(Printable, Citable):
         margins = dict(zip(self.checks["metric"], self.checks["margin"], strict=True))
         tests = listed(f"{test.title}{cite(test)}" for test in self.tests)
         yield (
-            f"We tested whether {self.candidate} is non-inferior to {self.baseline}, using "
-            f"{self.description}, by the one-sided {tests} at α = {self.alpha:g}, with a margin "
+            f"We tested whether {self.candidate} is non-inferior to {self.baseline} "
+            f"({self.description}) by the one-sided {tests} at α = {self.alpha:g}, with a margin "
             f"of {listed(f'{margin:g} in {metric}' for metric, margin in margins.items())}."
         )
         yield (
-            f"Passing required all {len(self.checks):,} checks to pass, which needs no "
+            f"Passing required every check ({len(self.checks):,} in all) to pass, which needs no "
             f"correction{cite(_ALL_MUST_PASS)}. A check failed if the loss exceeded the margin "
             f"after {HOLM.title}{cite(HOLM)}."
         )

@@ -10,9 +10,9 @@ import pandas as pd
 from modelcmp.analysis.data.selection import ScoresLike, Selection, as_scores, dataset_means, select
 from modelcmp.analysis.methods.ranks import SIGN, Procedure, choose_procedure, mean_ranks
 from modelcmp.analysis.methods.records import check_model_count
-from modelcmp.analysis.ranking import Ranking
+from modelcmp.analysis.ranking import OMNIBUS_DECIDES, Ranking, upsets
 from modelcmp.stats.ranks.omnibus import OmnibusResult
-from modelcmp.wording import counted, listed
+from modelcmp.wording import counted
 
 
 def rank(
@@ -135,16 +135,11 @@ def _notes(
         )
     if procedure.correction and procedure.correction.note:
         yield procedure.correction.note
-    if not pairs["significant"].any():
-        if not procedure.could_separate(table):
-            yield (
-                f"{counted(len(table), 'dataset')} are too few for any pair to differ, even if all "
-                "of them agreed. Add datasets."
-            )
-        elif posthoc.on_mean_ranks and not omnibus.pvalue < procedure.alpha:
-            yield "The omnibus test is not significant, so no pair counts as different."
-    if not posthoc.on_mean_ranks and procedure.control is None:
-        upset = pairs[pairs["significant"] & ~pairs["first_is_ahead"]]
-        if len(upset):
-            wins = listed(upset["second"] + " beats " + upset["first"], 4)
-            yield f"Head to head, and against the order of the mean ranks, {wins}."
+    if not pairs["significant"].any() and not procedure.could_separate(table):
+        yield (
+            f"{counted(len(table), 'dataset')} are too few for any pair to differ, even if all "
+            "of them agreed. Add datasets."
+        )
+    elif posthoc.on_mean_ranks and not omnibus.pvalue < procedure.alpha:
+        yield OMNIBUS_DECIDES
+    yield from upsets(pairs, table.columns)

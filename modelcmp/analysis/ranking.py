@@ -28,12 +28,13 @@ from modelcmp.stats.ranks.omnibus import FriedmanResult, OmnibusResult
 from modelcmp.stats.ranks.signed_rank import beat_head_to_head, pair_effects
 from modelcmp.tables.formats import to_text
 from modelcmp.tables.grid import Cell, Column, Grid
-from modelcmp.wording import one_line, p_equals, powers_of_ten, pvalue_text
+from modelcmp.wording import listed, one_line, p_equals, powers_of_ten, pvalue_text
 
 if TYPE_CHECKING:
     from modelcmp.plots.style import Axes
 
 PLOT_KINDS = ("cd", "intervals", "matrix", "scatter", "simplex")
+OMNIBUS_DECIDES = "The omnibus test is not significant, so no pair counts as different."
 _BAYESIAN_TESTS = {method.name: method for method in (SIGNED_RANK, SIGN, HIERARCHICAL)}
 _EFFECT_SIZE = Method(
     name="rank-biserial",
@@ -213,6 +214,11 @@ class Ranking(Typesettable):
         check_choice("test", test, _BAYESIAN_TESTS)
         first, second = self._scores_of(pair)
         names = (first.name, second.name)
+        if np.isinf(self._gains[list(names)]).any(axis=None):
+            raise InputError(
+                'A Bayesian test needs scores, and `missing="worst"` gives a failed run only a '
+                'rank. To test on the datasets that both have, rank with `missing="keep"`.'
+            )
         if _BAYESIAN_TESTS[test] is HIERARCHICAL:
             a, b, ratios = zip(*self._folds_of(names, set(first.index)), strict=True)
             found = bayes_hierarchical(
@@ -294,7 +300,9 @@ class Ranking(Typesettable):
                 "The interval plot needs a critical difference, which this post-hoc test does not "
                 'have. Use `posthoc="nemenyi"`, or `kind="cd"` or `kind="matrix"`.'
             )
-        return intervals.draw_rank_intervals(self.mean_ranks, self.critical_difference, canvas)
+        return intervals.draw_rank_intervals(
+            self.mean_ranks, self.critical_difference, canvas, self.control
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as plain values, valid as strict JSON: NaN and infinity become None.
@@ -323,7 +331,7 @@ class Ranking(Typesettable):
         return [*map(one_line, (_verdict(self), *_method(self), *self.notes))]
 
     def _grids(self) -> dict[str, Grid]:
-        summary = (*_method(self), *_objection(self))
+        summary = (*_method(self), *_objections(self))
         notes = (_verdict(self), *_not_separated(self), *self.notes)
         ranks = Grid.of(
             _ranks(self, best=self.mean_ranks.iloc[0]),
@@ -349,8 +357,9 @@ class Ranking(Typesettable):
         found = powers_of_ten(_omnibus_outcome(self))
         yield f"We tested for any difference with the {omnibus.title}{cite(omnibus)}: {found}."
         cited = cite(POSTHOC_TESTS[self.posthoc], CORRECTIONS.get(self.correction or ""))
-        pairs = "All pairs" if self.control is None else f"The models and {self.control}"
-        yield f"{pairs} were compared by the {self.posthoc_title}{cited}, at α = {self.alpha:g}."
+        pairs = "all pairs" if self.control is None else f"each model with {self.control}"
+        test = self.posthoc_title.replace(f" against {self.control}", "", 1)
+        yield f"We compared {pairs} by the {test}{cited}, at α = {self.alpha:g}."
         yield f"The effect size is the {_EFFECT_SIZE.title}{cite(_EFFECT_SIZE)}."
 
     def _folds_of(self, pair: Pair, datasets: set[str]) -> Iterator[tuple[Any, Any, float]]:
@@ -430,12 +439,30 @@ def _caption(result: Ranking) -> str:
         f"datasets. {OMNIBUS_TESTS[omnibus.method].title}: {p_equals(omnibus.pvalue)}. "
         f"Ranked by {result.metric}. {result.direction}"
     )
-    return " ".join([text, *_objection(result)])
+    return " ".join([text, *_objections(result)])
 
 
-def _objection(result: Ranking) -> list[str]:
-    """The verdict, if a table or a diagram of the mean ranks alone would suggest a winner."""
-    return [_verdict(result)] if result._head_to_head_rivals else []
+def _objections(result: Ranking) -> Iterator[str]:
+    """What a table or a diagram must say, where the mean ranks alone would mislead."""
+    pairs = result._tested
+    if result._head_to_head_rivals:
+        yield _verdict(result)
+    if ((pairs["adjusted_pvalue"] < result.alpha) & ~pairs["significant"]).any():
+        yield OMNIBUS_DECIDES
+    yield from upsets(pairs, result.mean_ranks.index)
+
+
+def upsets(pairs: pd.DataFrame, best_first: pd.Index) -> Iterator[str]:
+    """A sentence on the models that are significantly better than one ranked above them."""
+    place = best_first.get_indexer
+    first_ranks_higher = place(pairs["first"]) < place(pairs["second"])
+    upset = pairs[pairs["significant"] & (pairs["first_is_ahead"] != first_ranks_higher)]
+    wins = [
+        f"{first} beats {second}" if is_ahead else f"{second} beats {first}"
+        for first, second, is_ahead in upset[["first", "second", "first_is_ahead"]].to_numpy()
+    ]
+    if wins:
+        yield f"Head to head, and against the order of the mean ranks, {listed(wins, 4)}."
 
 
 def _omnibus_outcome(result: Ranking) -> str:

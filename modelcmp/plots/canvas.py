@@ -50,6 +50,8 @@ class Canvas:
     def __init__(
         self, ax: Axes | None = None, width: float | None = None, caption: bool | str = True
     ) -> None:
+        if not isinstance(ax, Axes | None):
+            raise InputError(f"`ax=` takes one matplotlib Axes; got {type(ax).__name__}.")
         if ax is not None and width is not None:
             raise InputError("`ax=` already has a width. Give `width=` or `ax=`, not both.")
         self.ax, self.caption = ax, caption

@@ -100,7 +100,9 @@ def _links(
 ) -> list[Link]:
     position = {name: index for index, name in enumerate(models)}
     bars = sorted(sorted(position[name] for name in group if name in position) for group in groups)
-    bars = [bar for bar in bars if len(bar) > 1]
+    # Where the worst models are left out, several bars end at the last one. The longest says all.
+    longest = {bar[-1]: bar for bar in reversed(bars) if len(bar) > 1}
+    bars = sorted(longest.values())
     # One dotted line joins a model to all its loose partners further down.
     loose: dict[int, list[int]] = {}
     shown = (pair for pair in loose_pairs if set(pair) <= position.keys())

@@ -100,12 +100,18 @@ def draw_intervals(
     return ax
 
 
-def draw_rank_intervals(mean_ranks: pd.Series, critical_difference: float, canvas: Canvas) -> Axes:
-    """Draw each mean rank ± half the critical difference; a band extends the best model's bar."""
+def draw_rank_intervals(
+    mean_ranks: pd.Series, critical_difference: float, canvas: Canvas, control: str | None = None
+) -> Axes:
+    """Draw each mean rank ± half the critical difference.
+
+    A band extends the bar of the control or, without one, of the best model.
+    """
     ranks, half = mean_ranks.astype(float), critical_difference / 2
     frame = pd.DataFrame({"estimate": ranks, "low": ranks - half, "high": ranks + half})
     ax = draw_intervals(frame, canvas, xlabel=f"Mean rank ± CD/2 (CD = {critical_difference:.2f})")
-    ax.axvspan(ranks.iloc[0] - half, ranks.iloc[0] + half, color=style.PALE_BLUE, lw=0, zorder=0)
+    centre = ranks.iloc[0] if control is None else ranks[control]
+    ax.axvspan(centre - half, centre + half, color=style.PALE_BLUE, lw=0, zorder=0)
     # A bar may reach past the possible ranks, but the axis names only those.
     tick_ranks(ax, min(len(ranks), int(ax.get_xlim()[1])), 0.6 * room(ax)[0])
     return ax

@@ -452,3 +452,24 @@ def test_the_interval_of_a_time_stops_at_zero():
     result = aggregate(frame, statistic="mean", metric="fit_time", test="paired-t")
     high = stats.ttest_1samp([1, 2, 30], 0).confidence_interval().high
     assert result.intervals.loc["a"].tolist() == approx([0, high])
+
+
+def test_the_median_of_two_datasets_is_tested_as_their_mean():
+    table = pd.DataFrame({"a": [0.61, 0.60], "b": [0.56, 0.56]}).rename_axis("dataset")
+    assert board(table, "median").pvalue == approx(stats.ttest_rel(table["a"], table["b"]).pvalue)
+
+
+def test_the_methods_name_the_scores_and_each_step_that_changed_a_number():
+    table = accuracies().assign(a=1.0, c=0.1)
+    wins = board(table, metric="accuracy").methods()
+    assert "win rate in accuracy" in wins
+    assert "For a − c, an exact sign-flip test" in wins
+    skill = board(table, "skill", metric="accuracy").methods()
+    assert "1 − accuracy" in skill
+    assert "clipped" in skill
+
+
+def test_a_profile_gives_the_direction_of_the_scores_that_it_draws():
+    (caption,) = board(accuracies(), higher_is_better=False).plot("profile").texts
+    assert "Lower is better" in caption.get_text()
+    assert "win rate" not in caption.get_text()

@@ -133,8 +133,10 @@ def test_advice_stays_out_of_the_paper():
 def test_a_control_gets_each_difference_with_its_interval(results):
     comparison = results[2]
     pair = comparison.pairs.set_index("first").loc["CART"]
-    row = next(row for row in comparison.to_markdown().splitlines() if row.startswith("| CART"))
-    *_, difference, interval, _, _ = row.split("|")
+    header, *rows = comparison.to_markdown().splitlines()
+    row = next(row for row in rows if row.startswith("| CART"))
+    at = header[: header.index("difference from")].count("|")
+    difference, interval = row.split("|")[at : at + 2]
     shown = [float(difference), *map(float, interval.split(" to "))]
     assert shown == pytest.approx(pair[["difference", "low", "high"]].tolist(), abs=1e-3)
 
@@ -214,3 +216,13 @@ def test_a_plot_without_its_caption_is_the_diagram_alone(results):
     assert whole.get_legend() and not bare.get_legend()
     assert not any("Nemenyi" in text.get_text() for text in bare.texts)
     assert bare.figure.get_figheight() < whole.figure.get_figheight() - 0.4
+
+
+def test_a_table_of_several_metrics_says_which_one_was_tested():
+    truth, *errors = np.random.default_rng(0).normal(size=(3, 200))
+    guesses = {"a": truth + errors[0], "b": truth + errors[1] / 2}
+    table = mc.compare_predictions(truth, guesses, scoring=["rmse", "r2"]).to_markdown()
+    header = [name.strip() for name in table.splitlines()[0].strip("|").split("|")]
+    assert header[-2:] == ["p", "r2"]
+    assert "for rmse, for which lower is better" in table
+    assert "Lower is better" not in table

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from scipy import stats as scipy_stats
 
 import modelcmp as mc
@@ -279,3 +280,67 @@ def test_a_leader_that_loses_head_to_head_is_no_winner(options, sign):
     assert upset.winner is None and upset.to_dict()["winner"] is None
     assert "worse than b" in str(upset).splitlines()[0]
     assert ranked(20).winner == "a"
+
+
+def caption_of(ax):
+    return " ".join(" ".join(text.get_text().split()) for text in ax.texts)
+
+
+@pytest.mark.parametrize("control", [None, "a", "b"])
+def test_a_diagram_and_a_table_say_when_a_pair_contradicts_the_mean_ranks(control):
+    # a wins narrowly on 55 datasets, and b by far on 45.
+    gaps = np.append(np.linspace(0.001, 0.002, 55), -np.linspace(0.1, 0.2, 45))
+    table = pd.DataFrame({"a": 0.7 + gaps, "b": 0.7, "c": 0.1}).rename_axis("dataset")
+    ranking = mc.rank(table, higher_is_better=True, posthoc="wilcoxon", control=control)
+    assert ranking.mean_ranks.index[0] == "a"
+    assert "a" in ranking.beaten["b"]
+    for text in (str(ranking), ranking.to_latex(), caption_of(ranking.plot())):
+        assert text.count("b beats a") == 1
+    assert "beats" not in mc.rank(table, higher_is_better=True, control=control).to_latex()
+
+
+def test_a_diagram_and_a_table_say_when_the_omnibus_test_overrules_a_pair():
+    middle = [np.roll(np.arange(1.0, 7), shift) for shift in range(6)]
+    rows = [[7, *row, 0] for row in middle] + [[0, *middle[0], 7], [4.5, *middle[3], 2.5]]
+    table = pd.DataFrame(rows, columns=[*"abcdefgh"]).rename_axis("dataset")
+    ranking = mc.rank(table, higher_is_better=True, omnibus="chi2", alpha=0.01)
+    assert ranking.pairs["adjusted_pvalue"].min() < 0.01 < ranking.pvalue
+    for text in (str(ranking), ranking.to_latex(), caption_of(ranking.plot("intervals"))):
+        assert text.count("no pair counts as different") == 1
+
+
+def test_the_band_of_the_interval_plot_is_the_controls():
+    table = pd.DataFrame(np.tile([3.0, 2, 1], (12, 1)), columns=[*"abc"]).rename_axis("dataset")
+    ranking = mc.rank(table, higher_is_better=True, control="b", correction="bonferroni")
+    (band,) = ranking.plot("intervals").patches
+    assert band.get_center()[0] == pytest.approx(2)
+
+
+def test_a_bayesian_test_does_not_ignore_failures_that_rank_last():
+    table = pd.DataFrame({"a": [0.9] * 8 + [np.nan] * 32, "b": 0.8, "c": 0.7})
+    table = table.rename_axis("dataset")
+    ranking = mc.rank(table, higher_is_better=True, missing="worst")
+    assert "a" in ranking.beaten["b"]
+    with pytest.raises(mc.InputError, match='missing="keep"'):
+        ranking.bayes(pair=("a", "b"))
+    assert ranking.bayes(pair=("b", "c")).p_greater > 0.99
+    kept = mc.rank(table, higher_is_better=True, missing="keep")
+    assert kept.bayes(pair=("a", "b")).p_greater > 0.99
+
+
+def test_a_diagram_that_leaves_out_models_has_no_bar_within_another():
+    values = np.random.default_rng(0).normal(np.linspace(0, 3, 130), 1, (20, 130))
+    table = pd.DataFrame(values).add_prefix("m").rename_axis("dataset")
+    ax = mc.rank(table, higher_is_better=True).plot()
+    ends = [line.get_xdata()[-1] for line in ax.lines if line.get_label() == "_bar"]
+    assert len(set(ends)) == len(ends) > 1
+
+
+def test_several_metrics_or_several_axes_are_refused():
+    table = pd.DataFrame({"a": [3, 3, 3], "b": [2, 1, 2]}).rename_axis("dataset")
+    with pytest.raises(mc.InputError, match="one name"):
+        mc.rank(table, metric=["accuracy", "f1"], higher_is_better=True)
+    ranking, axes = mc.rank(table, metric="accuracy"), Figure().subplots(1, 2)
+    with pytest.raises(mc.InputError, match="one matplotlib Axes"):
+        ranking.plot(ax=axes)
+    assert ranking.plot(ax=axes[0]) is axes[0]

@@ -221,16 +221,17 @@ class Skills(DatasetTable):
 
     def notes(self) -> Iterator[str]:
         errors = map(self._error_name, self.selection.directions)
-        yield (
+        yield Note(
             f"Skill is the share of the error ({listed(errors, last='or')}) of {self.baseline} "
             f"that a model removes, so {self.baseline} has exactly 0."
         )
         beyond = (self._ratios > skill.MOST_RATIO) | (self._ratios < 1 / skill.MOST_RATIO)
         if beyond.any():
             names = listed(sorted(self.table.index[beyond.any(axis=1)]), 4)
-            yield (
+            yield Note(
                 f"Error ratios were clipped to 0.01–100 in {counted(int(beyond.sum()), 'cell')}, "
-                f"on {names}. They still have a large influence on the result."
+                f"on {names}.",
+                "They still have a large influence on the result.",
             )
         yield from super().notes()
 

@@ -188,6 +188,8 @@ def select(
     higher_is_better: bool | Mapping[str, bool] | None = None,
 ) -> Selection:
     """The named metric on the datasets that have it; by default, each dataset's first."""
+    if pd.api.types.is_list_like(metric):
+        raise InputError(f"`metric=` takes one name here; got {metric!r}.")
     record = record_of(scores)
     if metric in TIME_COLUMNS and metric not in record.metrics:
         record = _timed(record, metric)

@@ -15,7 +15,7 @@ from modelcmp.analysis.methods.records import (
     each_pair,
     pair_positions,
 )
-from modelcmp.errors import InputError, NoTestError
+from modelcmp.errors import InputError, Note, NoTestError
 from modelcmp.interval import Interval
 from modelcmp.stats.aggregates import runs, skill, win_rates
 from modelcmp.stats.aggregates.centres import Centres, medians, trimmed_means
@@ -43,7 +43,7 @@ def _win_rates(data: WinRates, options: TestOptions) -> Evidence:
         if not isinstance(result, win_rates.WinRateResult)
     ]
     is_all_exact = len(exact) == len(results)
-    note = f"For {listed(exact, 4)}, an exact sign-flip test takes the place of the t-test."
+    note = Note(f"For {listed(exact, 4)}, an exact sign-flip test takes the place of the t-test.")
     columns = dict(zip(models, shares.T, strict=True))
     return Evidence(
         outcomes=results if options.test else _without_upsets(results, data, options),
@@ -113,6 +113,9 @@ def _trimmed_means(data: Averages, options: TestOptions) -> Evidence:
 
 
 def _medians(data: Averages, options: TestOptions) -> Evidence:
+    if len(data.table) == 2:  # The median is the mean, whose variance the bootstrap would halve.
+        centres = trimmed_means(data.table.to_numpy(), 0)
+        return _from_centres(centres, data, options, "paired t-test")
     # Sorted, so that neither the order of the datasets nor that of the models changes a draw.
     order = np.lexsort(data.table.sort_index(axis=1).to_numpy().T)
     rng = np.random.default_rng(options.random_state)
@@ -191,7 +194,7 @@ TESTS = (
     ),
     PairTest(
         name="yuen-t",
-        title="Yuen's paired t-test",
+        title="Yuen paired t-test",
         run=_trimmed_means,
         default_for=("iqm over datasets",),
         references=("Yuen 1974",),

@@ -13,7 +13,7 @@ from modelcmp.errors import InputError
 from modelcmp.plots.canvas import Axes, Canvas
 from modelcmp.plots.charts import draw_profile, draw_tradeoff
 from modelcmp.plots.intervals import draw_intervals
-from modelcmp.wording import counted
+from modelcmp.wording import counted, direction_text
 
 if TYPE_CHECKING:
     from modelcmp.analysis.comparison import Comparison
@@ -98,9 +98,10 @@ def tradeoff(result: Comparison, canvas: Canvas) -> Axes:
 
 def profile(result: Comparison, canvas: Canvas) -> Axes:
     profile = result._data.profile(result.higher_is_better)
+    direction = direction_text(profile.higher_is_better).capitalize()
     return draw_profile(
         {name: profile.scores[name] for name in result.means.index},
-        canvas.captioned(f"{phrases.capitalized(result.description)}. {result.direction}"),
+        canvas.captioned(f"{phrases.capitalized(result.description)}. {direction}."),
         xlabel=f"Threshold of {profile.metric}",
         ylabel=f"Share of {profile.units} that score better",
         higher_is_better=profile.higher_is_better,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from modelcmp.analysis.data.datasets import WinRates
 from modelcmp.analysis.methods.corrections import CORRECTIONS, HOLM
 from modelcmp.analysis.methods.references import Method
 from modelcmp.analysis.output import phrases
@@ -20,7 +21,7 @@ from modelcmp.errors import InputError
 from modelcmp.stats.ties import differences
 from modelcmp.tables.formats import to_text
 from modelcmp.tables.grid import Cell, Column, Grid
-from modelcmp.wording import counted, one_line, p_equals, pvalue_text
+from modelcmp.wording import counted, direction_text, one_line, p_equals, pvalue_text
 
 if TYPE_CHECKING:
     from modelcmp.analysis.comparison import Comparison
@@ -250,8 +251,10 @@ def methods(result: Comparison, cite: Cite) -> Iterator[str]:
     n_models, pairs = len(result.means), result.pairs
     where = result.description if result._spans_datasets else f"using {result.description}"
     verb = "compared" if n_models > 1 else "scored"
-    source = cite(_PASS_AT_K) if result.metric.startswith("pass@") else ""
-    yield f"We {verb} {counted(n_models, 'model')} by {result.metric}{source}, {where}."
+    measure = result.metric + (cite(_PASS_AT_K) if result.metric.startswith("pass@") else "")
+    if isinstance(result._data, WinRates):
+        measure += f" in {result._data.selection.metric_name}"
+    yield f"We {verb} {counted(n_models, 'model')} by {measure}, {where}."
     if result.method is None or (len(pairs) and pairs["pvalue"].isna().all()):
         yield "No significance test was made."
     elif pairs.empty:
@@ -315,14 +318,18 @@ def printed(result: Comparison) -> Iterator[str]:
 
 def typeset(result: Comparison) -> dict[str, Grid]:
     """The tables for a paper or a page, each under its heading."""
-    summary = [method(result), result.direction, result.scope]
+    direction = result.direction
+    if len(result.metrics) > 1:
+        way = direction_text(result.higher_is_better)
+        direction = f"Intervals and tests are for {result.metric}, for which {way}."
+    summary = [method(result), direction, result.scope]
     summary += [reason.statement for reason in result._evidence.reasons]
     if result.margin is not None:
         summary.append(margin_sentence(result))
     remarks = [verdict(result), *notes(result)]
     grids = {
         "Scores": Grid.of(
-            [*_models(result, is_typeset=True), *_against_reference(result)],
+            _models(result, is_typeset=True),
             meanings={"spread": "standard deviation", "bold": "best"},
             summary=tuple(filter(None, summary)),
             notes=tuple(remark for remark in remarks if remark not in summary),
@@ -360,6 +367,8 @@ def _models(result: Comparison, *, is_typeset: bool = False) -> Iterator[Column]
         yield f"{level} CI", _intervals(result.intervals, decimals)
     if result.rank_intervals is not None and len(means) > 2:
         yield f"{level} rank", rank_spans(result.rank_intervals)
+    if is_typeset:
+        yield from _against_reference(result)
     for metric in result.metrics[1:]:
         yield metric, _scores(result.all_means[metric], _decimals(result.all_means[metric]))
 
