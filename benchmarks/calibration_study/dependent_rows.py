@@ -173,6 +173,12 @@ def subgroups_of_marks(sizes, gap, rng):
     yield _in_subgroups(_items(marks, by=by), equal=not gap)
 
 
+def subgroups_of_skewed_scores(n_subgroups, size, rng):
+    n = n_subgroups * size
+    scores = {"a": rng.lognormal(-0.5, 1, n), "b": rng.normal(1, 0.3, n)}
+    yield _in_subgroups(_items(scores, by=np.arange(n) // size))
+
+
 def subgroups_by_metric(sizes, scoring, rng):
     by = np.arange(len(sizes)).repeat(sizes)
     y = (rng.random(len(by)) < 0.3).astype(int)
@@ -222,6 +228,7 @@ PROBLEMS = {
     "ECE, 200 rows": partial(calibrated, 200),
     "10 subgroups of 20": partial(subgroups_of_marks, [20] * 10, 0),
     "subgroups of 15 to 400, one gap": partial(subgroups_of_marks, [400, 100, 50, 25, 15], 0.15),
+    "10 subgroups of 15, log-normal scores": partial(subgroups_of_skewed_scores, 10, 15),
     "8 subgroups of 30, AUC": partial(subgroups_by_metric, [30] * 8, "roc_auc"),
     "5 subgroups of 40, F1": partial(subgroups_by_metric, [40] * 5, "f1"),
     "3 subgroups across 40 groups": subgroups_across_groups,

@@ -41,7 +41,10 @@ def with_subgroups(
     if len(data.models) < 2:
         raise InputError("`by=` compares models within each subgroup. Add a second model.")
     rows = [np.flatnonzero(codes == code) for code in range(len(distinct))]
-    groups, data = data.rows.groups, replace(data, n_subgroups=len(distinct))
+    # A small subgroup often lacks the long tail that the whole test set shows.
+    skewness = result._evidence.skewness * math.sqrt(data.effective_units)
+    data = replace(data, n_subgroups=len(distinct), overall_skewness=skewness)
+    groups = data.rows.groups
     are_series = (
         data.setting == "groups"
         and groups is not None

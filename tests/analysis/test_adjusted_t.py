@@ -254,3 +254,24 @@ def test_subgroups_that_share_groups_are_compared_by_bonferroni_intervals():
         scores, by=site, groups=patient, alpha=test.pvalue / 3, higher_is_better=True
     ).subgroups
     assert touching["low"].max() == pytest.approx(touching["high"].min(), abs=0.02)
+
+
+@pytest.mark.parametrize("runs", [False, True])
+def test_small_subgroups_are_as_skewed_as_the_whole_test_set(runs):
+    # Each alone shows too little of the tail: some subgroup was significant in 19% of trials.
+    rng, by, claims = np.random.default_rng(0), np.arange(150) % 10, 0
+    for _ in range(60):
+        scores = {"a": rng.lognormal(-0.5, 1, 150), "b": rng.normal(1, 0.3, 150)}
+        if runs:
+            scores = {name: list(rng.normal(own, 0.2, (3, 150))) for name, own in scores.items()}
+        result = mc.compare_items(scores, by=by, runs=runs, ordered=False, higher_is_better=True)
+        claims += result.subgroups["significant"].any()
+    assert claims <= 3
+
+
+def test_subgroups_of_symmetric_scores_keep_the_paired_t():
+    gaps, by = np.tile(np.linspace(0, 1, 40), 3), np.arange(120) // 40
+    scores = {"a": gaps, "b": 0 * gaps}
+    result = mc.compare_items(scores, by=by, ordered=False, higher_is_better=True)
+    expected = stats.ttest_1samp(gaps[:40], 0).pvalue
+    assert result.subgroups["pvalue"].tolist() == pytest.approx([expected] * 3, rel=1e-6, abs=0)

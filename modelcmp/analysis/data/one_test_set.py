@@ -65,6 +65,8 @@ class TestSet(Data):
     dataset: str = SOLE_DATASET
     # If this is one of several subgroups, how many are corrected as one family.
     n_subgroups: int = 1
+    # In a subgroup, the skewness of each pair's differences over the whole test set.
+    overall_skewness: Array | float = 0.0
     # Each row's task, if the metric is averaged over fixed tasks. `rows.weights` makes them equal.
     tasks: Array | None = None
     # Whether the user may test again as rows are added, and stop on the result.

@@ -91,12 +91,14 @@ class Influence:
 
     def adjust(self, moments: tuple[Floats, ...], first: Positions, second: Positions) -> Adjusted:
         """The tests of these pairs, given their differences and their `spread`."""
+        skewness = self.data.overall_skewness if self._effects is None else 0.0
         return Adjusted.of(
             *moments,
             steps=self._pair_steps(first, second),
             biases=self._biases[[first, second]],
             share_at_zero=self._share_at_zero,
             n_scores=None if self.data.has_labels else self.data.effective_units,
+            known_skewness=skewness / math.sqrt(self.data.effective_units),
             span=self.data.bounds[1] - self.data.bounds[0],
         )
 
@@ -119,8 +121,12 @@ class Influence:
             title += f" over {counted(self.data.n_units, 'group')}"
         if self.parts.source:
             title += f" (standard errors from {self.parts.source})"
-        outcomes = self.outcomes(self.pairs)
-        return Evidence(outcomes=outcomes, interval_of=self.interval_of, title=title)
+        return Evidence(
+            outcomes=self.outcomes(self.pairs),
+            interval_of=self.interval_of,
+            title=title,
+            skewness=self.pairs.signed_skewness,
+        )
 
     def plain_t(self) -> Evidence:
         """The paired t-test; with tasks, the stratified one."""

@@ -76,7 +76,8 @@ def _where_adequate(
     if not pairs.is_nearly_plain(df, most_skewness=0.15 if is_bounded else 0.1):
         return replace(influence.adjusted_t(), test=ADJUSTED_T)
     found = run(influence)
-    return replace(found, interval_of=partial(_interval_with_width, found, influence))
+    interval_of = partial(_interval_with_width, found, influence)
+    return replace(found, interval_of=interval_of, skewness=pairs.signed_skewness)
 
 
 def _interval_with_width(
@@ -198,11 +199,11 @@ class _TwoWay:
         first_runs = np.array([at[0] for at in self.data.positions.values()])
         pairs = self.influence.adjust(moments, first_runs[first], first_runs[second])
         shares = [variance.share_of_runs for variance in variances]
-        outcomes = self.influence.outcomes(pairs.plain() if pairs.is_nearly_plain(df) else pairs)
         return Evidence(
-            outcomes=list(outcomes),
+            outcomes=self.influence.outcomes(pairs.plain() if pairs.is_nearly_plain(df) else pairs),
             interval_of=self._interval_of,
             variances=variances,
+            skewness=pairs.signed_skewness,
             notes=tuple(_note_on_shares(shares)),
             columns={"variance_from_runs": shares},
         )

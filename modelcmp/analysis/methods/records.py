@@ -149,6 +149,8 @@ class Evidence:
     columns: Mapping[str, Any] = field(default_factory=dict)
     # Each pair's variance, if the test splits it between training runs and test examples.
     variances: Sequence[TwoWayVariance] = ()
+    # The skewness of each pair's estimate, if the test allows for it.
+    skewness: Floats | float = 0.0
     # The rest is filled in by `run_test`; `test` only if no other has taken the chosen one's place.
     test: "PairTest | None" = None
     means: Mapping[str, float] = field(default_factory=dict)

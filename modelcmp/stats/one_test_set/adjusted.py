@@ -103,6 +103,7 @@ class Adjusted:
         biases: ArrayLike = 0.0,
         share_at_zero: float = 1.0,
         n_scores: float | None = None,
+        known_skewness: ArrayLike = 0.0,
         span: float = math.inf,
     ) -> Self:
         """`skews` are third cumulants over variances. `steps` and `biases` have two rows.
@@ -110,7 +111,8 @@ class Adjusted:
         The steps are how far one further row could move an estimate down, and up. The biases are
         how far it may be too high on average, and too low. A step counts in full against a margin,
         and by `share_at_zero` against no difference. `n_scores` is the effective sample size of
-        data that may have a long tail; labels have none.
+        data that may have a long tail; labels have none. `known_skewness` is the skewness of each
+        estimate as a larger sample shows it.
         """
         down, up = np.broadcast_to(steps, (2, len(estimates)))
         too_high, too_low = np.broadcast_to(biases, (2, len(estimates)))
@@ -121,10 +123,16 @@ class Adjusted:
             skews = skews * np.where(df < _FEW_DF, 4, np.minimum(1 + 50 * skewness**2, 4))
             # A small one often shows no sign of it, so some is assumed on both sides.
             least = _ASSUMED_SKEWNESS * max(1 - n_scores / _FEW_SCORES, 0)
-        below_tail, above_tail = np.maximum([-skews, skews], least * errors)
+        known = np.broadcast_to(known_skewness, len(estimates))
+        floors = np.maximum([-known, known], least)
+        below_tail, above_tail = np.maximum([-skews, skews], floors * errors)
         above = Side(estimates - too_high, errors, df, below_tail, down, share * down)
         below = Side(-estimates - too_low, errors, df, above_tail, up, share * up)
-        return cls(estimates, np.maximum(skewness, least), above, below, span)
+        return cls(estimates, np.maximum(skewness, floors.max(axis=0)), above, below, span)
+
+    @property
+    def signed_skewness(self) -> Floats:
+        return np.nan_to_num(self.skewness * np.sign(self.below.growth - self.above.growth))
 
     def intervals(self, confidence_level: float, alternative: Alternative = "two-sided") -> Floats:
         """The two ends, a row per quantity."""
