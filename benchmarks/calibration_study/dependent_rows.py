@@ -214,7 +214,6 @@ PROBLEMS = {
     # Up to 300 rows each is left out in turn; from 301 the influence function is used.
     "average precision, 300 rows": partial(rankings, 300, 30, "average_precision"),
     "average precision, 301 rows": partial(rankings, 301, 30, "average_precision"),
-    "break-even point, 300 rows": partial(rankings, 300, 90, "break_even_point"),
     "break-even point, 40 rows": partial(rankings, 40, 12, "break_even_point"),
     "F1, 40 rows": partial(labels, 40, 2, "f1"),
     "F1, 400 rows, a gap": partial(labels, 400, 2, "f1", gap=0.12),
@@ -239,6 +238,7 @@ PROBLEMS = {
 }
 # The hardest problems take more trials to place.
 CLOSE = {f"log-normal scores, spread 1, {n}": partial(skewed, n, 1) for n in (5, 10)}
+CLOSE["break-even point, 300 rows"] = partial(rankings, 300, 90, "break_even_point")
 SWITCHES = {
     f"{scoring} at the switch": partial(at_the_switch, scoring)
     for scoring in ("roc_auc", "average_precision", "f1", "r2")
