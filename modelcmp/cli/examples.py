@@ -56,6 +56,8 @@ def read_examples(path: str, args: Args, task: str | None) -> Examples:
     if dates := [name for name in dates if name in table]:
         if args.cv == "fixed":  # its test set is tested over the dates
             table = table.set_index(dates[0], drop=False)
+        elif args.cv == "time-series" and (timeline := find_dates(table)) is not None:
+            table = table.set_index(timeline)  # so that no date is both trained on and tested
         table = table.drop(columns=dates)
         notes.append(f"Left out: {named_list('column', map(repr, dates))} (as asked).")
     # The evaluator would do the same, but the models' preparation depends on the columns.

@@ -15,6 +15,7 @@ from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
@@ -26,7 +27,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from modelcmp.direction import higher_is_better
 from modelcmp.errors import InputError
-from modelcmp.evaluation.fingerprint import INCIDENTAL, fingerprint
+from modelcmp.evaluation.fingerprint import INCIDENTAL, fingerprint, is_own
 from modelcmp.evaluation.functions import FunctionModel
 from modelcmp.metrics.scorers import takes
 from modelcmp.models.own import is_model_function, task_of
@@ -39,6 +40,7 @@ from modelcmp.wording import listed
 
 # What `cv=None` stands for in scikit-learn.
 _DEFAULT_FOLDS = 5
+_SETTINGS_BY_COLUMN = ("categorical_features", "cat_features", "monotonic_cst", "interaction_cst")
 
 
 @dataclass
@@ -62,7 +64,13 @@ class Candidate:
 
     @cached_property
     def picks_columns(self) -> bool:
-        return any(isinstance(part, ColumnTransformer) for part, _ in _parts(self.estimator))
+        """Whether it may refer to columns by name or position, as any code of the user's may."""
+        return is_own(type(self.estimator)) or any(
+            isinstance(part, ColumnTransformer | FunctionTransformer | FunctionModel)
+            or is_own(type(part))
+            or any(not isinstance(params.get(name), str | None) for name in _SETTINGS_BY_COLUMN)
+            for part, params in _parts(self.estimator)
+        )
 
     @cached_property
     def needs_seed(self) -> bool:
@@ -313,7 +321,11 @@ def _routed_keywords(estimator: Any) -> tuple[str, ...]:
 def hand_over_groups(estimator: Any, groups: NDArray[Any]) -> None:
     """Give each inner splitter of a clone the groups of the rows that the clone is fitted on."""
     for part in _group_splitters(estimator):
-        part.set_params(cv=WithGroups(part.get_params(deep=False)["cv"], groups))
+        cv = part.get_params(deep=False)["cv"]
+        # A search's five folds were meant for rows, and a training set may have fewer groups.
+        if isinstance(cv, KFold) and 2 <= (n_groups := len(set(groups))) < cv.n_splits:
+            cv = replace(cv, n_splits=n_groups)
+        part.set_params(cv=WithGroups(cv, groups))
 
 
 @dataclass(frozen=True, eq=False)

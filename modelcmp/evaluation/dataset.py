@@ -27,7 +27,7 @@ from modelcmp.splits.plan import (
     plan_by_copies,
     plan_in_order,
     plan_splits,
-    without_copies,
+    without_shared,
 )
 from modelcmp.splits.rows import check_same_order, count_rows, is_indexed, number_groups
 from modelcmp.splits.splitter import Split, Splitter
@@ -57,6 +57,8 @@ class Dataset:
     is_moved: NDArray[np.bool_] | None = None
     # For splits in time order, the rows' positions, oldest first, unless they are sorted already.
     order: Indices | None = None
+    # For those splits too, a number for each date, which must not be on both sides.
+    dates: Indices | None = None
     notes: tuple[Note, ...] = ()
 
     def __sizeof__(self) -> int:
@@ -97,8 +99,12 @@ class Dataset:
             cv = keeping_groups(cv, seed)
         try:
             if self.copies is None:
-                return self._plan(cv, self.rows.groups)
-            return self._plan_around(cv, self.copies)
+                plan = self._plan(cv, self.rows.groups)
+            else:
+                plan = self._plan_around(cv, self.copies)
+            if self.dates is None:
+                return plan
+            return Plan(plan.design, [without_shared(s, self.dates, "date") for s in plan.splits])
         except InputError as error:
             raise InputError(" ".join([str(error), *self.notes])) from error
 
@@ -117,7 +123,7 @@ class Dataset:
             plan = self._plan(cv, groups)
         else:
             plan = self._plan(cv, self.first_groups)
-            splits = [without_copies(split, copies) for split in plan.splits]
+            splits = [without_shared(split, copies, "features") for split in plan.splits]
             return Plan(replace(plan.design, grouped=groups is not None), splits)
         return Plan(plan.design, self.without_moved_rows(plan.splits))
 
@@ -221,7 +227,9 @@ def load_dataset(
     is_over_time = splitter_name(cv) == "TimeSeriesSplit"
     if is_over_time:
         order, notes = leaks.order_in_time(X, labels)
-        data = replace(data, order=order, notes=tuple(notes))
+        times = leaks.times_of(X, labels)
+        dates = None if times is None else times.factorize()[0]
+        data = replace(data, order=order, dates=dates, notes=tuple(notes))
     else:
         is_test = cv._is_test(n_rows) if _names_its_rows(cv) else None
         stated = False if groups is False else own_groups

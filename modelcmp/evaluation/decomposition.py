@@ -44,6 +44,8 @@ class BiasVariance(Printable):
         For 0-1 loss, the net variance: varying helps on a biased row, so it can be negative.
     noise : float, Series or None
         None without `y_clean`, and then included in `bias`.
+    notes : tuple of str
+        What was done about ids and duplicate rows.
 
     See Also
     --------
@@ -63,6 +65,7 @@ class BiasVariance(Printable):
     bias: Any
     variance: Any
     noise: Any
+    notes: tuple[str, ...] = ()
 
     def to_frame(self) -> pd.DataFrame:
         """Give the parts as a table.
@@ -104,7 +107,7 @@ class BiasVariance(Printable):
         if self.noise is None:
             terms = "bias + variance, where the bias includes the noise"
         table = self.to_frame().rename(index=one_line).to_string(float_format="{:.4g}".format)
-        return f"Out-of-bag {self.kind} loss = {terms}.\n\n{table}"
+        return "\n\n".join([f"Out-of-bag {self.kind} loss = {terms}.", table, *self.notes])
 
 
 def bias_variance(
@@ -198,13 +201,13 @@ def bias_variance(
         bias, variance, noise = decompose(rows, outputs["predict"], truth, clean)
         table.append((bias + variance + (noise or 0.0), bias, variance, noise))
     if is_single:
-        return BiasVariance(loss, *table[0])
+        return BiasVariance(loss, *table[0], data.notes)
     keys = list(model if isinstance(model, Mapping) else scores.models)
     index = pd.Index(keys, dtype=object if None in keys else None)
     columns = [
         None if None in part else pd.Series(part, index) for part in zip(*table, strict=True)
     ]
-    return BiasVariance(loss, *columns)
+    return BiasVariance(loss, **dict(zip(_PARTS, columns, strict=True)), notes=data.notes)
 
 
 def _checked_loss(loss: str | None, y: NDArray[Any], *, regression: bool) -> str:

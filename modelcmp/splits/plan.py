@@ -100,11 +100,14 @@ def plan_by_copies(cv: Splitter, y: Any, groups: Any, copies: Indices, *, regres
     return _plan_own(replace(cv, stratify=stratify), y, y, groups)
 
 
-def without_copies(split: Split, copies: Indices) -> Split:
-    """The split without the training rows that duplicate one of its test rows."""
-    train = split.train[~np.isin(copies[split.train], copies[split.test])]
+def without_shared(split: Split, codes: Indices, what: str) -> Split:
+    """The split without the training rows that share their code, for `what`, with a test row."""
+    train = split.train[~np.isin(codes[split.train], codes[split.test])]
     if not train.size:
-        raise InputError("In one of the splits, every training row duplicates a test row.")
+        raise InputError(
+            f"In one of the splits, every training row has the same {what} as a test row. "
+            "Give `cv=` fewer splits, or larger training sets."
+        )
     return Split(split.repeat, split.fold, train, split.test)
 
 

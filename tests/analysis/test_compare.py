@@ -118,7 +118,7 @@ def test_leave_one_out_has_no_p_value_unless_mcnemar_is_asked_for(cancer):
     models = [GaussianNB(), KNeighborsClassifier(1)]
     result = mc.compare(models, X, y, cv=LeaveOneOut())
     assert math.isnan(result.pvalue) and result.winner is result.test is None
-    with pytest.warns(mc.ModelcmpWarning, match="overstates"):
+    with pytest.warns(mc.ModelcmpWarning, match="too small"):
         rough = mc.compare_scores(result.scores, test="mcnemar")
     a, b = (cross_val_predict(model, X, y, cv=LeaveOneOut()) == y for model in models)
     assert rough.pvalue == pytest.approx(mcnemar([[0, sum(a & ~b)], [sum(b & ~a), 0]]).pvalue)

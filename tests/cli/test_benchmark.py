@@ -253,6 +253,14 @@ def test_a_time_series_is_sorted_by_its_dates(run):
     run(f"compare mixed.csv {QUICK} --cv kfold")
 
 
+def test_a_dropped_date_is_not_both_trained_on_and_tested(run):
+    table = pd.read_csv("amounts.csv")
+    table.assign(day=DAYS[table.index // 7]).to_csv("panel.csv", index=False)
+    flags = "--target y --models knn --drop day --cv time-series --folds 4 --save s.jsonl"
+    run(f"compare panel.csv {flags}")
+    assert not (mc.read_scores("s.jsonl").to_frame()["n_train"] % 7).any()
+
+
 def test_a_recurring_id_is_the_groups_unless_the_rows_are_independent(run):
     table = pd.read_csv("a.csv")
     table.assign(patient_id=table.index // 3, No=table.index).to_csv("ids.csv", index=False)

@@ -114,3 +114,13 @@ def test_a_search_that_would_choose_the_highest_loss_is_refused(cancer):
         mc.evaluate([make_pipeline(StandardScaler(), search())], *cancer, cv=2, confirm=False)
     scores = mc.evaluate([search(greater_is_better=False)], *cancer, cv=2, confirm=False)
     assert scores_of(scores).mean() > 0.8
+
+
+def test_a_search_with_more_folds_than_groups_leaves_one_group_out():
+    rng, site = np.random.default_rng(0), np.arange(120) % 4
+    features, y = rng.normal(size=(120, 3)), rng.normal(size=120)
+    found, expected = (
+        scores_of(mc.evaluate([model], features, y, cv=GroupKFold(4), groups=site))
+        for model in (LassoCV(), LassoCV(cv=GroupKFold(3)))
+    )
+    assert found == pytest.approx(expected)

@@ -11,7 +11,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import modelcmp as mc
 from modelcmp.evaluation.leaks import find_copies, find_dates, find_identifiers
@@ -79,6 +80,43 @@ def test_a_model_that_picks_columns_still_finds_them():
     with_id = pd.concat([pd.Series(PATIENT, name="patient_id"), X], axis=1)
     expected = mc.evaluate([GaussianNB()], X, Y, cv=3, groups=PATIENT)
     assert scores_of(mc.evaluate([model], with_id, Y, cv=3)) == pytest.approx(scores_of(expected))
+
+
+def by_name(X_train, y_train, X_test):
+    assert X_train["patient_id"].nunique() == 1
+    return GaussianNB().fit(X_train[[*"abc"]], y_train).predict(X_test[[*"abc"]])
+
+
+def test_own_code_finds_the_columns_where_it_expects_them():
+    by_place = make_pipeline(FunctionTransformer(lambda table: table.iloc[:, 1:]), GaussianNB())
+    with_id = pd.concat([pd.Series(PATIENT, name="patient_id"), X], axis=1)
+    expected = scores_of(mc.evaluate([GaussianNB()], X, Y, cv=3, groups=PATIENT))
+    for model in (by_name, by_place):
+        assert scores_of(mc.evaluate([model], with_id, Y, cv=3)) == pytest.approx(expected)
+
+
+def test_a_setting_for_each_column_stays_with_its_column():
+    table = pd.DataFrame({"id": range(300), "a": X["a"], "b": X["b"]})
+    model = DecisionTreeRegressor(monotonic_cst=[0, -1, 0])
+    assert scores_of(mc.evaluate([model], table, X["a"], cv=3)).mean() > 0.5
+
+
+def test_the_decomposition_says_what_it_left_out():
+    parts = mc.bias_variance(GaussianNB(), X.assign(No=range(300)), Y, n_repeats=2)
+    assert "'No'" in parts.notes[0] and parts.notes[0] in str(parts)
+
+
+def test_time_splits_do_not_train_on_a_date_that_they_test():
+    date = 45_000 + np.arange(300) // 12
+    features = pd.DataFrame({"date": date, "a": X["a"]})
+    options = {"cv": "time-series", "keep_predictions": True}
+    scores = mc.evaluate({"m": seen_before}, features, Y > 0, **options)
+    assert not scores.predictions("m")["y_pred"].any()
+    few_dates = X.set_axis(DAYS[np.arange(300) // 60])
+    with pytest.raises(mc.InputError, match="fewer splits"):
+        mc.evaluate(NEAREST, few_dates, Y, cv="time-series")
+    scores = mc.evaluate(NEAREST, few_dates, Y, cv=model_selection.TimeSeriesSplit(3))
+    assert scores.to_frame()["n_train"].tolist() == [60, 120, 180]
 
 
 def test_ids_that_cut_across_each_other_need_a_choice():
