@@ -86,7 +86,7 @@ def check_choice(keyword: str, value: object, choices: Collection[str]) -> None:
 
 def check_probability(keyword: str, value: float) -> None:
     """Refuse a level or a share outside (0, 1)."""
-    if not 0 < value < 1:
+    if not (isinstance(value, Real) and 0 < value < 1):
         raise InputError(f"`{keyword}=` must lie strictly between 0 and 1; got {value!r}.")
 
 

@@ -6,6 +6,7 @@ inside the region, so with a rope of 0 it holds the exact ties.
 
 import math
 from dataclasses import dataclass, field
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -258,5 +259,5 @@ def share_of_draws(draws: Floats, rope: float, mirrored: bool) -> BayesDrawsResu
 
 
 def check_rope(rope: float) -> None:
-    if not 0 <= rope < math.inf:
+    if not (isinstance(rope, Real) and 0 <= rope < math.inf):
         raise InputError(f"`rope=` must be 0 or more, in the scores' units; got {rope!r}.")

@@ -344,3 +344,14 @@ def test_several_metrics_or_several_axes_are_refused():
     with pytest.raises(mc.InputError, match="one matplotlib Axes"):
         ranking.plot(ax=axes)
     assert ranking.plot(ax=axes[0]) is axes[0]
+
+
+def test_an_ambiguous_frame_names_the_reader_that_takes_the_offers():
+    rows = {"svm": [0.1, 0.3, 0.3], "knn": [0.2, 0.2, 0.2], "rf": [0.3, 0.1, 0.1]}
+    table = pd.DataFrame(rows, index=["d1", "d2", "d3"]).T
+    with pytest.raises(mc.InputError, match="Scores.from_frame") as caught:
+        mc.rank(table, higher_is_better=True)
+    readings = [mc.Scores.from_frame(table, **offer.keywords) for offer in caught.value.offers]
+    assert ("svm", "knn", "rf") in [scores.models for scores in readings]
+    with pytest.raises(mc.InputError, match="alpha"):
+        mc.rank(readings[0], higher_is_better=True, alpha="0.05")

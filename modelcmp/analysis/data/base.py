@@ -11,9 +11,6 @@ from modelcmp.design import Design
 from modelcmp.errors import InputError
 from modelcmp.stats.ties import Floats
 
-# With fewer rows or groups to draw than this, the bootstrap's intervals are too narrow.
-ENOUGH_FOR_BOOTSTRAP = 50
-
 
 class Profile(NamedTuple):
     """Each model's single scores with their weights, and what they are scores of."""

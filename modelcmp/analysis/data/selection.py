@@ -1,6 +1,6 @@
 """Which scores an analysis is about: a metric for each dataset, and the mean of each cell."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from modelcmp import direction
-from modelcmp.choices import require_directions
+from modelcmp.choices import ChoiceError, require_directions
 from modelcmp.design import Design
 from modelcmp.errors import InputError, Note, check_choice
 from modelcmp.files import FilePath
@@ -142,9 +142,9 @@ def as_scores(scores: ScoresLike, *, design: Any = None) -> Scores:
             return _from_split_scores(scores, as_design(design))
         scores = pd.DataFrame({name: pd.Series(values) for name, values in scores.items()})
     if isinstance(scores, pd.DataFrame):
-        return Scores.from_frame(scores, design=design)
+        return _read_with(Scores.from_frame, scores, design)
     if isinstance(scores, str) or hasattr(scores, "__fspath__") or hasattr(scores, "read"):
-        return read_scores(scores, design=design)
+        return _read_with(read_scores, scores, design)
     if not isinstance(scores, Scores):
         raise InputError(
             "Pass Scores, a file of them, a DataFrame with a row per dataset and a column per "
@@ -156,6 +156,14 @@ def as_scores(scores: ScoresLike, *, design: Any = None) -> Scores:
             "give it when reading them."
         )
     return scores
+
+
+def _read_with(read: Callable[..., Scores], source: Any, design: Any) -> Scores:
+    try:
+        return read(source, design=design)
+    except ChoiceError as error:  # Its offers are keywords that only the reader takes.
+        remedy = f"Read it with modelcmp.{read.__qualname__} first, and pass the result."
+        raise ChoiceError(f"{error.question} {remedy}", error.offers) from None
 
 
 def _from_split_scores(by_model: Mapping[Any, Any], design: Design) -> Scores:
