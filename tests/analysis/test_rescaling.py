@@ -40,6 +40,12 @@ def test_items(options):
     )
 
 
+def test_the_largest_scores_of_items():
+    assert_same_at([1e299], lambda scale: mc.compare_items(LOSSES * scale, metric="mae"))
+    with pytest.raises(mc.InputError, match="1e300"):
+        mc.compare_items(LOSSES * 1e307, metric="mae")
+
+
 def test_a_corpus_metric():
     def compare(scale):
         counts = {name: pd.DataFrame({"edits": own * scale}) for name, own in LOSSES.items()}

@@ -25,6 +25,8 @@ from modelcmp.scores.record import MetricInfo
 from modelcmp.wording import counted, listed
 
 MISSING_CHOICES = ("raise", "drop-items", "drop-models", "worst")
+# Beyond this, sums overflow.
+_LARGEST_SCORE = 1e300
 
 
 def item_inputs(
@@ -165,10 +167,11 @@ class _ItemTable:
 
     def _average(self, model: ModelItems) -> None:
         at, n_items = self.positions[model.name], len(self.items)
-        if (is_infinite := np.isinf(model.values).any(axis=1)).any():
+        if (is_too_large := (np.abs(model.values) > _LARGEST_SCORE).any(axis=1)).any():
             raise InputError(
                 f"Model {model.name!r} has an infinite score for item "
-                f"{self._shown(at[is_infinite], 1)}. Give a finite one, or NaN if it is missing."
+                f"{self._shown(at[is_too_large], 1)}, or one beyond the limit of 1e300. Rescale or "
+                "fix it, or give NaN if it is missing."
             )
         is_known = ~np.isnan(model.values).any(axis=1)
         n_scored = np.bincount(at[is_known], minlength=n_items)
