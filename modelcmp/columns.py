@@ -68,10 +68,11 @@ def is_time_name(name: object) -> bool:
 
 
 def is_time(column: pd.Series | pd.Index) -> bool:
-    """Whether a column holds dates, or is named as a time and holds text or whole numbers."""
+    """Whether a column holds dates, or is named as a time and does not hold durations."""
     is_named = is_time_name(column.name)
     if column.dtype.kind in "iuf":
-        return is_named and not (column.dropna().to_numpy(float) % 1).any()
+        is_stamp = str(column.name).lower() == "timestamp"
+        return is_named and (is_stamp or not (column.dropna().to_numpy(float) % 1).any())
     return is_named or bool(_readings(pd.Index(column.dropna()[:100]).unique()))
 
 

@@ -462,3 +462,10 @@ def test_time_splits_follow_the_years(years):
     for features in (X.assign(year=years), X.set_axis(pd.Index(years, name="year"))):
         tested = mc.evaluate(NEAREST, features, Y, **options).predictions("m")["row"]
         assert years[tested].min() > np.delete(years, tested).max()
+
+
+def test_timestamps_with_fractions_of_a_second_are_dates_and_durations_are_not():
+    seconds = 1.7e9 + np.cumsum(np.random.default_rng(0).exponential(60, 300))
+    with pytest.raises(mc.InputError, match="time-series"):
+        mc.evaluate(NEAREST, X.assign(timestamp=seconds), Y)
+    assert find_dates(X.assign(time=seconds - 1.7e9)) is None
