@@ -14,7 +14,7 @@ from modelcmp.errors import InputError, Note, check_choice
 from modelcmp.evaluation.leaks import find_dates, find_identifiers, order_in_time, refuse_dated_rows
 from modelcmp.metrics.task import is_amount
 from modelcmp.models.own import is_own
-from modelcmp.readers.data import data_frame
+from modelcmp.readers.data import check_classes, data_frame
 from modelcmp.readers.names import as_spelled
 from modelcmp.readers.options import bears_name
 from modelcmp.readers.table import Table
@@ -50,6 +50,7 @@ def read_examples(path: str, args: Args, task: str | None) -> Examples:
     dates = [name for text in dates if (name := as_spelled(text, table.columns)) in table]
     table = _in_time_order(table, dates, args, notes)
     y = _take_column(table, "target", args.target)
+    check_classes(y)
     groups = _take_column(table, "groups", args.groups) if args.groups else args.groups
     weights = None if args.sample_weight is None else _take_weights(table, args.sample_weight)
     test_rows = None if args.test_rows is None else _take_test_rows(table, args)

@@ -117,10 +117,15 @@ def _require_design(design: Design) -> None:
     kfolds = [
         {"design": "kfold", "repeats": n_splits // k, "folds": k} for k in sizes if not n_splits % k
     ]
+    holdouts = []
+    if ratio := design.test_train_ratio:  # The file gives the sizes of its splits.
+        share = ratio / (1 + ratio)
+        kfolds = [offer for offer in kfolds if offer["folds"] == round(1 / share)]
+        holdouts = [{"design": "holdout", "test_size": round(share, 3)}]
     raise ChoiceError(
         f"The test depends on how the {n_splits} splits were made, which the file does not "
         "say. Give `design=`; random holdouts also need `test_size=`.",
-        [*kfolds, {"design": "runs"}],
+        [*kfolds, *holdouts, {"design": "runs"}],
     )
 
 

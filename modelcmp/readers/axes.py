@@ -67,6 +67,8 @@ def stacked(tables: Sequence[Table], paths: Sequence[str] = (), columns: Any = N
     paths, sizes = list(paths or sources), [len(table.rows) for table in tables]
     if len(tables) > 1:
         by_key = [{column.keyword.casefold(): column for column in own.columns} for own in tables]
+        if sum(map(len, by_key)) < sum(len(own.columns) for own in tables):  # Both "a" and "A".
+            by_key = [{column.keyword: column for column in own.columns} for own in tables]
         keys = dict.fromkeys(chain(*by_key))
         check_cells(len(keys) * sum(sizes), listed(sources, 2))
         joined = [_stacked_column([own.get(key) for own in by_key], sizes) for key in keys]
@@ -143,6 +145,8 @@ def key_columns(table: Table, unit: str, *, counts_too: bool) -> set[Column]:
 def _is_key(column: Column, table: Table, counts_too: bool) -> bool:
     name, role = column.name, names.role_of(column.name)
     if column.is_index or not (name and column.number) or column.is_text:
+        return True
+    if names.is_tracked_setting(name):
         return True
     if names.is_exit_code(name) or (names.is_status(name) and not column.n_numbers):
         return True

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from modelcmp.errors import InputError
-from modelcmp.readers.names import spelling_notes
+from modelcmp.readers.names import similar_pairs, spelling_notes, spelling_problem
 from modelcmp.readers.numbers import Kind
 from modelcmp.readers.options import Options, selected, without_closing_summary
 from modelcmp.readers.table import Column, Table
@@ -14,6 +14,8 @@ from modelcmp.wording import listed, named_list
 
 # A column with more distinct cells than this holds amounts rather than the levels of a scale.
 _MOST_LEVELS = 12
+# With more pairs such as "a" and "A" than this, the classes are an alphabet.
+_MOST_STRAY_CODES = 5
 
 
 def data_frame(table: Table, drop: Any = None) -> pd.DataFrame:
@@ -39,6 +41,16 @@ def data_frame(table: Table, drop: Any = None) -> pd.DataFrame:
         notes += spelling_notes(column.labels, f"column {column.title}")
     frame.attrs["notes"] = tuple(notes)
     return frame
+
+
+def check_classes(target: pd.Series) -> None:
+    """Refuse "DOG" beside "dog". In a code such as "a" or "Aa", case counts unless it is rare."""
+    counts = target.value_counts()
+    pairs = similar_pairs(label for label in counts.index if isinstance(label, str))
+    for usual, rare in pairs:
+        is_stray = 10 * counts[rare] < counts[usual] and len(pairs) <= _MOST_STRAY_CODES
+        if is_stray or len(usual) > 2:
+            raise InputError(f"In column {target.name!r}, {spelling_problem(usual, rare, 'class')}")
 
 
 def without_blank_rows(table: Table) -> Table:

@@ -3,6 +3,7 @@
 import glob
 import math
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from modelcmp.errors import InputError
 from modelcmp.readers.items import GRADES, Items, ModelItems
 from modelcmp.readers.names import chosen
 from modelcmp.readers.options import Options
-from modelcmp.readers.records import json_values
+from modelcmp.readers.records import is_harness_results, json_values
 from modelcmp.readers.source import check_size, decode, read_content, zipfile
 from modelcmp.wording import counted, listed
 
@@ -67,7 +68,7 @@ class Log:
 def json_log(records: list[Any], source: str) -> Log | None:
     """The log that some JSON values are, if they are one."""
     first = records[0] if isinstance(records[0], dict) else {}
-    if _is_harness_results(first):
+    if is_harness_results(first):
         raise InputError(
             f"{source} holds only the totals of a run of lm-evaluation-harness. Name the "
             "samples_*.jsonl files beside it, which --log_samples writes, or use rank."
@@ -86,21 +87,23 @@ def json_log(records: list[Any], source: str) -> Log | None:
         ) from None
 
 
-def _is_harness_results(data: Any) -> bool:
-    return isinstance(data, dict) and {"results", "configs", "n-shot"} <= data.keys()
-
-
 def _harness_log(records: list[Any], source: str) -> Log:
     """samples_TASK_DATE.jsonl has a line per document and filter; results_DATE.json lies beside."""
     path = Path(source)
     task, date = named.groups() if (named := _HARNESS_FILE.match(path.name)) else ("", "")
     files = map(str, sorted(path.parent.glob(f"*_{glob.escape(date)}.json")) if named else ())
     beside = (json_values(decode(read_content(f), "utf-8", f), f)[0] for f in files)
-    results: Any = next(filter(_is_harness_results, beside), {})
+    results: Any = next(filter(is_harness_results, beside), {})
     stated = results.get("higher_is_better", {}).get(task, {})
     samples, scores, directions = {}, dict[str, dict[str, Any]](), {}
+    config = results.get("configs", {}).get(task, {})
+    filters = dict(enumerate((own["name"] for own in config.get("filter_list") or ()), 1))
+    n_lines = Counter[str]()
     for record in records:
-        item, suffix = str(record["doc_id"]), f",{record.get('filter', 'none')}"
+        n_lines[item := str(record["doc_id"])] += 1
+        # Older versions do not name a line's filter, but write the filters in their order.
+        unnamed = filters.get(n_lines[item], f"filter{n_lines[item]}")
+        suffix = f",{record.get('filter', unnamed)}".removesuffix(",filter1")
         fields = record["doc"] if isinstance(record.get("doc"), dict) else {}
         samples[item] = item, record.get("doc_hash", ""), fields
         # Older versions do not list the metrics.
@@ -174,15 +177,18 @@ def _inspect_log(log: dict[str, Any], source: str) -> Log:
             for epoch in range(1, (config.get("epochs") or 1) + 1):
                 records.setdefault((str(item), epoch), {})
     # An unscored sample has a bare NaN, even if its scorer gives a dict.
-    scores = pd.DataFrame([dict(_scores(r)) for r in records.values()]).dropna(axis=1, how="all")
+    numbers = [{label: _number(v) for label, v in _values(r)} for r in records.values()]
+    scores = pd.DataFrame(numbers).dropna(axis=1, how="all")
     headline = (log.get("results") or {}).get("headline") or about.get("headline_metric") or {}
     reducer = headline.get("reducer") or (config.get("epochs_reducer") or ["mean"])[0]
     totals = [s for s in _totals(log) if headline.get("reducer") in (None, s[1].get("reducer"))]
     first_totals = dict(reversed(totals))  # Of several reducers, the first counts.
     directions, reported, reducers = {}, {}, {}
-    for label, values in scores.items():
+    # A 1 may as well mark a hallucination as a right answer, but a C is always right.
+    graded = {label for r in records.values() for label, v in _values(r) if v in ("C", "I")}
+    for label in scores:
         total = first_totals.get(label, {"metrics": {}})
-        is_accuracy = "accuracy" in total["metrics"] or values.dropna().isin((0, 0.5, 1)).all()
+        is_accuracy = "accuracy" in total["metrics"] or label in graded
         way = higher_is_better(label.rpartition("/")[2])
         directions[label] = True if way is None and is_accuracy else way
         mean = total["metrics"].get("accuracy") or total["metrics"].get("mean") or {}
@@ -203,15 +209,19 @@ def _inspect_log(log: dict[str, Any], source: str) -> Log:
     )
 
 
-def _scores(record: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Each of a sample's values, as a number if it stands for one."""
+def _values(record: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Each of a sample's values, by its scorer and key."""
     for scorer, score in ({} if record.get("invalidation") else record.get("scores") or {}).items():
         value = score.get("value")
         for key, part in value.items() if isinstance(value, dict) else [("", value)]:
-            number: Any = GRADES.get(str(part), _WORDS.get(str(part).lower(), part))
-            with suppress(TypeError, ValueError):
-                number = float(number)
-            yield f"{scorer}/{key}".removesuffix("/"), number
+            yield f"{scorer}/{key}".removesuffix("/"), part
+
+
+def _number(value: Any) -> Any:
+    """The value as a number, if it stands for one."""
+    with suppress(TypeError, ValueError):
+        return float(GRADES.get(str(value), _WORDS.get(str(value).lower(), value)))
+    return value
 
 
 def _answer(record: dict[str, Any]) -> str:
@@ -307,7 +317,10 @@ def _metrics(logs: Sequence[Log], wanted: str | None) -> list[str]:
         each = listed(
             (f"{source} has {listed(own) or 'none'}" for source, own in labels.items()), 3
         )
-        raise InputError(f"The logs have no metric in common: {each}. Name logs that share one.")
+        raise InputError(
+            f"The logs share no metric that is a number for each item: {each}. Name logs that "
+            "share one, or give the scores in a table."
+        )
     shared.sort(key=lambda label: (label != wanted, wanted not in re.split("[,/]", label)))
     if wanted not in (None, shared[0], *re.split("[,/]", shared[0])):
         is_known = any(wanted in (m, m.split(",")[0]) for log in logs for m in log.scores)

@@ -138,6 +138,11 @@ def is_exit_code(name: str) -> bool:
     return bool(_EXIT_CODE.fullmatch(_spaced(name)))
 
 
+def is_tracked_setting(name: str) -> bool:
+    """Whether MLflow has this column for what describes a run, and not for what it measured."""
+    return name.startswith(("params.", "tags.")) or name == "experiment_id"
+
+
 def has_finished(name: str, label: str) -> bool | None:
     """What a label in the column of this name says of its run; None if nothing."""
     if is_exit_code(name):
@@ -297,14 +302,28 @@ def chosen(keyword: str, wanted: Iterable[str], names: Collection[str]) -> list[
     return found or list(names)
 
 
-def spelling_notes(labels: Iterable[str], place: str) -> list[str]:
-    """A sentence on the first two distinct labels that differ only in case, spacing or a period."""
+def similar_pairs(labels: Iterable[str]) -> list[tuple[str, str]]:
+    """The pairs of labels that differ only in case, spacing or a final period."""
     seen: dict[str, str] = {}
+    pairs = []
     for label in labels:
         if (plain := _plain_spelling(label)) and seen.setdefault(plain, label) != label:
-            both = f"{seen[plain]!r} and {label!r}"
-            return [f"{both} ({place}) differ in spelling, and were kept apart."]
-    return []
+            pairs.append((seen[plain], label))
+    return pairs
+
+
+def spelling_notes(labels: Iterable[str], place: str) -> list[str]:
+    return [
+        f"{first!r} and {second!r} ({place}) differ in spelling, and were kept apart."
+        for first, second in similar_pairs(labels)[:1]
+    ]
+
+
+def spelling_problem(first: str, second: str, noun: str) -> str:
+    return (
+        f"{first!r} and {second!r} look like two spellings of one {noun}. Spell them alike, or "
+        "rename one if they really differ."
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -15,7 +15,7 @@ from modelcmp.choices import ChoiceError
 from modelcmp.direction import words_of
 from modelcmp.errors import InputError
 from modelcmp.readers import axes, items, names, roles
-from modelcmp.readers.data import typed, without_blank_rows
+from modelcmp.readers.data import check_classes, typed, without_blank_rows
 from modelcmp.readers.options import Options, as_names, example_rows
 from modelcmp.readers.roles import Reading, Stated
 from modelcmp.readers.table import Column, Table
@@ -75,6 +75,7 @@ def find_predictions(tables: Sequence[Table], truth: str, options: Options) -> P
         return own.set_axis(index).rename(column.name)
 
     about = {key: cells(column, parts[0].rows) for key, column in asked.items()}
+    check_classes(about["truth"])
     outputs: dict[str, dict[str, pd.DataFrame]] = {}
     lone_classes = set()
     for model, run, own, rows in parts:

@@ -112,12 +112,13 @@ def _weka(table: Table) -> Export:
 
 def _mlflow(table: Table) -> Export:
     """A run's name is its model's, unless a parameter with several values names the model."""
-    # "Models" lists the logged artefacts, and an optimizer is a setting.
+    # "Models" lists the logged artefacts. An optimizer is a setting, as is what some runs lack.
     named = [
         name
         for name, column in table.named.items()
-        if names.loose_role(name) == "model" and column.n_labels > 1
+        if names.loose_role(name.removesuffix("_type")) == "model" and column.n_labels > 1
         if name != "Models" and "optimizer" not in name.lower()
+        if "model" in name.lower() or not column.is_empty.any()
     ]
     named.sort(key=lambda name: not names.role_of(name))
     named += [name for name in ("tags.mlflow.runName", "Run Name", "Name") if name in table.named]

@@ -52,6 +52,8 @@ def json_table(values: list[Any], source: str) -> Table:
             "writes. Restore its first line, or save the scores again."
         )
     data = values[0] if len(values) == 1 else values
+    if is_harness_results(data):
+        data = list(_harness_totals(data))
     if isinstance(data, dict) and len(lists := list(filter(_are_records, data.values()))) == 1:
         data = lists[0]
     if not (_are_records(data) or isinstance(data, dict)):
@@ -67,6 +69,21 @@ def json_table(values: list[Any], source: str) -> Table:
     if frame is None:
         return _nested_table(data, source)
     return frame_table(frame, source, is_file=True)
+
+
+def is_harness_results(data: Any) -> bool:
+    """Whether it is the results_*.json of lm-evaluation-harness."""
+    is_named = isinstance(data, dict) and {"results", "configs", "n-shot"} <= data.keys()
+    return is_named and all(isinstance(data[key], dict) for key in ("results", "configs"))
+
+
+def _harness_totals(data: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A record per task and metric. A group, which has no config, would count its tasks twice."""
+    model = {"model": data["model_name"]} if data.get("model_name") else {}
+    for (task, *labels), value in _leaves(data["results"]):
+        label = ",".join(map(str, labels))
+        if task in data["configs"] and "," in label and "_stderr," not in label:
+            yield model | {"task": task, "metric": label.removesuffix(",none"), "value": value}
 
 
 def _frame(data: Any, source: str) -> pd.DataFrame | None:

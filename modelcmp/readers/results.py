@@ -70,7 +70,9 @@ def export_results(export: programs.Export, options: Options) -> Results:
     has_folds |= any("fold" in axis.name.lower() for axis in reading.roles["fold"])
     frame, design, notes = settle_design(frame, options.design, has_folds, export.most_folds)
     for role in ("dataset", "model", "metric"):
-        notes += tuple(names.spelling_notes(keys[role][1][:1000], f"{role}s"))
+        labels = keys[role][1][:1000]
+        _check_spelling(frame, role, labels, table.source)
+        notes += tuple(names.spelling_notes(labels, f"{role}s"))
     notes = (*notes, *reading.table.notes, *reading.notes)
     if table.source != FRAME or reading.left_out or reading.notes:
         notes = (reading.description("score"), *notes)
@@ -252,6 +254,14 @@ def _check_unique(reading: Reading) -> None:
     may_be_folds = np.bincount(codes).min() > 1 and not reading.options.rows
     problem += " Remove one, or add a run or fold column that tells them apart."
     raise ChoiceError(problem, [{"rows": "folds"}] if may_be_folds else [])
+
+
+def _check_spelling(frame: pd.DataFrame, role: str, labels: np.ndarray, source: str) -> None:
+    """Refuse "SVM" beside "svm", unless both occur under the same other keys."""
+    for first, second in names.similar_pairs(labels):
+        both = frame[frame[role].isin([first, second])].drop_duplicates(KEY_COLUMNS)
+        if not both.duplicated([key for key in KEY_COLUMNS if key != role]).any():
+            raise InputError(f"{source}: {names.spelling_problem(first, second, role)}")
 
 
 def _assembled(reading: Reading, keys: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> pd.DataFrame:

@@ -210,6 +210,7 @@ def _split_labels(key: Column) -> list[Column]:
 
 def _name_roles(reading: Reading, candidates: Sequence[Column]) -> None:
     """Give open roles to some axes by their names, or else by their labels."""
+    candidates = [axis for axis in candidates if not _is_fixed_setting(axis)]
     found: dict[str, list[Column]] = {}
     for axis in candidates:
         if role := _named_role(axis, reading):
@@ -231,6 +232,13 @@ def _name_roles(reading: Reading, candidates: Sequence[Column]) -> None:
                 [reading.offer(**{role: each}) for each in (*([axis] for axis in own), own)],
             )
         reading.roles[role] = own
+
+
+def _is_fixed_setting(axis: Column) -> bool:
+    """A forest's "bootstrap" is not a repeat, and the metric of training is not the score's."""
+    if not names.is_tracked_setting(axis.name) or sum(map(bool, axis.labels)) != 1:
+        return False
+    return "" in axis.labels or names.role_of(axis.name) in ("metric", None)
 
 
 def _named_role(axis: Column, reading: Reading) -> str | None:
@@ -401,7 +409,7 @@ def _holds_metrics(reading: Reading, labels: Sequence[str]) -> bool:
         is_repeated = unit == "item" and not all(key.is_unique for key in spare)
         is_long = len(labels) == 1 and (len(spare) + bool(roles[unit]) > 1 or is_repeated)
         return "model" not in reading.stated and (is_long or names.are_metrics(labels, wanted))
-    if roles[unit] or len(labels) == 1:
+    if roles[unit] or len(labels) == 1 or all(s.startswith("metrics.") for s in labels):
         return True
     if reading.options.rows == "models":
         return names.are_metrics(labels, wanted)

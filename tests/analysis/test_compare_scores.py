@@ -207,7 +207,7 @@ def test_plots_and_the_posterior(scores_from):
 
 def test_a_missing_score_is_told_with_the_spelling_that_caused_it():
     frame = pd.DataFrame({"model": [*"aaAbbb"], "fold": [0, 1, 2] * 2, "accuracy": RNG.random(6)})
-    with pytest.raises(mc.InputError, match="is missing.*'a' and 'A'"):
+    with pytest.raises(mc.InputError, match="'a' and 'A' look like two spellings"):
         mc.compare_scores(frame)
 
 

@@ -220,7 +220,7 @@ def test_the_headline_and_the_clusters_are_the_logs(tmp_path):
     edited(
         log, lambda log: log["eval"].update(headline_metric={"scorer": "style", "score": "calm"})
     )
-    result = mc.compare_items(log)
+    result = mc.compare_items(log, higher_is_better=True)
     assert (result.metric, result.design.grouped) == ("style/calm", False)
 
 
@@ -258,3 +258,34 @@ def test_tasks_that_point_opposite_ways_are_not_pooled(runs, tmp_path):
     assert mc.compare_items(other, metric="loose").higher_is_better is False
     with pytest.raises(mc.InputError, match="differ in the direction"):
         mc.compare_items([runs[0], other], metric="loose")
+
+
+def test_a_scorer_of_zeros_and_ones_has_no_direction_of_its_own(tmp_path):
+    log = inspect(tmp_path / "a.json", "a", "CICCIC")
+    with pytest.raises(mc.InputError, match="higher_is_better=False"):
+        mc.compare_items(log, metric="calm")
+    edited(log, lambda log: log.pop("results"))
+    assert mc.compare_items(log, metric="match").higher_is_better
+
+
+@pytest.mark.parametrize("names", [["strict", "loose"], []])
+def test_the_filters_of_an_old_harness_are_told_by_their_order(runs, names):
+    for path in runs:
+        lines = map(json.loads, path.read_text().splitlines())
+        old = [{k: v for k, v in line.items() if k not in ("filter", "metrics")} for line in lines]
+        path.write_text("\n".join(map(json.dumps, old)))
+        configs = {"sums": {"filter_list": [{"name": name} for name in names]}}
+        edited(path.with_name(f"results_{DATE}.json"), lambda r, c=configs: r.update(configs=c))
+    assert mc.compare_items(runs).means["org/big"] == 0
+    assert mc.compare_items(runs, metric="loose" if names else "filter2").means["org/big"] == 0.75
+
+
+def test_the_harnesss_totals_are_results_without_their_groups(tmp_path):
+    for at, model in enumerate(["org/big", "org/small"]):
+        totals = {"alias": "x", "sample_len": 30, "acc,none": 0.75 - at / 4, "acc_stderr,none": 0.1}
+        results = dict.fromkeys(["exams", "law", "maths"], totals)
+        about = {"configs": {"law": {}, "maths": {}}, "n-shot": {}, "model_name": model}
+        (tmp_path / f"results_{at}.json").write_text(json.dumps({"results": results, **about}))
+    scores = mc.read_scores(sorted(tmp_path.iterdir()))
+    assert (scores.datasets, scores.metrics) == (("law", "maths"), ("acc",))
+    assert mc.rank(scores).mean_ranks.to_dict() == {"org/big": 1, "org/small": 2}

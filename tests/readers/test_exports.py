@@ -10,6 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import make_scorer
 from sklearn.tree import DecisionTreeClassifier
 
+from modelcmp.cli.main import main
 from modelcmp.design import Design
 from modelcmp.scores.importing import import_frame, import_search
 
@@ -194,3 +195,31 @@ def test_mlflows_unfinished_runs_and_settings_are_left_out():
 def test_a_table_of_a_search_does_not_say_what_many_splits_are(n_splits, kind):
     results = pd.DataFrame({f"split{n}_test_score": [0.9, 0.8] for n in range(n_splits)})
     assert import_frame(results.assign(param_C=[1, 2])).design.kind == kind
+
+
+@pytest.mark.parametrize(
+    "logged",
+    [
+        {"experiment_id": 0, "params.min_gain": 0.5},
+        {"params.bootstrap": [True, True, None, None]},
+        {"params.algorithm": ["auto", "auto", None, None]},
+        {"params.metric": "rmse"},
+        {"params.model_type": [*"aabb"], "tags.mlflow.runName": [*"wxyz"]},
+    ],
+)
+def test_mlflows_parameters_are_neither_scores_nor_keys_by_accident(logged):
+    runs = {"run_id": [*"pqrs"], "status": "FINISHED", "tags.mlflow.runName": [*"aabb"]}
+    runs |= {"params.seed": [1, 2, 1, 2], "metrics.yield": 0.5, "metrics.taste": 0.7}
+    record = import_frame(pd.DataFrame(runs | logged))
+    assert (list(record.models), list(record.datasets)) == (["a", "b"], ["data"])
+    assert list(record.metrics) == ["metrics.yield", "metrics.taste"]
+    assert record.design.n_repeats == 2
+
+
+def test_wekas_random_splits_are_offered_as_holdouts(write, capsys):
+    header = "Key_Dataset,Key_Run,Key_Scheme,Number_of_training_instances,"
+    header += "Number_of_testing_instances,Percent_correct"
+    rows = [f"x,{run},{m},66,34,{80 + run * at}" for at, m in enumerate("ab") for run in range(10)]
+    assert main(["compare", "--scores", str(write(" / ".join([header, *rows])))]) == 2
+    error = capsys.readouterr().err
+    assert "--design holdout --test-size 0.34" in error and "kfold" not in error

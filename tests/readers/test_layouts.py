@@ -62,7 +62,7 @@ def test_usual_names(read, cells, header):
         ("dataset,model,f1 / x,a,1 / x,b,1 / Mean,a,1 / Mean,b,1", "x", "a b", "row 'Mean'"),
         ("Model,x,y,Avg / a,.1,.3,.2 / b,.2,.4,.3", "x y", "a b", "the datasets in"),
         ("name,accuracy,f1 / a,.1,.2 / b,.2,.3", "data", "a b", "model ('name')"),
-        ("dataset,model,f1 / x,a,1 / X,b,1", "x X", "a b", "'x' and 'X'"),
+        ("dataset,model,f1 / x,a,1 / X,a,1 / X,b,1", "x X", "a b", "'x' and 'X'"),
     ],
 )
 def test_what_becomes_a_dataset_and_a_model(read, text, datasets, models, noted):
