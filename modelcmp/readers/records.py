@@ -77,7 +77,7 @@ def is_harness_results(data: Any) -> bool:
     return is_named and all(isinstance(data[key], dict) for key in ("results", "configs"))
 
 
-def _harness_totals(data: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _harness_totals(data: Any) -> Iterator[dict[str, Any]]:
     """A record per task and metric. A group, which has no config, would count its tasks twice."""
     model = {"model": data["model_name"]} if data.get("model_name") else {}
     for (task, *labels), value in _leaves(data["results"]):

@@ -166,7 +166,7 @@ def _find_dataset(reading: Reading) -> None:
     elif not rows and is_anonymous:
         note = (
             "No column names the datasets, so each row was taken as one; if the rows are the "
-            'folds of one dataset, give `rows="folds"`.'
+            'folds of one dataset, read it with `rows="folds"`.'
         )
         reading.notes.append(Assumption(note, {"rows": "folds"}))
 
