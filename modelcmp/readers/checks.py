@@ -171,6 +171,8 @@ def _strays_and_doubts(reading: Reading, role: str) -> tuple[list[str], dict[str
     if len(named) == len(labels) or not (named or is_grid or role == "model"):
         return [], {}
     lines = _lines(reading, role)
+    if labels[-1] == "All" and _derivation(lines[-1], lines[:-1]):  # The margins of pivot_table.
+        return ["All"], {}
     if not named:
         return [], _odd_numbers(reading, role, lines, is_grid)
     others, last = np.delete(lines, named, axis=0), np.delete(np.arange(len(labels)), named)[-1]

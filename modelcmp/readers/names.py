@@ -126,6 +126,12 @@ def is_plain_value(name: str) -> bool:
     return bool(_VALUE.fullmatch(_spaced(name)))
 
 
+def is_split_score(name: str) -> bool:
+    """Whether the name says only on which rows a score was measured, as score_val does."""
+    words = set(words_of(name))
+    return "score" in words and words - {"score"} in ({"test"}, {"val"}, {"train"})
+
+
 @lru_cache(maxsize=4096)
 def is_status(name: str) -> bool:
     """Whether a column of this name may say in words how a run ended."""

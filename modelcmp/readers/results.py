@@ -160,6 +160,12 @@ def _find_dataset(reading: Reading) -> None:
     if role:
         reading.roles[role] = reading.roles[role] or [label]
         return
+    if not rows and direction.words_of(label.name)[-1:] in (["epoch"], ["step"]):
+        raise ChoiceError(
+            f"{reading.table.source}: by column {label.title}, the rows are stages of one training "
+            "run, which are not independent datasets. Keep one stage of each run.",
+            [{"where": {label.keyword: label.labels[-1]}}],
+        )
     reading.roles["dataset"] = [label]
     if not rows and is_item(label.name) and label.name.lower() != "id":
         reading.notes.append(f"Each row was taken as a dataset. {_ITEMS_ADVICE}")

@@ -392,7 +392,7 @@ def _header_role(reading: Reading, labels: Sequence[str]) -> str | None:
         return "metric"
     if not roles["model"]:
         return "model"
-    if not roles[unit] and not are_plain:
+    if not roles[unit] and not are_plain and not any(map(names.is_split_score, labels)):
         return unit
     raise ChoiceError(
         f"{reading.table.source}: any of {column_list(reading.scores)} could hold the scores.",
@@ -421,12 +421,12 @@ def _holds_metrics(reading: Reading, labels: Sequence[str]) -> bool:
 def _order_metrics(reading: Reading) -> None:
     """Put the default metric first, and leave out settings and other columns with flaws."""
     codes, metrics = axes.joined_key(reading.roles["metric"])
-    labels = metrics[codes.ravel()].tolist()
+    labels, scores = metrics[codes.ravel()].tolist(), reading.scores
     wanted = names.as_spelled(reading.options.metric or "", labels)
     order = sorted(range(len(labels)), key=lambda at: names.metric_priority(labels[at]))
     kept = [at for at in order if labels[at] == wanted or not names.is_setting(labels[at])] or order
     main = wanted or labels[kept[0]]
-    is_sound = [not c.n_words and not np.isinf(c.values).any() for c in reading.scores]
+    is_sound = [not c.n_words and c.n_numbers and not np.isinf(c.values).any() for c in scores]
     usable = [at for at in kept if labels[at] and (is_sound[at] or labels[at] == main)]
     reading.keep_scores(usable or kept[:1])
 

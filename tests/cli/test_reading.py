@@ -62,7 +62,7 @@ def test_tables_as_people_keep_them(rank, kind):
         WIDE.assign(**{"All of them": WIDE.mean(axis=1).round(3)}),
         WIDE.assign(edge=WIDE["A"] - WIDE["C"]),
         with_row("Watts", [120, 300, 9.5]),
-        with_row("All", WIDE.mean().round(3).tolist()),
+        with_row("Pooled", WIDE.mean().round(3).tolist()),
         with_row("Watts", [120, 300, 9.5]).T.rename_axis("model"),
         WIDE.assign(skew=OTHER).T.rename_axis("model"),
     ],

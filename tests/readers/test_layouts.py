@@ -237,3 +237,28 @@ def test_an_error_below_zero_was_negated(read, metric, higher):
 def test_many_folds_may_be_several_repetitions(read, n_folds, kind):
     record = read("fold,A,B" + "".join(f" / {fold},.{fold},.{fold**2}" for fold in range(n_folds)))
     assert record.design.kind == kind
+
+
+def test_the_margins_of_a_pivot_table_are_left_out():
+    scores = np.random.default_rng(0).uniform(0.7, 0.9, (6, 3))
+    wide = pd.DataFrame(scores, pd.Index([*"uvwxyz"], name="dataset"), [*"abc"])
+    long = wide.reset_index().melt("dataset", var_name="model")
+    record = import_frame(long.pivot_table("value", "dataset", "model", margins=True))
+    assert (names(record, "dataset"), names(record, "model")) == ([*"uvwxyz"], [*"abc"])
+
+
+def test_scores_on_parts_of_the_data_are_not_datasets(read):
+    rows = "a,rmse,-3.1,-3.0 / b,rmse,-5.1,-5.0"
+    asked = offers(read, f"model,eval_metric,score_test,score_val / {rows}")
+    assert asked == [{"columns": {"value": name}} for name in ("score_test", "score_val")]
+    assert names(read(f"model,eval_metric,iris,wine / {rows}"), "dataset") == ["iris", "wine"]
+
+
+def test_the_epochs_of_a_training_run_are_not_datasets(read):
+    rows = "a,b / 10,.5,.4 / 20,.7,.6 / 30,.8,.7"
+    assert offers(read, f"epoch,{rows}") == [{"where": {"epoch": "30"}}]
+    assert names(read(f"id,{rows}"), "dataset") == ["10", "20", "30"]
+
+
+def test_an_empty_column_is_not_a_metric(read):
+    assert list(read("model,seed,Notes,f1 / a,1,-,.5 / b,1,-,.6").metrics) == ["f1"]
