@@ -142,4 +142,4 @@ def _notes(
         )
     elif posthoc.on_mean_ranks and not omnibus.pvalue < procedure.alpha:
         yield OMNIBUS_DECIDES
-    yield from upsets(pairs, table.columns)
+    yield from upsets(pairs, table.columns, procedure.control)

@@ -449,19 +449,16 @@ def _objections(result: Ranking) -> Iterator[str]:
         yield _verdict(result)
     if ((pairs["adjusted_pvalue"] < result.alpha) & ~pairs["significant"]).any():
         yield OMNIBUS_DECIDES
-    yield from upsets(pairs, result.mean_ranks.index)
+    yield from upsets(pairs, result.mean_ranks.index, result.control)
 
 
-def upsets(pairs: pd.DataFrame, best_first: pd.Index) -> Iterator[str]:
+def upsets(pairs: pd.DataFrame, best_first: pd.Index, control: str | None) -> Iterator[str]:
     """A sentence on the models that are significantly better than one ranked above them."""
-    place = best_first.get_indexer
-    first_ranks_higher = place(pairs["first"]) < place(pairs["second"])
-    upset = pairs[pairs["significant"] & (pairs["first_is_ahead"] != first_ranks_higher)]
-    wins = [
-        f"{first} beats {second}" if is_ahead else f"{second} beats {first}"
-        for first, second, is_ahead in upset[["first", "second", "first_is_ahead"]].to_numpy()
-    ]
-    if wins:
+    first, second = pair_positions(best_first, control)
+    is_ahead = pairs["first_is_ahead"].to_numpy()
+    winners, losers = np.where(is_ahead, [first, second], [second, first])
+    if (is_upset := pairs["significant"].to_numpy() & (winners > losers)).any():
+        wins = best_first[winners[is_upset]] + " beats " + best_first[losers[is_upset]]
         yield f"Head to head, and against the order of the mean ranks, {listed(wins, 4)}."
 
 
