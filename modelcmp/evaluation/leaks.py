@@ -403,7 +403,7 @@ def groups_around_copies(copies: Indices, groups: Any) -> tuple[Indices, NDArray
 def note_on_copies(copies: Indices, *, across_groups: bool) -> Note:
     count = counted(len(copies) - copies.max() - 1, "row")
     if not across_groups:
-        statement = f"{count} are duplicates, so no model trains on a duplicate of a test row."
+        statement = f"{count} are duplicates. No model is trained on a duplicate of a test row."
         return Note(statement, _IF_INDEPENDENT)
     return Note(
         f"{count} are duplicates, some of them in different groups. Groups are joined, or "
