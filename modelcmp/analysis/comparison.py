@@ -319,6 +319,11 @@ class Comparison(Typesettable):
                 "sample_size is for one test set. Use compare_predictions, compare_items or a "
                 "single holdout."
             )
+        if data.is_sequential:
+            raise InputError(
+                "sample_size plans one test at a fixed size, and a sequential test needs more "
+                "items than that. Compare without `sequential=`."
+            )
         if result is None or not result.standard_error > 0:
             raise InputError(
                 "The difference does not vary between these rows, so they do not show how many "

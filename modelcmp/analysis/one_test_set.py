@@ -337,8 +337,8 @@ def _test_sets(
 ) -> tuple[list[TestSet], list[Note]]:
     """One for each metric, with each training run as a model; and notes on what was inferred."""
     rows, notes = dependence.describe_rows(given, subgroups, ordered)
-    tasks = pd.factorize(given.about["macro"])[0] if "macro" in given.about else None
-    if tasks is not None:
+    if (tasks := given.about.get("macro")) is not None:
+        tasks = pd.factorize(dependence.sortable(tasks), sort=True)[0]
         rows = with_equal_tasks(rows, tasks)
     if rows.weights is not None:
         check_weighable([scorer for scorer, _ in given.metrics.values()])

@@ -94,7 +94,8 @@ def _examine(label: object, part: TestSet, options: TestOptions) -> Subgroup:
             remedy = f"Bring it to {_FEWEST_ROWS} {part.unit}s, or merge it with another subgroup."
             refusal = NoTestError(f"it has under {_FEWEST_ROWS} {part.unit}s", remedy)
         except InputError as error:
-            refusal = NoTestError(str(error).split(". ")[0].rstrip("."), _ADD_ROWS)
+            remedy = "Leave `test=` out, or add rows to it." if options.test else _ADD_ROWS
+            refusal = NoTestError(str(error).split(". ")[0].rstrip("."), remedy)
     outcomes = [refusal] * len(options.pairs_of(part.models))
     return Subgroup(label, n, Evidence(outcomes=outcomes, means=means))
 

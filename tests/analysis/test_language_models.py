@@ -58,6 +58,26 @@ def test_copies_of_an_item_in_one_group_add_nothing_to_a_macro_average():
     assert macro(doubled, groups=np.arange(1280) % 640).pvalue == approx(macro().pvalue)
 
 
+def test_the_order_of_the_rows_changes_nothing_when_groups_span_tasks():
+    table = TABLE.assign(passage=np.arange(640) % 12)
+    result, turned = (macro(rows, groups="passage") for rows in (table, table[::-1]))
+    shuffled = macro(table.sample(frac=1, random_state=0), groups="passage")
+    assert [turned.pvalue, shuffled.pvalue] == approx([result.pvalue] * 2)
+
+
+def test_a_task_without_weight_is_not_counted():
+    result = macro(sample_weight=1.0 * (TASKS[0] != TASKS))
+    assert f"from {len(set(TASKS)) - 1} tasks" in str(result)
+    assert result.pvalue == approx(macro(TABLE[TASKS[0] != TASKS]).pvalue)
+
+
+def test_a_sequential_test_does_not_borrow_the_sample_size_of_a_fixed_one():
+    marks = TABLE.drop(columns="subject").sample(frac=1, random_state=0)
+    assert mc.compare_items(marks, metric="accuracy").sample_size(0.01) > len(marks)
+    with pytest.raises(mc.InputError, match="without `sequential=`"):
+        mc.compare_items(marks, metric="accuracy", sequential=True).sample_size(0.01)
+
+
 def test_runs_take_a_macro_average_but_no_sequential_test():
     runs = {name: [TABLE[name].to_numpy() + shift for shift in (-0.1, 0.1)] for name in "ab"}
     options = {"runs": True, "metric": "accuracy"}

@@ -265,3 +265,31 @@ def test_rescaled_runs_keep_their_verdict_or_are_refused(power):
     assert pvalue(1e125**power) == approx(pvalue(1))
     with pytest.raises(mc.InputError, match="Rescale"):
         pvalue(1e200**power)
+
+
+@pytest.mark.parametrize("scoring", ["f1", "roc_auc", "ece"])
+def test_the_order_of_the_runs_changes_nothing(scoring):
+    rng = np.random.default_rng(1)
+    y = np.arange(40) % 4 == 0
+    runs = {name: list(stats.norm.cdf(rng.normal(2 * y - 1, size=(3, 40)))) for name in "abc"}
+    options = {"scoring": scoring, "threshold": 0.5 if scoring == "f1" else None, "runs": True}
+    result = mc.compare_predictions(y, runs, **options)
+    turned = mc.compare_predictions(y, {name: own[::-1] for name, own in runs.items()}, **options)
+    pd.testing.assert_frame_equal(turned.pairs, result.pairs)
+
+
+def test_a_bare_truth_is_not_matched_to_runs_that_differ_in_order():
+    first, second = (
+        pd.DataFrame({"seed": seed, "a": PAIR["a"][seed], "b": PAIR["b"][seed]}) for seed in (0, 1)
+    )
+    stacked = pd.concat([second[::-1], first])
+    with pytest.raises(mc.InputError, match="different orders"):
+        mc.compare_predictions(Y, stacked)
+    listed = mc.compare_predictions(Y, {name: own[:2] for name, own in PAIR.items()}, runs=True)
+    assert mc.compare_predictions(Y, stacked.sort_index()).pvalue == approx(listed.pvalue)
+
+
+def test_subgroups_that_a_test_over_runs_cannot_take_name_the_remedy():
+    options = {"runs": True, "by": np.arange(N) % 2}
+    assert "Leave `test=` out" in str(mc.compare_predictions(Y, PAIR, test="welch-t", **options))
+    assert mc.compare_predictions(Y, PAIR, **options).subgroups["pvalue"].notna().all()

@@ -97,7 +97,7 @@ def describe_rows(
     if weights is not None:
         weights = as_weights(row_labels("sample_weight", weights, len(y), index), len(y))
     if groups is not None:
-        return Rows(y, _sortable(row_labels("groups", groups, len(y), index)), weights), []
+        return Rows(y, sortable(row_labels("groups", groups, len(y), index)), weights), []
     times = time_level(index)
     ids = _recurring_ids(index, times, subgroups)
     is_over_time = times is not None and (ids is None or _share_dates(ids, times))
@@ -111,7 +111,7 @@ def describe_rows(
         f"{place} has repeated values, which are used as {counted(ids.nunique(), 'group')}.",
         "`groups=` overrides that.",
     )
-    return Rows(y, _sortable(ids.to_numpy()), weights), [note]
+    return Rows(y, sortable(ids.to_numpy()), weights), [note]
 
 
 def time_level(index: pd.Index | None) -> pd.Index | None:
@@ -182,7 +182,7 @@ def in_time_order(rows: Rows, times: pd.Index) -> Rows:
     return replace(rows, ordered=True, groups=dates)
 
 
-def _sortable(labels: Array) -> Array:
+def sortable(labels: Array) -> Array:
     """Labels that can be sorted and saved; numbered, if they are tuples or of mixed types."""
     is_plain = labels.dtype != object or pd.api.types.infer_dtype(labels) == "string"
     return labels if is_plain else number_groups(labels)

@@ -113,7 +113,8 @@ class TestSet(Data):
     def _size_and_kind(self) -> str:
         size = f"one test set of {counted(len(self.rows), self.unit)}"
         if self.tasks is not None:
-            size += f" from {counted(len(np.unique(self.tasks)), 'task')} of equal weight"
+            n_tasks = len(np.unique(self.tasks[self.weights > 0]))
+            size += f" from {counted(n_tasks, 'task')} of equal weight"
         if self.rows.ordered:
             dates = "" if self.rows.groups is None else f" over {counted(self.n_units, 'date')}"
             return f"{size} in time order{dates}"

@@ -132,7 +132,15 @@ class GivenRuns:
 
     def for_one_run(self, keyword: str, values: Any) -> Any:
         """A column about the test rows, which may have been repeated for every run."""
-        if not self.rows or np.ndim(values) == 0 or len(values) != sum(map(len, self.rows)):
+        if not self.rows or np.ndim(values) == 0:
+            return values
+        if len(values) != sum(map(len, self.rows)):
+            are_reordered = any((np.diff(at) < 0).any() for at in self.rows)
+            if are_reordered and not isinstance(values, pd.Series | pd.DataFrame):
+                raise InputError(
+                    f"The runs list their rows in different orders, so {keyword} cannot be "
+                    "matched to them by position. Sort the predictions by their ids."
+                )
             return values
         first, *others = (_take(values, at) for at in self.rows)
         expected = pd.DataFrame(np.asarray(first))

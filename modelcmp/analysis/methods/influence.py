@@ -75,7 +75,7 @@ class Influence:
 
     @cached_property
     def pairs(self) -> Adjusted:
-        return self.adjust(self._differences, *self._pairs)
+        return self.adjust(self._differences, self.allowances(*self._pairs))
 
     @cached_property
     def _differences(self) -> tuple[Floats, ...]:
@@ -89,13 +89,18 @@ class Influence:
             scores, parts = self._of_means(own)
         return differences(scores[first], scores[second]), *self.spread(parts, first, second)
 
-    def adjust(self, moments: tuple[Floats, ...], first: Positions, second: Positions) -> Adjusted:
-        """The tests of these pairs, given their differences and their `spread`."""
+    def allowances(self, first: Positions, second: Positions) -> Floats:
+        """Four rows, with a column per pair: the `steps` and the `biases` of `Adjusted.of`."""
+        steps = np.broadcast_to(self._pair_steps(first, second), (2, len(first)))
+        return np.vstack([steps, self._biases[first], self._biases[second]])
+
+    def adjust(self, moments: tuple[Floats, ...], allowances: Floats) -> Adjusted:
+        """The tests of pairs, given their differences and `spread`, and their `allowances`."""
         skewness = self.data.overall_skewness if self._effects is None else 0.0
         return Adjusted.of(
             *moments,
-            steps=self._pair_steps(first, second),
-            biases=self._biases[[first, second]],
+            steps=allowances[:2],
+            biases=allowances[2:],
             share_at_zero=self._share_at_zero,
             n_scores=None if self.data.has_labels else self.data.effective_units,
             known_skewness=skewness / math.sqrt(self.data.effective_units),
@@ -234,7 +239,9 @@ class Influence:
         data = self.data
         assert data.tasks is not None
         sizes, tasks = np.bincount(data.units, data.weights), np.empty(data.n_units, dtype=np.intp)
-        tasks[data.units] = data.tasks
+        # A group that spans several tasks counts in that of its heaviest row, which comes last.
+        order = np.lexsort((data.tasks, data.weights))
+        tasks[data.units[order]] = data.tasks[order]
         members = [tasks == task for task in np.unique(tasks)]
         df = np.array([sizes[at].sum() ** 2 / np.sum(sizes[at] ** 2) - 1 for at in members]).clip(1)
         errors = np.array([pair_moments(parts[:, at], first, second)[0] for at in members])

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import chain, product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -195,9 +196,7 @@ class _TwoWay:
         errors, df = np.reshape([(each.total**0.5, each.df) for each in variances], (-1, 2)).T
         means = np.array(list(self.data.means.values()))
         moments = differences(means[first], means[second]), errors, skews, df
-        # The adjustments for rows that were missed are those of one run of each model.
-        first_runs = np.array([at[0] for at in self.data.positions.values()])
-        pairs = self.influence.adjust(moments, first_runs[first], first_runs[second])
+        pairs = self.influence.adjust(moments, self._allowances(first, second))
         shares = [variance.share_of_runs for variance in variances]
         return Evidence(
             outcomes=self.influence.outcomes(pairs.plain() if pairs.is_nearly_plain(df) else pairs),
@@ -207,6 +206,15 @@ class _TwoWay:
             notes=tuple(_note_on_shares(shares)),
             columns={"variance_from_runs": shares},
         )
+
+    def _allowances(self, first: Positions, second: Positions) -> Floats:
+        """For each pair of models, the mean over all pairings of their runs."""
+        at = list(self.data.positions.values())
+        pairings = [list(product(at[a], at[b])) for a, b in zip(first, second, strict=True)]
+        runs = np.array(list(chain(*pairings)), dtype=np.intp).reshape(-1, 2)
+        sizes = np.array(list(map(len, pairings)), dtype=np.intp)
+        sums = np.add.reduceat(self.influence.allowances(*runs.T), sizes.cumsum() - sizes, axis=1)
+        return sums / sizes
 
     def _interval_of(self, model: str, level: float) -> Interval:
         (variance,), _ = self._variances(np.array([self.data.models.index(model)]), np.array([-1]))
