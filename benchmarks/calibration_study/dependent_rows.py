@@ -238,6 +238,7 @@ PROBLEMS = {
 }
 # The hardest problems take more trials to place.
 CLOSE = {f"log-normal scores, spread 1, {n}": partial(skewed, n, 1) for n in (5, 10)}
+CLOSE |= {f"log-normal scores, spread 1.5, {n}": partial(skewed, n, 1.5) for n in (10, 20)}
 CLOSE["break-even point, 300 rows"] = partial(rankings, 300, 90, "break_even_point")
 SWITCHES = {
     f"{scoring} at the switch": partial(at_the_switch, scoring)
