@@ -142,3 +142,13 @@ def test_a_perfect_score_has_an_interval_with_width():
 def test_a_constant_score_without_limits_has_no_interval(ordered):
     result = compare({"sure": np.full(16, 7.0), "other": B}, ordered=ordered)
     assert result.intervals.loc["sure"].isna().all()
+
+
+def test_unsorted_dates_that_could_be_read_in_two_ways_are_refused():
+    dates = pd.Index([f"{day:02}/{month:02}/2024" for month in range(1, 5) for day in range(5, 9)])
+    table = pd.DataFrame({"a": A, "b": B}, dates)
+    assert compare(table).pvalue == approx(COSINE_P)
+    with pytest.raises(mc.InputError, match="two ways"):
+        compare(table.iloc[SHUFFLE])
+    independent = compare(table.iloc[SHUFFLE], ordered=False, test="paired-t")
+    assert independent.pvalue == approx(PAIRED_P)

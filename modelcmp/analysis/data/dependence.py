@@ -99,6 +99,13 @@ def describe_rows(
     if groups is not None:
         return Rows(y, sortable(row_labels("groups", groups, len(y), index)), weights), []
     times = time_level(index)
+    has_dates = any(is_time(level.rename(None)) and level.nunique() > 2 for level in _levels(index))
+    if has_dates and times is None and ordered is None:
+        raise InputError(
+            "The rows have dates, but some are missing or could be read in two ways, so they "
+            "cannot be put in time order. Write each as in 2024-01-31. If time does not matter, "
+            "pass `ordered=False`."
+        )
     ids = _recurring_ids(index, times, subgroups)
     is_over_time = times is not None and (ids is None or _share_dates(ids, times))
     if times is not None and (ordered or (ordered is None and is_over_time)):
