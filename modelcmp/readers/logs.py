@@ -17,7 +17,7 @@ import pandas as pd
 from modelcmp.direction import higher_is_better
 from modelcmp.errors import InputError
 from modelcmp.readers.items import GRADES, Items, ModelItems
-from modelcmp.readers.names import chosen
+from modelcmp.readers.names import chosen, names_success
 from modelcmp.readers.options import Options
 from modelcmp.readers.records import is_harness_results, json_values
 from modelcmp.readers.source import check_size, decode, read_content, zipfile
@@ -188,8 +188,9 @@ def _inspect_log(log: dict[str, Any], source: str) -> Log:
     graded = {label for r in records.values() for label, v in _values(r) if v in ("C", "I")}
     for label in scores:
         total = first_totals.get(label, {"metrics": {}})
-        is_accuracy = "accuracy" in total["metrics"] or label in graded
-        way = higher_is_better(label.rpartition("/")[2])
+        key = label.rpartition("/")[2]
+        is_accuracy = "accuracy" in total["metrics"] or label in graded or names_success(key)
+        way = higher_is_better(key)
         directions[label] = True if way is None and is_accuracy else way
         mean = total["metrics"].get("accuracy") or total["metrics"].get("mean") or {}
         reported[label], reducers[label] = mean.get("value"), total.get("reducer") or reducer

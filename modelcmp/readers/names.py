@@ -158,6 +158,11 @@ def has_finished(name: str, label: str) -> bool | None:
     return True if _FINISHED.search(words) else None
 
 
+def names_success(name: str) -> bool:
+    """Whether the name is one word that says all went well, such as "ok" or "success"."""
+    return bool(_FINISHED.fullmatch(name))
+
+
 def is_output(name: str) -> bool:
     """Whether the name is that of what a model gave, as y_pred is."""
     return bool(_OUTPUT.match(name))

@@ -266,6 +266,8 @@ def test_a_scorer_of_zeros_and_ones_has_no_direction_of_its_own(tmp_path):
         mc.compare_items(log, metric="calm")
     edited(log, lambda log: log.pop("results"))
     assert mc.compare_items(log, metric="match").higher_is_better
+    log.write_text(log.read_text().replace("calm", "ok"))
+    assert mc.compare_items(log, metric="ok").higher_is_better
 
 
 @pytest.mark.parametrize("names", [["strict", "loose"], []])
