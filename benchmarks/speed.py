@@ -132,24 +132,6 @@ def risks(n: int) -> tuple[Any, dict[str, Any]]:
 
 
 def metric_races() -> Iterator[Race]:
-    for n in (100_000, 1_000_000):
-        rng, (y, scores) = np.random.default_rng(1), risks(n)
-        groups, weights = rng.integers(n // 10, size=n), rng.uniform(0.5, 2, n)
-        compare = partial(mc.compare_predictions, y, scores)
-        delong = partial(compare, scoring="roc_auc", test="delong")
-        for work, options in {
-            "average precision": {"scoring": "average_precision"},
-            "AUC in groups": {"scoring": "roc_auc", "groups": groups},
-            "weighted AUC": {"scoring": "roc_auc", "sample_weight": weights},
-            "F1 in groups": {"scoring": "f1", "threshold": 0.5, "groups": groups},
-            "RMSE in time order": {"scoring": "rmse", "ordered": True},
-            "scikit-learn's median error": {"scoring": "median_absolute_error"},
-        }.items():
-            title = f"`compare_predictions`, {work}: {n:,} rows"
-            yield Race(
-                title, "our DeLong test", partial(compare, **options), delong, None, rounds=2
-            )
-
     def width(test: str | None) -> Any:
         result = mc.compare_predictions(*risks(100_000), scoring="average_precision", test=test)
         return np.log(np.ptp(result.confidence_interval()))
@@ -208,7 +190,9 @@ def leaderboard_races() -> Iterator[Race]:
     runs = rng.normal(rng.uniform(0.2, 1, (n_datasets, 1)), 0.1, (50, n_datasets, n_runs))
     keys = [[f"m{n}" for n in range(50)], [f"task {n}" for n in range(n_datasets)], range(n_runs)]
     index = pd.MultiIndex.from_product(keys, names=["model", "dataset", "seed"])
-    scores = mc.Scores.from_frame(pd.DataFrame({"reward": runs.ravel()}, index).reset_index())
+    frame = pd.DataFrame({"reward": runs.ravel()}, index).reset_index()
+    # No seed recurs across datasets, since the peer does not allow for their covariance.
+    scores = mc.Scores.from_frame(frame.assign(seed=np.arange(len(frame)) % runs[0].size))
 
     def iqm() -> Any:
         board = mc.aggregate(scores, over="runs", higher_is_better=True)
@@ -347,7 +331,7 @@ def ratio_text(speedup: float) -> str:
 
 
 def main() -> None:
-    rows = [run_race(race) for races in chosen_cases(RACES, __doc__) for race in races()]
+    rows = (run_race(race) for races in chosen_cases(RACES, __doc__) for race in races())
     print_table(["Work", "Against", "Ours (s)", "Theirs (s)", "Ratio"], rows)
 
 

@@ -1,7 +1,8 @@
 """The command line and the tables that speed.py and scaling.py share."""
 
 import argparse
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import TypeVar
 
 Case = TypeVar("Case")
@@ -22,6 +23,6 @@ def figure(value: float) -> str:
     return f"{float(f'{value:.2g}'):,g}"
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    for cells in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(cells)} |")
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    for cells in chain([header, ["---"] * len(header)], rows):
+        print(f"| {' | '.join(cells)} |", flush=True)
