@@ -63,7 +63,7 @@ def read_examples(path: str, args: Args, task: str | None) -> Examples:
         notes.append(f"Left out: {named_list('column', map(repr, dates))} (as asked).")
     # The evaluator would do the same, but the models' preparation depends on the columns.
     if args.cv != "time-series":
-        ids = find_identifiers(table, y, groups, test_rows)
+        ids = find_identifiers(table, y, groups, named_splitter(args, test_rows))
         table, groups = ids.removed_from(table), groups if ids.groups is None else ids.groups
         notes += ids.notes
     if table.empty:

@@ -20,7 +20,7 @@ from modelcmp.metrics.target import Target, as_target_array, as_weights, describ
 from modelcmp.models.own import task_of
 from modelcmp.rows import Rows
 from modelcmp.splits.designs import design_of_splits, splitter_name
-from modelcmp.splits.holdout import FixedSplit
+from modelcmp.splits.holdout import names_its_rows
 from modelcmp.splits.plan import (
     Plan,
     keeping_groups,
@@ -117,7 +117,7 @@ class Dataset:
     def _plan_around(self, cv: Any, copies: Indices) -> Plan:
         """A splitter that takes groups gets the new ones. Other splits lose some training rows."""
         groups, regression = self.rows.groups, self.target.kind == "regression"
-        if isinstance(cv, Splitter) and not _names_its_rows(cv):
+        if isinstance(cv, Splitter) and not names_its_rows(cv):
             plan = plan_by_copies(cv, self.rows.y, groups, copies, regression=regression)
         elif self.first_groups is not None and design_of_splits(cv, 1).grouped:
             plan = self._plan(cv, groups)
@@ -231,17 +231,12 @@ def load_dataset(
         dates = None if times is None else times.factorize()[0]
         data = replace(data, order=order, dates=dates, notes=tuple(notes))
     else:
-        is_test = cv._is_test(n_rows) if _names_its_rows(cv) else None
         stated = False if groups is False else own_groups
-        data = _without_ids(data, leaks.find_identifiers(X, labels, stated, is_test))
-        is_over_time = is_test is not None and leaks.times_of(X, labels) is not None
+        data = _without_ids(data, leaks.find_identifiers(X, labels, stated, cv))
+        is_over_time = names_its_rows(cv) and leaks.times_of(X, labels) is not None
     if groups is not False:
         data = _with_copies(data, is_over_time=is_over_time)
     return replace(data, has_found_groups=groups is None and data.rows.groups is not None)
-
-
-def _names_its_rows(cv: Any) -> bool:
-    return isinstance(cv, FixedSplit) and cv.names_its_rows
 
 
 def _without_ids(data: Dataset, ids: leaks.Identifiers) -> Dataset:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -13,7 +14,12 @@ from scipy.sparse.csgraph import connected_components
 from modelcmp.columns import as_times, is_id, is_item, is_task, is_time, is_time_name, time_order
 from modelcmp.direction import words_of
 from modelcmp.errors import InputError, Note
+from modelcmp.metrics.task import is_amount
+from modelcmp.splits.designs import splitter_name
+from modelcmp.splits.holdout import names_its_rows
+from modelcmp.splits.plan import plan_splits
 from modelcmp.splits.rows import cell_codes, holds_containers, is_indexed, row_codes
+from modelcmp.splits.splitter import Split
 from modelcmp.splits.units import Indices
 from modelcmp.wording import counted, listed, named_list
 
@@ -41,6 +47,8 @@ _VARIABLES = {"t", "trend", "period", "quarter", "hour", "age", "dose", "size", 
 # Before "id", these name a category, as in payment_type_id.
 _CATEGORIES = {"type", "kind", "category", "status", "gender", "sex"}
 _NUMBER = "(no|nr|nbr|num|number|code)"
+# Headings of row numbers, as words: "#", "No.", "Sl. No", "pupil_nr", "serial".
+_COUNTER = re.compile(rf"((.* |s|sl|sr)?{_NUMBER}|serial|seq|record|obs|line)?")
 # What is observed repeatedly, or any word with "id" attached: user, customer_no, movieid.
 _UNIT = re.compile(rf"({_CONTENT}|{_INDIVIDUAL})({_NUMBER}|name|key|hash|index|row)?|\w+id")
 _ENDS_IN_ID_BY_CHANCE = re.compile(
@@ -61,32 +69,53 @@ class Identifiers:
     def removed_from(self, X: Any) -> Any:
         if not self.columns:
             return X
-        return X.drop(columns=self.columns) if is_indexed(X) else np.delete(X, self.columns, axis=1)
+        if isinstance(X, np.ndarray):
+            return np.delete(X, self.columns, axis=1)
+        return X.drop(self.columns) if _is_foreign_frame(X) else X.drop(columns=self.columns)
 
     def constant_in(self, X: Any) -> Any:
         """X with these columns made constant, for a model that picks columns by name or place."""
-        if not is_indexed(X):
+        if isinstance(X, np.ndarray):
             return np.where(np.isin(np.arange(X.shape[1]), self.columns), 0, X)
+        if _is_foreign_frame(X):
+            frame = nw.from_native(X, eager_only=True)
+            return frame.with_columns(
+                *frame[[0] * len(frame), self.columns].iter_columns()
+            ).to_native()
         X = X.copy()
         for name in self.columns:
             X[name] = X[name].iloc[0]
         return X
 
 
-def find_identifiers(X: Any, y: Any, groups: Any, is_test: Any = None) -> Identifiers:
+def _is_foreign_frame(X: Any) -> bool:
+    return nw.dependencies.is_polars_dataframe(X) or nw.dependencies.is_pyarrow_table(X)
+
+
+def _inspected(X: Any) -> Any:
+    """X, with a frame of polars or pyarrow copied into pandas. The models get the original."""
+    if not _is_foreign_frame(X):
+        return X
+    columns = nw.from_native(X, eager_only=True).iter_columns()
+    return pd.DataFrame({column.name: column.to_numpy() for column in columns})
+
+
+def find_identifiers(X: Any, y: Any, groups: Any, cv: Any = None) -> Identifiers:
     """`groups` are the user's: labels, None to find them, or False if there are none.
 
-    `is_test` marks the rows of a fixed test set. If they are the latest, an id on both sides
-    names the series that are being forecast, and stays a feature.
+    If `cv` lists its rows and tests only the future, an id on both sides of a split names the
+    series that are being forecast, and stays a feature.
     """
+    X = _inspected(X)
     repeated = [ids for ids in _columns(X) if _is_id_column(ids) and _is_repeated(ids, y)]
-    repeated = repeated or [ids for ids in _columns(X) if _numbers_subjects(ids, X, y)][:1]
+    by_values = [] if repeated else [ids for ids in _columns(X) if _labels_subjects(ids, X, y)]
+    repeated = repeated or list(filter(_is_code, by_values))[:1]
     found, notes = None, []
     if groups is None:
         levels = [ids for ids in _index_levels(X, y) if _is_id_level(ids) and _is_repeated(ids, y)]
-        candidates = [*levels, *repeated] or _repeated_index(X, y)
-        if is_test is not None and _tests_the_future(X, y, is_test):
-            candidates = [ids for ids in candidates if _lies_within(ids, is_test)]
+        candidates = [*levels, *repeated] or _repeated_index(X, y) or by_values[:1]
+        for split in _listed_forecasts(cv, X, y) if candidates else ():
+            candidates = [ids for ids in candidates if not _is_on_both_sides(ids, split)]
         groups = found = _coarsest(candidates)
     if found is not None:
         statement = (
@@ -95,6 +124,7 @@ def find_identifiers(X: Any, y: Any, groups: Any, is_test: Any = None) -> Identi
         )
         notes.append(Note(statement, _IF_INDEPENDENT))
     columns = _row_numbers(X, y)
+    _refuse_possible_measurements(X, y, columns)
     remedy = "" if all(map(_names_an_id, columns)) else _IF_MEASURED
     if groups is not None and groups is not False:
         ids = [each.name for each in repeated if _lies_within(each, groups) and not _is_text(each)]
@@ -110,6 +140,7 @@ def find_identifiers(X: Any, y: Any, groups: Any, is_test: Any = None) -> Identi
 
 def _columns(X: Any) -> list[pd.Series]:
     """Those of a DataFrame that could hold ids or dates."""
+    X = _inspected(X)
     columns = X.items() if isinstance(X, pd.DataFrame) else []
     return [column for _, column in columns if not holds_containers(column)]
 
@@ -134,6 +165,10 @@ def _lies_within(finer: Any, coarser: Any) -> bool:
     """Whether the rows that share a label of the first also share one of the second."""
     codes = [row_codes(labels) for labels in (finer, coarser)]
     return bool(row_codes(np.column_stack(codes)).max() == codes[0].max())
+
+
+def _is_on_both_sides(ids: pd.Series, split: Split) -> bool:
+    return bool(ids.iloc[split.test].isin(ids.iloc[split.train]).any())
 
 
 def _names_an_id(name: object) -> bool:
@@ -175,29 +210,51 @@ def _is_repeated(ids: pd.Series, y: Any) -> bool:
     return 1 < ids.nunique() < ids.count() and not is_target
 
 
-def _numbers_subjects(ids: pd.Series, X: pd.DataFrame, y: Any) -> bool:
-    """Whether the values show a column named by one noun, such as cow or engine_no, to be an id.
+def _labels_subjects(ids: pd.Series, X: pd.DataFrame, y: Any) -> bool:
+    """Whether the values show that a column of any name, such as cow or device, labels subjects.
 
-    An id numbers many subjects with few gaps, and their rows are adjacent or equally many. Unlike
-    a dose or an age, it says nothing about a subject: its neighbours are no more alike than others.
+    The rows of a subject resemble each other. Unlike a dose or an age, its label says nothing
+    about it: subjects with neighbouring labels are no more alike than others.
     """
-    is_noun = re.fullmatch(rf"\w+( {_NUMBER})?", " ".join(words_of(str(ids.name))))
-    if not is_noun or (numbers := _serial_numbers(ids)) is None:
+    if not _is_laid_out_as_subjects(ids) or is_time(ids) or not _is_repeated(ids, y):
         return False
-    distinct, counts = np.unique(numbers, return_counts=True)
-    is_dense = len(distinct) >= _MANY_VALUES and np.ptp(distinct) < 2 * len(distinct)
-    is_adjacent = np.count_nonzero(np.diff(numbers)) == len(distinct) - 1
-    if not is_dense or len(numbers) < 2 * len(distinct) or not (is_adjacent or np.ptp(counts) == 0):
-        return False
-    if is_time(ids) or not _is_repeated(ids, y):
-        return False
+    numbers = _serial_numbers(ids)
     others = X.drop(columns=ids.name).select_dtypes(["number", "bool"]).astype(float)
-    by_subject = others.groupby(numbers)
+    by_subject = others.groupby(ids.astype(str).to_numpy() if numbers is None else numbers)
     means = by_subject.mean()
     is_alike_within = by_subject.var().mean() < others.var() / 2
     # Successive differences of independent values have twice their variance.
     is_unordered = (means.diff() ** 2).mean() > means.var()
     return bool((is_alike_within & is_unordered).mean() >= 0.25)
+
+
+def _is_laid_out_as_subjects(ids: pd.Series) -> bool:
+    """Whether there are many labels, which are hashes or have adjacent or equally many rows."""
+    is_noun = re.fullmatch(rf"\w+( {_NUMBER})?", " ".join(words_of(str(ids.name))))
+    # Numbers under a longer name, such as num_rooms, are counts.
+    if ids.hasnans or (ids.dtype.kind not in "OU" and not (is_noun and _is_whole(ids))):
+        return False
+    codes = pd.factorize(ids)[0]
+    counts = np.bincount(codes)
+    if len(counts) < _MANY_VALUES or counts.mean() < 2:
+        return False
+    is_adjacent = np.count_nonzero(np.diff(codes)) == len(counts) - 1
+    if not (is_adjacent or np.ptp(counts) == 0):
+        return _are_hashes(ids)
+    # A category has more rows for each label than it has labels.
+    return _is_code(ids) or len(counts) >= counts.mean()
+
+
+def _is_code(ids: pd.Series) -> bool:
+    """Whether the labels are hashes or serial numbers, and so, unlike a country, no feature."""
+    if (numbers := _serial_numbers(ids)) is None:
+        return _are_hashes(ids)
+    return bool(np.ptp(numbers) < 2 * ids.nunique())
+
+
+def _are_hashes(ids: pd.Series) -> bool:
+    labels = pd.Series(ids.unique()[:_SAMPLED_ROWS]).astype(str)
+    return ids.dtype.kind in "OU" and bool(labels.str.fullmatch("[0-9a-fA-F-]{8,}").all())
 
 
 def _serial_numbers(ids: pd.Series) -> NDArray[np.float64] | None:
@@ -258,6 +315,24 @@ def _row_numbers(X: Any, y: Any) -> list[Any]:
     return found
 
 
+def _refuse_possible_measurements(X: Any, y: Any, names: list[Any]) -> None:
+    """A row number that predicts an amount leaks it, and a measurement that does must be kept."""
+    amounts = np.asarray(y)
+    if not names or not is_indexed(X) or amounts.ndim != 1 or not is_amount(amounts):
+        return
+    ranks = pd.Series(amounts).rank()
+    for name in names:
+        is_counter = _COUNTER.fullmatch(" ".join(words_of(str(name))))
+        if is_counter or _names_an_id(name) or _names_a_unit(X[name]):
+            continue
+        in_order = ranks.iloc[np.argsort(X[name].to_numpy(float))]
+        if in_order.autocorr() > max(0.1, 3 / np.sqrt(len(ranks))):
+            raise InputError(
+                f"Column {name!r} holds distinct whole numbers, as row numbers do, and they "
+                f"predict the target. If it numbers the rows, leave it out. {_IF_MEASURED}"
+            )
+
+
 def _names_a_variable(name: object) -> bool:
     """A year, a day_of_year or an age may count up row by row, and is a feature all the same."""
     return any(is_time_name(word) or word in _VARIABLES for word in words_of(str(name)))
@@ -301,6 +376,7 @@ def find_copies(X: Any, y: NDArray[Any], groups: Any = None) -> Indices | None:
     Given `groups`, only the duplicates that lie in different ones count. A duplicate may have
     been given a new date, id or group, so the rows are first compared without those.
     """
+    X = _inspected(X)
     features, targets = cell_codes(X), cell_codes(y)
     is_label = _label_columns(X, features, groups)
     if is_label.any() and not is_label.all():
@@ -442,9 +518,16 @@ def times_of(X: Any, y: Any) -> pd.Index | None:
     return None if dates is None else as_times(dates)
 
 
-def _tests_the_future(X: Any, y: Any, is_test: NDArray[np.bool_]) -> bool:
-    times = times_of(X, y)
-    return times is not None and not is_test.all() and times[is_test].min() >= times[~is_test].max()
+def _listed_forecasts(cv: Any, X: Any, y: Any) -> list[Split]:
+    """The splits, if the user listed their rows and none trains on the future of its test rows."""
+    is_predefined = splitter_name(cv) == "PredefinedSplit"
+    if not (is_predefined or isinstance(cv, list | tuple) or names_its_rows(cv)):
+        return []
+    dates = find_dates(X, y, to_sort_by=True)
+    if dates is None or (times := as_times(dates)) is None:
+        return []
+    splits = plan_splits(cv, X, y, None, regression=True, random_state=0).splits
+    return splits if all(times[s.test].min() >= times[s.train].max() for s in splits) else []
 
 
 def _holds_years(column: pd.Series) -> bool:

@@ -181,6 +181,10 @@ class FixedSplit(Splitter):
         return trains
 
 
+def names_its_rows(cv: Any) -> bool:
+    return isinstance(cv, FixedSplit) and cv.names_its_rows
+
+
 def _apportion(n_test: int, sizes: Indices, rng: np.random.RandomState) -> Indices:
     """Round each stratum's share of the test set down or up, keeping it on both sides if possible.
 

@@ -1,5 +1,7 @@
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from pandas.testing import assert_frame_equal
 from probes import scores_of, values
@@ -24,6 +26,7 @@ X = pd.DataFrame(
     RNG.normal(size=(60, 3))[PATIENT] + RNG.normal(0, 0.01, (300, 3)), columns=[*"abc"]
 )
 Y = RNG.permutation(np.arange(60) % 2)[PATIENT]
+HASHES = np.array([RNG.bytes(6).hex() for _ in range(60)])[PATIENT]
 NEAREST = {"m": KNeighborsClassifier(1)}
 DAYS = pd.date_range("2020-01-01", periods=300)
 
@@ -45,6 +48,11 @@ DAYS = pd.date_range("2020-01-01", periods=300)
         X.assign(unit_nr=PATIENT),
         X.assign(id_student=PATIENT * 37),
         X.assign(Engine=[f"E-{n}" for n in PATIENT]),
+        X.assign(ear_tag=[f"T{n}" for n in PATIENT]),
+        X.assign(device_key=HASHES),
+        X.assign(device=pd.Categorical(HASHES)),
+        pl.DataFrame({**X, "patient_id": PATIENT}),
+        pa.table({**X, "cow": PATIENT}),
         X.set_axis(pd.Index(PATIENT, name="mouse")),
         X.set_axis([f"p{n}" for n in PATIENT]),
         X.assign(patientid=[f"p{n}" for n in PATIENT]),
@@ -55,6 +63,43 @@ def test_a_recurring_id_is_the_groups_and_no_feature(features, tmp_path):
     scores = mc.evaluate(NEAREST, features, Y, cv=5, checkpoint=tmp_path / "run.jsonl")
     assert_frame_equal(values(scores), values(mc.evaluate(NEAREST, X, Y, cv=5, groups=PATIENT)))
     assert scores.notes and scores.notes == mc.read_scores(tmp_path / "run.jsonl").notes
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["".join(np.random.default_rng(n).choice([*"uvwxyz"], 9)) for n in PATIENT],
+        np.random.default_rng(0).integers(10**6, 10**7, 60)[PATIENT],
+    ],
+)
+def test_labels_that_may_also_be_a_feature_are_the_groups_and_stay(labels):
+    found = find_identifiers(X.assign(farm=labels), Y, None)
+    assert found.groups.tolist() == list(labels) and not found.columns
+
+
+def test_hashes_are_found_in_shuffled_rows_of_unequal_groups():
+    rows = np.random.default_rng(0).permutation(300)[:250]
+    found = find_identifiers(X.assign(device=HASHES).iloc[rows], Y[rows], None)
+    assert found.columns == ["device"] and found.groups.tolist() == HASHES[rows].tolist()
+
+
+def test_a_category_with_many_rows_for_each_level_makes_no_groups():
+    rng, level = np.random.default_rng(0), np.repeat(np.arange(25), 40)
+    product = [chr(ord("a") + n) for n in level]
+    features = pd.DataFrame({"product": product, "price": rng.normal(size=25)[level]})
+    assert find_identifiers(features, rng.normal(size=1000), None).groups is None
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pa.table])
+def test_other_frames_keep_their_type_and_are_checked_for_dates(frame):
+    def model(X_train, y_train, X_test):
+        assert type(X_train) is type(features) and len(np.unique(X_train["patient_id"])) == 1
+        return np.zeros(len(X_test), dtype=int)
+
+    features = frame({**X, "patient_id": PATIENT})
+    assert mc.evaluate([model], features, Y, cv=3).design.grouped
+    with pytest.raises(mc.InputError, match="time-series"):
+        mc.evaluate(NEAREST, frame({**X, "date": DAYS.to_numpy()}), Y)
 
 
 def test_the_rows_can_be_declared_independent():
@@ -117,6 +162,22 @@ def test_time_splits_do_not_train_on_a_date_that_they_test():
         mc.evaluate(NEAREST, few_dates, Y, cv="time-series")
     scores = mc.evaluate(NEAREST, few_dates, Y, cv=model_selection.TimeSeriesSplit(3))
     assert scores.to_frame()["n_train"].tolist() == [60, 120, 180]
+
+
+@pytest.mark.parametrize(
+    "as_cv",
+    [
+        lambda is_test: mc.splits.FixedSplit(is_test, 1),
+        lambda is_test: [(~is_test, is_test)],
+        lambda is_test: model_selection.PredefinedSplit(is_test - 1),
+    ],
+)
+def test_an_id_names_the_series_only_if_listed_splits_test_the_future(as_cv):
+    panel = X.assign(year=np.tile(range(2000, 2020), 15), shop_id=np.arange(300) // 20)
+    scores = mc.evaluate(NEAREST, panel, Y, cv=as_cv(panel["year"].to_numpy() > 2015))
+    assert not scores.design.grouped
+    with pytest.raises(mc.InputError, match="both sides"):
+        mc.evaluate(NEAREST, panel, Y, cv=as_cv(panel["year"].to_numpy() < 2004))
 
 
 def test_ids_that_cut_across_each_other_need_a_choice():
@@ -214,6 +275,18 @@ def test_a_measurement_taken_for_a_row_number_can_be_kept():
     taken = find_identifiers(X.assign(speed=np.arange(300)), Y, None)
     assert taken.columns == ["speed"] and "rescale" in taken.notes[0]
     assert not find_identifiers(X.assign(speed=np.arange(300) / 3.6), Y, None).columns
+
+
+@pytest.mark.parametrize("effect", [np.square, lambda x: np.sin(x / 9)])
+def test_whole_numbers_that_predict_an_amount_are_not_dropped_on_a_guess(effect):
+    x = np.random.default_rng(0).permutation(300)
+    y = effect(x) + np.random.default_rng(1).normal(0, 0.1, 300)
+    with pytest.raises(mc.InputError, match="'speed'"):
+        find_identifiers(X.assign(speed=x), y, None)
+    assert not find_identifiers(X.assign(speed=x + 0.5), y, None).columns
+    assert find_identifiers(X.assign(speed=x), X["a"], None).columns == ["speed"]
+    for name in ("No", "#", "Sl. No.", "row_id"):
+        assert find_identifiers(X.assign(**{name: x}), y, None).columns == [name]
 
 
 def test_a_column_that_is_both_an_id_and_a_counter_is_left_out_once():
