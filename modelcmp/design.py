@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from modelcmp.wording import counted
+
 DesignKind = Literal[
     "holdout", "kfold", "loo", "bootstrap", "random-mx2", "balanced-mx2", "runs", "other", "unknown"
 ]
@@ -118,7 +120,7 @@ class Design:
             "random-mx2": f"{repeats}x2 cross-validation",
             "balanced-mx2": f"balanced {repeats}x2 cross-validation",
             "runs": f"{runs} on one fixed split",
-            "other": f"{repeats * folds} splits from {self.splitter}",
+            "other": f"{counted(repeats * folds, 'split')} from {self.splitter}",
             "unknown": "an unstated design",
         }[self.kind]
         traits = [trait for trait in ("stratified", "grouped") if getattr(self, trait)]

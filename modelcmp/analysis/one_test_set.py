@@ -311,18 +311,13 @@ def _compare(
     options.check_models(given.models, fewest=1)
     ordered, subgroups = _stated_order(ordered, options), dependence.subgroup_labels(given)
     test_sets, notes = _test_sets(given, subgroups, ordered, is_sequential)
-    cautions: tuple[str, ...] = ()
     if test_sets[0].rows.ordered and not ordered and _ignores_order(options.test):
         test_sets, notes = _test_sets(given, subgroups, False, is_sequential)
-        cautions = (
-            "The rows have dates or are autocorrelated, but this test ignores their order, so its "
-            "p-value may be too small. Leave `test=` out.",
-        )
+        test_sets = [replace(data, ignores_order=True) for data in test_sets]
     by_metric = {data.metric: data for data in test_sets}
     scores = _as_scores(given, test_sets, notes)
     retest = partial(_compare_by_metric, given, by_metric, subgroups, scores, options)
     result = retest(metric=test_sets[0].metric)
-    result = replace(result, notes=cautions + result.notes, cautions=cautions + result.cautions)
     return with_warnings(replace(result, metrics=tuple(by_metric), _retest=retest))
 
 

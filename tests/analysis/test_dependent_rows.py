@@ -1,5 +1,7 @@
 """Rows in time order or in groups, whether that is stated or shows in the data."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -227,3 +229,23 @@ def test_a_fixed_split_is_tested_as_its_predictions_would_be(kind, n_runs):
     given = compare_predictions(y.iloc[20:], runs, scoring="mae", runs=True)
     assert ("time order" in given.description) == (kind != "shuffled")
     assert fitted.pvalue == pytest.approx(given.pvalue)
+
+
+def stored_forecast(column):
+    return lambda X_train, y_train, X_test: X_test[:, column]
+
+
+@pytest.mark.parametrize("is_series", [True, False])
+def test_one_listed_split_is_tested_as_its_predictions_are(is_series):
+    rows = np.arange(N) if is_series else np.random.default_rng(0).permutation(N)
+    X, y = np.column_stack([*FORECASTS.values()])[rows], Y[rows]
+    models = {"a": stored_forecast(0), "b": stored_forecast(1)}
+    options = {"cv": [(np.arange(20), np.arange(20, N))], "scoring": "mae"}
+    result = mc.compare(models, X, y, **options)
+    expected = compare_predictions(y[20:], {"a": X[20:, 0], "b": X[20:, 1]}, scoring="mae")
+    assert (result.test, result.pvalue) == (expected.test, pytest.approx(expected.pvalue))
+    plain = stats.ttest_1samp(GAPS[rows][20:], 0).pvalue
+    assert (result.pvalue == pytest.approx(cosine_pvalue(GAPS[20:]))) == is_series
+    with pytest.warns(UserWarning) if is_series else nullcontext():
+        named = mc.compare(models, X, y, test="paired-t", **options)
+    assert named.pvalue == pytest.approx(plain) and bool(named.cautions) == is_series

@@ -120,7 +120,8 @@ class FoldScores(Data):
         if not self.has_one_split:
             return self
         if self.predictions is not None:
-            return self.predictions
+            is_drawn = self.design.is_holdout
+            return self.predictions if is_drawn else _in_found_order(self.predictions, {})
         if self.info.n_rows is None:
             raise NoTestError(
                 "There is one score per model, and a test within a dataset needs one for each fold."
@@ -246,7 +247,6 @@ class FoldScores(Data):
         return self._test_set(self._fits, self.means if self.has_one_split else None)
 
     def _runs_on_test_set(self) -> "TestSet":
-        from modelcmp.analysis.data.dependence import neighbour_correlation
         from modelcmp.analysis.data.runs import run_name, with_runs
 
         runs = {
@@ -259,11 +259,7 @@ class FoldScores(Data):
             {name: fit.values[self.metric] for name, fit in runs.items()},
         )
         model_of = {name: fit.key.model for name, fit in runs.items()}
-        # Predictions that were made elsewhere have had their order settled already.
-        if each_run.training and each_run.rows.groups is None:
-            ordered = each_run.rows.ordered or bool(neighbour_correlation(each_run, model_of))
-            each_run = replace(each_run, rows=replace(each_run.rows, ordered=ordered))
-        return with_runs(each_run, model_of, self)
+        return with_runs(_in_found_order(each_run, model_of), model_of, self)
 
     def _test_set(
         self, fits: Mapping[str, Sequence[Fit]], scores: Mapping[str, float] | None
@@ -327,6 +323,17 @@ class FoldScores(Data):
         return {model: kept_fits(self.record, self.dataset, model) for model in self.models}
 
 
+def _in_found_order(data: "TestSet", model_of: Mapping[str, str]) -> "TestSet":
+    """A fixed test set as a time series, if its neighbouring rows are correlated."""
+    from modelcmp.analysis.data.dependence import neighbour_correlation
+
+    # Predictions that were made elsewhere have had their order settled already.
+    is_settled = not data.training or data.rows.ordered or data.rows.groups is not None
+    if is_settled or neighbour_correlation(data, model_of) is None:
+        return data
+    return replace(data, rows=replace(data.rows, ordered=True))
+
+
 def is_near_interpolation(n_features: int, n_train: float) -> bool:
     """Whether least squares would nearly interpolate, which gives its error very heavy tails."""
     return 0.75 * n_train <= n_features <= 2.5 * n_train
@@ -337,7 +344,7 @@ def settings_of(design: Design, n_splits: int) -> tuple[str, ...]:
     if design.is_leave_one_out:
         return ("left-out rows", design.kind)
     if n_splits == 1:
-        return ("rows", "groups")
+        return ("rows", "groups") if design.is_holdout else ("series", "rows", "groups")
     if design.keeps_time_order:
         return ("series", design.kind)
     if design.is_runs:

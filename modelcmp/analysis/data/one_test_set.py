@@ -71,6 +71,8 @@ class TestSet(Data):
     tasks: Array | None = None
     # Whether the user may test again as rows are added, and stop on the result.
     is_sequential: bool = False
+    # Whether the rows turned out to be a time series, and the user named a test that ignores this.
+    ignores_order: bool = False
 
     __test__ = False  # Despite its name, not for pytest to collect.
 
@@ -246,7 +248,7 @@ class TestSet(Data):
         if self.tasks is not None:
             tasks = self.tasks[positions]
             rows = with_equal_tasks(rows, tasks)
-        return replace(self, rows=rows, outputs=outputs, scores=None, tasks=tasks)
+        return replace(self, rows=rows, outputs=outputs, scores=None, tasks=tasks, ignores_order=False)
 
     def profile(self, higher_is_better: bool) -> Profile:
         if not self.is_mean:
@@ -255,7 +257,26 @@ class TestSet(Data):
         scores = {name: (column, self.weights) for name, column in columns}
         return Profile(scores, self.metric, higher_is_better, f"{self.unit}s")
 
+    @property
+    def _has_found_order(self) -> bool:
+        """Whether the one test set of a split that modelcmp made turned out to be a time series."""
+        return bool(self.training) and self.rows.ordered and self.design.has_one_split
+
+    def other_forms(self) -> Iterator[Data]:
+        if self._has_found_order:
+            rows = replace(self.rows, ordered=False, groups=None)
+            yield replace(self, rows=rows, ignores_order=True)
+
+    def cautions(self) -> Iterator[str]:
+        if self.ignores_order:
+            yield (
+                "The rows have dates or are autocorrelated, but this test ignores their order, so "
+                "its p-value may be too small. Leave `test=` out."
+            )
+
     def notes(self) -> Iterator[str]:
+        if self._has_found_order:
+            yield "The test rows have dates or are autocorrelated, so the test is over time."
         yield from self._notes_on_outputs()
         if not self.design.is_leave_one_out:
             yield from note_on_largest_class(
