@@ -40,6 +40,8 @@ from modelcmp.wording import listed
 
 # What `cv=None` stands for in scikit-learn.
 _DEFAULT_FOLDS = 5
+# With these, RidgeCV takes no splitter.
+_LEAVE_ONE_OUT_SETTINGS = ("alpha_per_target", "store_cv_results")
 _SETTINGS_BY_COLUMN = ("categorical_features", "cat_features", "monotonic_cst", "interaction_cst")
 
 
@@ -128,7 +130,8 @@ class Candidate:
                 grouped = keeping_groups(cv, 0)
             # Some estimators, as TargetEncoder does in older releases, take only a number of folds.
             accepted = getattr(part, "_parameter_constraints", {}).get("cv", ["cv_object"])
-            if grouped is not cv and "cv_object" in accepted:
+            needs_single_rows = any(getattr(part, name, False) for name in _LEAVE_ONE_OUT_SETTINGS)
+            if grouped is not cv and "cv_object" in accepted and not needs_single_rows:
                 part.set_params(cv=grouped)
                 was_regrouped = True
         for part, params in _parts(estimator):

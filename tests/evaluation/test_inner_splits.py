@@ -90,7 +90,16 @@ def test_a_splitter_that_ignores_groups_is_replaced(cancer, nesting, inner, monk
     assert len(seen) >= 2 and seen == pytest.approx([1] * len(seen))
 
 
-@pytest.mark.parametrize("model", [LassoCV(), RidgeCV(), make_pipeline(TargetEncoder(), RidgeCV())])
+@pytest.mark.parametrize(
+    "model",
+    [
+        LassoCV(),
+        RidgeCV(),
+        RidgeCV(alpha_per_target=True),
+        RidgeCV(store_cv_results=True),
+        make_pipeline(TargetEncoder(), RidgeCV()),
+    ],
+)
 def test_estimators_with_a_cv_of_their_own_still_run(cancer, model):
     X = cancer[0][:, 1:3].round()
     assert np.isfinite(
