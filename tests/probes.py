@@ -63,3 +63,8 @@ def values(scores):
 def scores_of(scores, metric=None):
     frame = scores.to_frame()
     return frame["value"][frame["metric"] == (metric or scores.metrics[0])].to_numpy()
+
+
+def has_fits_to_make(record):
+    done, planned = record.progress
+    return bool(record.unreached) or done < planned

@@ -99,7 +99,7 @@ def rank(
     ranks = ranks.sort_index().sort_values(kind="stable")
     table = table[ranks.index]
     overall = procedure.test_all(table.to_numpy())
-    pairs = procedure.test_pairs(table, overall)
+    pairs = procedure.test_pairs(table, ranks.to_numpy(), overall)
     return Ranking(
         mean_ranks=ranks,
         omnibus=overall,

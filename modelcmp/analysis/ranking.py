@@ -12,7 +12,7 @@ import pandas as pd
 from modelcmp.analysis.data.folds import fold_scores, rows_by_dataset
 from modelcmp.analysis.data.selection import select
 from modelcmp.analysis.methods.corrections import CORRECTIONS
-from modelcmp.analysis.methods.ranks import OMNIBUS_TESTS, POSTHOC_TESTS, Positions
+from modelcmp.analysis.methods.ranks import OMNIBUS_TESTS, POSTHOC_TESTS, PairPositions
 from modelcmp.analysis.methods.records import Pair, pair_positions
 from modelcmp.analysis.methods.references import Method
 from modelcmp.analysis.output import phrases
@@ -383,7 +383,7 @@ class Ranking(Typesettable):
         return self._square("significant", diagonal=False, untested=False)
 
     @property
-    def _positions(self) -> tuple[Positions, ...]:
+    def _positions(self) -> PairPositions:
         return pair_positions(self.mean_ranks.index, self.control)
 
     def _square(self, column: str, *, diagonal: Any, untested: Any) -> pd.DataFrame:

@@ -178,12 +178,6 @@ class Record:
             cells.setdefault((key.dataset, key.model), []).append(self.fits[key])
         return cells
 
-    @property
-    def is_unfinished(self) -> bool:
-        """Whether the run was cut off before it had made all its fits, half samples included."""
-        done, planned = self.progress
-        return bool(self.unreached) or done < planned
-
     @cached_property
     def progress(self) -> tuple[int, int]:
         """The numbers of fits done and planned, on the datasets that the run reached."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from probes import Probe, calls, values
+from probes import Probe, calls, has_fits_to_make, values
 from sklearn import model_selection
 from sklearn.dummy import DummyClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -47,12 +47,12 @@ def test_they_are_saved_resumed_and_the_same_in_parallel(cancer, two_models, log
     path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-20]))
     cut_off = mc.read_scores(path)
     assert halves(cut_off, "tree") is None
-    assert record_of(cut_off).is_unfinished and record_of(cut_off).progress == (384, 404)
+    assert has_fits_to_make(record_of(cut_off)) and record_of(cut_off).progress == (384, 404)
     mc.evaluate(models, *cancer, n_jobs=2, **options)
     assert len(calls(log)) == 202 + 10
     mc.read_scores(path).save(path)
     back = mc.read_scores(path)
-    assert not record_of(back).is_unfinished
+    assert not has_fits_to_make(record_of(back))
     assert np.array_equal(halves(back, "tree"), halves(first, "tree"))
     assert record_of(back).datasets["data"].half_shape == (20, 5)
 
@@ -62,7 +62,7 @@ def test_a_failure_is_a_reason_that_stops_the_rest_and_is_not_tried_again(cancer
     first = mc.evaluate(models, *cancer, cv=3, confirm=True)
     again = mc.evaluate(models, *cancer, cv=3, confirm=True, reuse=first)
     assert "n_neighbors" in halves(first, "knn") and first.failures().empty
-    assert len(record_of(first).half_fits) == 1 and not record_of(first).is_unfinished
+    assert len(record_of(first).half_fits) == 1 and not has_fits_to_make(record_of(first))
     assert record_of(again).half_fits == record_of(first).half_fits
 
 
@@ -192,4 +192,4 @@ def test_merged_scores_have_half_samples_only_if_every_model_has(cancer):
     assert halves(scores("a").merge(scores("b")), "b").shape == (10, 2, 3)
     assert halves(scores("a").merge(scores("a", confirm=False)), "a").shape == (10, 2, 3)
     mixed = record_of(scores("a").merge(scores("b", confirm=False)))
-    assert mixed.datasets["data"].half_shape is None and not mixed.is_unfinished
+    assert mixed.datasets["data"].half_shape is None and not has_fits_to_make(mixed)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from probes import has_fits_to_make
 from sklearn.model_selection import GridSearchCV
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -182,7 +183,7 @@ def test_version_2_tells_by_its_fits_what_was_planned(path, n_half_fits, shape, 
     own = [line for line in fits if '"model": "own"' in line][: 2 + n_half_fits]
     path.write_text("\n".join([json.dumps(header), *own]))
     record = record_of(mc.read_scores(path))
-    assert (record.datasets["data"].half_shape, record.is_unfinished) == (shape, is_unfinished)
+    assert (record.datasets["data"].half_shape, has_fits_to_make(record)) == (shape, is_unfinished)
 
 
 def test_the_sample_of_version_3_opens_whole_and_still_matches_its_data(path):
@@ -215,7 +216,7 @@ def test_the_sample_of_version_2_opens_whole_and_still_matches_its_data(path):
     options = {"groups": row // 2, "sample_weight": weights, "pos_label": "ill"}
     fresh = mc.evaluate({"new": GaussianNB()}, X, y, cv=2, scoring="brier", confirm=True, **options)
     assert record_of(scores).datasets["data"].half_shape is None  # only "own" has the fits
-    assert len(record_of(scores).half_fits) == 200 and not record_of(scores).is_unfinished
+    assert len(record_of(scores).half_fits) == 200 and not has_fits_to_make(record_of(scores))
     both = record_of(scores.select(models="own").merge(fresh))
     assert half_sample_scores(both, "data", "own", "brier") == pytest.approx(
         half_sample_scores(both, "data", "new", "brier")

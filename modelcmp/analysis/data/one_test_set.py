@@ -248,7 +248,9 @@ class TestSet(Data):
         if self.tasks is not None:
             tasks = self.tasks[positions]
             rows = with_equal_tasks(rows, tasks)
-        return replace(self, rows=rows, outputs=outputs, scores=None, tasks=tasks, ignores_order=False)
+        return replace(
+            self, rows=rows, outputs=outputs, scores=None, tasks=tasks, ignores_order=False
+        )
 
     def profile(self, higher_is_better: bool) -> Profile:
         if not self.is_mean:

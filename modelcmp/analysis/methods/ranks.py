@@ -27,7 +27,8 @@ from modelcmp.stats.ranks.posthoc import (
 from modelcmp.stats.ranks.signed_rank import pair_effects, sign_pvalues, wilcoxon_pairs
 from modelcmp.stats.ties import Floats, differences, rank_rows
 
-Positions = NDArray[np.intp]
+# The positions of each pair's first model, and those of its second.
+PairPositions = tuple[NDArray[np.intp], ...]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -53,10 +54,10 @@ class OmnibusTest(RankTest):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class PosthocTest(RankTest):
-    """A test of pairs, given the positions of their first and of their second models."""
+    """A test of pairs, given a table, its mean ranks and the positions of each pair's models."""
 
     # It returns each pair's p-value, and a number that is positive if the first model is ahead.
-    run: Callable[[Floats, Positions, Positions], tuple[Floats, Floats]]
+    run: Callable[[Floats, Floats, PairPositions], tuple[Floats, Floats]]
     # Whether its p-values allow for all pairs already.
     corrects_itself: bool = False
     # Whether it compares mean ranks, and so only counts once the omnibus test has rejected.
@@ -72,35 +73,35 @@ def mean_ranks(table: Floats) -> Floats:
     return np.nanmean(ranks * ((ranks.shape[1] + 1) / (present + 1)), axis=0)
 
 
-def _z(table: Floats, first: Positions, second: Positions) -> Floats:
-    ranks = mean_ranks(table)
-    return (ranks[second] - ranks[first]) / rank_standard_error(len(ranks), len(table))
+def _z(ranks: Floats, pairs: PairPositions, n_datasets: int) -> Floats:
+    first, second = pairs
+    return (ranks[second] - ranks[first]) / rank_standard_error(len(ranks), n_datasets)
 
 
-def _nemenyi(table: Floats, first: Positions, second: Positions) -> tuple[Floats, Floats]:
-    z = _z(table, first, second)
-    return nemenyi_pvalues(z, table.shape[1]), z
+def _nemenyi(table: Floats, ranks: Floats, pairs: PairPositions) -> tuple[Floats, Floats]:
+    z = _z(ranks, pairs, len(table))
+    return nemenyi_pvalues(z, len(ranks)), z
 
 
 def _nemenyi_gap(table: Floats, alpha: float) -> float:
     return critical_difference(table.shape[1], len(table), alpha=alpha)
 
 
-def _rank_z(table: Floats, first: Positions, second: Positions) -> tuple[Floats, Floats]:
-    z = _z(table, first, second)
+def _rank_z(table: Floats, ranks: Floats, pairs: PairPositions) -> tuple[Floats, Floats]:
+    z = _z(ranks, pairs, len(table))
     return rank_z_pvalues(z), z
 
 
-def _wilcoxon(table: Floats, first: Positions, second: Positions) -> tuple[Floats, Floats]:
-    found = wilcoxon_pairs(table, first, second)
+def _wilcoxon(table: Floats, ranks: Floats, pairs: PairPositions) -> tuple[Floats, Floats]:
+    found = wilcoxon_pairs(table, *pairs)
     return found.pvalue, found.effect_size
 
 
-def _signs(table: Floats, first: Positions, second: Positions) -> tuple[Floats, Floats]:
+def _signs(table: Floats, ranks: Floats, pairs: PairPositions) -> tuple[Floats, Floats]:
     if table.shape[1] > 2:
         raise InputError('`posthoc="sign"` is for two models. Use `posthoc="wilcoxon"`.')
-    effects = pair_effects(table, first, second)
-    return sign_pvalues(effects.wins, effects.losses), _z(table, first, second)
+    effects = pair_effects(table, *pairs)
+    return sign_pvalues(effects.wins, effects.losses), _z(ranks, pairs, len(table))
 
 
 def _sign_gap(table: Floats, alpha: float) -> float:
@@ -205,11 +206,13 @@ class Procedure:
             )
         return self.omnibus.run(table, tie_correction=self.tie_correction)
 
-    def test_pairs(self, table: pd.DataFrame, omnibus: OmnibusResult) -> pd.DataFrame:
+    def test_pairs(
+        self, table: pd.DataFrame, ranks: Floats, omnibus: OmnibusResult
+    ) -> pd.DataFrame:
         """The columns of `Ranking.pairs` that the verdict rests on, and `first_is_ahead`."""
         models = table.columns
         first, second = pair_positions(models, self.control)
-        pvalues, leads = self.posthoc.run(table.to_numpy(), first, second)
+        pvalues, leads = self.posthoc.run(table.to_numpy(), ranks, (first, second))
         adjusted = self.correction.adjust(pvalues) if self.correction else pvalues
         admitted = not self.posthoc.on_mean_ranks or omnibus.pvalue < self.alpha
         return pd.DataFrame(
@@ -250,7 +253,8 @@ class Procedure:
             return True
         order = np.where(table.columns == self.control, -1.0, np.arange(table.shape[1]))
         unanimous = pd.DataFrame(np.tile(order, (len(table), 1)), columns=table.columns)
-        pairs = self.test_pairs(unanimous, self.test_all(unanimous.to_numpy()))
+        scores = unanimous.to_numpy()
+        pairs = self.test_pairs(unanimous, mean_ranks(scores), self.test_all(scores))
         return bool(pairs["significant"].any())
 
 
