@@ -88,9 +88,23 @@ def stacked(tables: Sequence[Table], paths: Sequence[str] = (), columns: Any = N
         for keyword, labels in zip(FILE_AXES, _path_parts(paths), strict=True):
             whole = Column((keyword,), np.array(labels, object)[list(map(paths.index, sources))])
             parts = with_numbered_parts(whole, keeps_whole=True)
+            if keyword == "@folder":
+                parts += [level for level in folder_levels(parts[0]) if level.name in str(columns)]
             axes += [replace(part, cells=part.cells.repeat(sizes)) for part in parts]
     caption = (*table.caption, *_shared_metric(list(map(file_stem, sources))))
     return replace(table, columns=[*table.columns, *axes], caption=caption)
+
+
+def folder_levels(folders: Column) -> list[Column]:
+    """Labels such as iris/svm as an axis for each level, if the levels are crossed."""
+    paths = [Path(label).parts for label in folders.labels]
+    if {*map(len, paths)} != {2}:
+        return []
+    levels = [
+        Column((f"@folder{number}",), np.array(level, dtype=object)[folders.codes])
+        for number, level in enumerate(zip(*paths, strict=True), 1)
+    ]
+    return levels if is_crossed(levels[0], levels[1:]) else []
 
 
 def _stacked_column(parts: Sequence[Column | None], sizes: Sequence[int]) -> Column:
@@ -226,6 +240,24 @@ def with_numbered_parts(axis: Column, *, keeps_whole: bool = False) -> list[Colu
         parts = {axis.name: list(rests if subjects != {""} else axis.labels), **parts}
     cells = {name: np.array(own, dtype=object)[axis.codes] for name, own in parts.items()}
     return [replace(axis, path=(name,), cells=own, number=0) for name, own in cells.items()]
+
+
+def with_numbered_splits(key: Column, others: Sequence[Column]) -> list[Column]:
+    """Names such as "svm_seed1" and "iris_fold2" without their splits, and an axis for each split.
+
+    The names stay whole if one would be left, or if another column numbers the splits differently.
+    So do "team_run2" and "svm_trial7", which are often different systems.
+    """
+    bare, *splits = with_numbered_parts(key)
+    if bare.name != key.name or bare.n_labels < 2:
+        return [key]
+    for split in splits:
+        role = names.role_of(split.name)
+        rivals = [other for other in others if names.role_of(other.name) == role]
+        rivals = [other for other in rivals if other.n_labels > 1 and not other.is_unique]
+        if split.name not in ("seed", "fold") or any(tells_apart(split, [own]) for own in rivals):
+            return [key]
+    return [replace(bare, number=key.number), *splits] if splits else [key]
 
 
 def header_axes(table: Table, scores: Sequence[Column]) -> tuple[list[Column], list[Column]]:

@@ -65,7 +65,7 @@ def recognised(table: Table, stated: Stated) -> Export:
     elif {"key_dataset", "key_scheme"} <= header:
         export = _weka(table)
     elif {"run_id", "status"} <= header or {"run id", "status"} <= header:
-        export = _mlflow(table)
+        export = Export(table, {}) if "model" in stated else _mlflow(table)
     elif {"task_id", "learner_id", "resampling_id"} <= table.named.keys():
         is_cv = set(table.named["resampling_id"].labels) == {"cv"}
         split = {"fold" if is_cv else "repeat": ["iteration"]} if "iteration" in header else {}
@@ -122,7 +122,12 @@ def _mlflow(table: Table) -> Export:
     ]
     named.sort(key=lambda name: not names.role_of(name))
     named += [name for name in ("tags.mlflow.runName", "Run Name", "Name") if name in table.named]
-    return Export(table, {"model": named[:1]})
+    if not named:
+        return Export(table, {})
+    whole = table.named[named[0]]
+    bare, *splits = axes.with_numbered_splits(whole, table.columns)
+    columns = [bare if column is whole else column for column in table.columns]
+    return Export(replace(table, columns=[*columns, *splits]), {"model": named[:1]})
 
 
 def fitted_search(search: Any) -> tuple[Export, Design]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -109,6 +110,8 @@ def _reading(table: Table, options: Options, stated: Stated) -> Reading:
         _find_model(reading)
     if reading.lacks("dataset"):
         _find_dataset(reading)
+    if reading.lacks("dataset") and "model" not in stated:
+        _check_folder_levels(reading)
     if options.rows == "folds" and not reading.roles["fold"]:
         reading.roles["fold"] = [_row_numbers(reading)]
     elif run_ids and not reading.are_unique(reading.row_keys()) and not _further_keys(reading):
@@ -175,6 +178,18 @@ def _find_dataset(reading: Reading) -> None:
             'folds of one dataset, read it with `rows="folds"`.'
         )
         reading.notes.append(Assumption(note, {"rows": "folds"}))
+
+
+def _check_folder_levels(reading: Reading) -> None:
+    """Folders such as iris/svm hold a dataset and a model, but large/bert is one model."""
+    folders = [key for key in reading.down("model") if key.name == "@folder"]
+    if folders and (levels := [level.name for level in axes.folder_levels(folders[0])]):
+        offers = [{"model": model, "dataset": dataset} for model, dataset in permutations(levels)]
+        raise ChoiceError(
+            f"{reading.table.source}: the folders have two levels, as in "
+            f"{folders[0].labels[0]!r}, and one of them may be the dataset.",
+            [{"columns": offer} for offer in (*offers, {"model": "@folder"})],
+        )
 
 
 def _row_label(reading: Reading) -> Column | None:

@@ -172,7 +172,7 @@ def name_columns(
     keys = [c for c in table.columns if c not in taken and c is not asked and is_key(c)]
     scores = roles.pop("value") or [c for c in table.columns if c not in (*taken, *keys)]
     if unit == "dataset":
-        keys = [part for key in keys for part in _split_labels(key)]
+        keys = [part for key in keys for part in _split_labels(key, keys)]
     reading = Reading(table, options, unit, dict(stated), roles, keys, scores)
     _name_roles(reading, keys)
     _follow_rows(reading)
@@ -198,11 +198,12 @@ def find_roles(table: Table, options: Options, stated: Stated, unit: str) -> Rea
     return reading
 
 
-def _split_labels(key: Column) -> list[Column]:
-    """Labels such as "Fold1.Rep2" as an axis for each number."""
-    is_name = names.loose_role(key.name) in ("model", "dataset")
-    if is_name or not (key.number and key.is_text) or key.n_labels > 1000:
+def _split_labels(key: Column, keys: Sequence[Column]) -> list[Column]:
+    """Labels such as "Fold1.Rep2" or "svm_seed1" as an axis for each part."""
+    if not (key.number and key.is_text) or key.n_labels > 1000:
         return [key]
+    if names.loose_role(key.name) in ("model", "dataset"):
+        return axes.with_numbered_splits(key, keys)
     parts = axes.with_numbered_parts(key)
     roles = [names.role_of(part.name) for part in parts]
     return parts if all(roles) and roles != [names.role_of(key.name)] else [key]

@@ -50,7 +50,8 @@ def read_scores(
         Our column names (`dataset`, `model`, `repeat`, `fold`, `metric`, `value`) mapped to the
         file's, where those are not the usual ones: to one column, to a list of columns, or to None
         if the file has none. `"@file"`, `"@folder"`, `"@header"` and `"@header2"` stand for keys
-        that are not in a column. `n_train` and `n_test` give the sizes.
+        that are not in a column, and `"@folder1"` and `"@folder2"` for two levels of folders.
+        `n_train` and `n_test` give the sizes.
     higher_is_better : bool or mapping, optional
         The direction of the scores, or of each metric by name. By default it comes from the
         metric's name, or from the table's title or its file's name.

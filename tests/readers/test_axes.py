@@ -36,8 +36,12 @@ def test_any_axes_may_stand_in_the_header(order, n_across):
 
 def files(tmp_path, pattern, keys):
     for labels, own in SCORES.groupby(keys):
-        (path := tmp_path / pattern.format(*labels)).parent.mkdir(exist_ok=True)
-        own.droplevel(keys).unstack("metric").to_csv(path)
+        (path := tmp_path / pattern.format(*labels)).parent.mkdir(exist_ok=True, parents=True)
+        own = own.droplevel(keys)
+        if own.index.nlevels > 1:
+            own.unstack("metric").to_csv(path)
+        else:
+            own.to_frame().T.to_csv(path, index=False)
     return sorted(tmp_path.rglob("*.csv"))
 
 
@@ -136,3 +140,47 @@ def test_predictions_are_told_from_ids_by_their_labels(classes, tmp_path, capsys
     expected = mc.compare_predictions(table["y"], table[models], groups=np.arange(60) // 3)
     assert found["means"] == pytest.approx(expected.means.to_dict())
     assert found["test"] == expected.to_dict()["test"]
+
+
+def test_two_levels_of_folders_may_be_the_dataset_and_the_model(tmp_path):
+    paths = files(tmp_path, "{}/{}/{}/metrics.csv", ["dataset", "model", "fold"])
+    swapped, right, joined = offers(import_file, paths)
+    assert values(import_file(paths, **right)) == SCORES.sort_index().tolist()
+    assert set(mc.read_scores(paths, **swapped).models) == set(LABELS["dataset"])
+    assert len(mc.read_scores(paths, **joined).models) == 6
+
+
+@pytest.mark.parametrize("folders", [["x/a", "x/b", "y/c", "y/d"], ["x/a", "x/b", "y/a", "y/b"]])
+def test_two_levels_of_folders_are_one_model_if_nested_or_beside_datasets(tmp_path, folders):
+    keys = "dataset" if "y/a" in folders else "fold"
+    for at, folder in enumerate(folders):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "out.csv").write_text(f"{keys},f1\n1,0.{at}1\n2,0.{at}2\n")
+    assert list(mc.read_scores(sorted(tmp_path.rglob("*.csv"))).models) == folders
+
+
+@pytest.mark.parametrize("key", ["model", "dataset"])
+@pytest.mark.parametrize("keeps_column", [False, True])
+def test_a_name_may_end_in_its_fold(key, keeps_column):
+    frame = SCORES.reset_index()
+    frame[key] += "_" + (frame["fold"] if keeps_column else frame.pop("fold"))
+    record = import_frame(frame)
+    assert values(record) == SCORES.sort_index().tolist() and record.design.is_kfold
+    assert set(record.frame[key]) == set(LABELS[key])
+    assert import_frame(frame, columns={key: key}).frame[key].nunique() == 2 * len(LABELS[key])
+
+
+def test_the_name_of_an_mlflow_run_may_end_in_its_seed():
+    names = [f"{model}-seed{seed}" for model in "ab" for seed in (7, 8)]
+    runs = {"run_id": [*"wxyz"], "status": "FINISHED", "tags.mlflow.runName": names}
+    frame = import_frame(pd.DataFrame(runs | {"metrics.f1": [0.1, 0.2, 0.3, 0.4]})).frame
+    assert frame[["model", "repeat"]].to_numpy().tolist() == [[m, s] for m in "ab" for s in (7, 8)]
+
+
+@pytest.mark.parametrize(
+    "names", [["a_run1", "a_run2", "b_run1", "b_run2"], ["a_seed1", "a_seed2"], ["a_seed1", "b"]]
+)
+def test_other_numbered_names_are_models(names):
+    keys = pd.MultiIndex.from_product([names, LABELS["dataset"]], names=["model", "dataset"])
+    frame = pd.DataFrame({"f1": SCORES.to_numpy()[: len(keys)]}, keys).reset_index()
+    assert import_frame(frame).frame["model"].unique().tolist() == names
