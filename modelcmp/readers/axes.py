@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from modelcmp import direction
+from modelcmp.choices import ChoiceError
 from modelcmp.columns import is_id, is_item, is_sample
 from modelcmp.direction import words_of
 from modelcmp.readers import names
@@ -19,7 +20,8 @@ from modelcmp.readers.source import check_cells
 from modelcmp.readers.table import Column, Table
 from modelcmp.wording import listed
 
-FILE_AXES = ("@file", "@folder")
+FOLDER_LEVELS = ("@folder1", "@folder2", "@folder3")
+FILE_AXES = ("@file", "@folder", *FOLDER_LEVELS)
 _EXTENSIONS = re.compile(r"(\.[a-zA-Z]\w{1,6})?(\.tar)?(\.(gz|bz2|xz|zst|zip))?$")
 _FILLER = re.compile(r"(?i)(result|prediction|pred|score)s?")
 
@@ -85,26 +87,34 @@ def stacked(tables: Sequence[Table], paths: Sequence[str] = (), columns: Any = N
         )
     axes = []
     if len(paths) > 1 or any(keyword in str(columns) for keyword in FILE_AXES):
-        for keyword, labels in zip(FILE_AXES, _path_parts(paths), strict=True):
+        for keyword, labels in zip(FILE_AXES, _path_parts(paths), strict=False):
             whole = Column((keyword,), np.array(labels, object)[list(map(paths.index, sources))])
             parts = with_numbered_parts(whole, keeps_whole=True)
-            if keyword == "@folder":
-                parts += [level for level in folder_levels(parts[0]) if level.name in str(columns)]
+            parts += _folder_levels(parts[0])
             axes += [replace(part, cells=part.cells.repeat(sizes)) for part in parts]
     caption = (*table.caption, *_shared_metric(list(map(file_stem, sources))))
     return replace(table, columns=[*table.columns, *axes], caption=caption)
 
 
-def folder_levels(folders: Column) -> list[Column]:
-    """Labels such as iris/svm as an axis for each level, if the levels are crossed."""
+def _folder_levels(folders: Column) -> list[Column]:
+    """Labels such as iris/svm as an axis for each level."""
     paths = [Path(label).parts for label in folders.labels]
-    if {*map(len, paths)} != {2}:
+    if len({*map(len, paths)}) > 1 or len(paths[0]) < 2:
         return []
-    levels = [
-        Column((f"@folder{number}",), np.array(level, dtype=object)[folders.codes])
-        for number, level in enumerate(zip(*paths, strict=True), 1)
+    return [
+        Column((keyword,), np.array(level, dtype=object)[folders.codes])
+        for keyword, level in zip(FOLDER_LEVELS, zip(*paths, strict=True), strict=False)
     ]
-    return levels if is_crossed(levels[0], levels[1:]) else []
+
+
+def crossed_levels(table: Table) -> list[Column]:
+    """The levels of folders that are not nested, as a dataset's and a model's are not."""
+    levels = [column for column in table.columns if column.name in FOLDER_LEVELS]
+    return [
+        level
+        for level in levels
+        if any(tells_apart(level, [other]) and tells_apart(other, [level]) for other in levels)
+    ]
 
 
 def _stacked_column(parts: Sequence[Column | None], sizes: Sequence[int]) -> Column:
@@ -160,7 +170,7 @@ def _is_key(column: Column, table: Table, counts_too: bool) -> bool:
     name, role = column.name, names.role_of(column.name)
     if column.is_index or not (name and column.number) or column.is_text:
         return True
-    if names.is_tracked_setting(name):
+    if names.is_tracked_setting(name) or name.lower() == "timestamp":
         return True
     if names.is_exit_code(name) or (names.is_status(name) and not column.n_numbers):
         return True
@@ -177,7 +187,7 @@ def _is_key(column: Column, table: Table, counts_too: bool) -> bool:
     if not column.is_whole:
         return bool(role or is_id(name)) and (column.n_words > 0 or not column.n_numbers)
     # A column of 0 and 1 may hold the scores of a model called llama_index.
-    is_named = is_item(name) or (counts_too and names.is_count(name))
+    is_named = is_item(name) or (counts_too and (names.is_count(name) or names.is_stage(name)))
     is_named = is_named and (np.nanmax(column.values) > 1 or column.is_unique)
     return bool(role) or is_sample(name) or (is_named and not _is_among_models(column, table))
 
@@ -230,6 +240,8 @@ def with_numbered_parts(axis: Column, *, keeps_whole: bool = False) -> list[Colu
     subjects = {rest for rest in rests if not names.is_summary(rest)}
     if len(subjects) == len(labels) or (len(subjects) > 1 and "" in subjects):
         return [axis]
+    if all(map(names.role_of, words)):
+        _check_bare_names(axis, {rest for rest, own in zip(rests, numbers, strict=True) if own})
     # A summary keeps its label, and a model without seeds has one run.
     pairs = list(zip(rests, numbers, strict=True))
     parts = {
@@ -242,22 +254,53 @@ def with_numbered_parts(axis: Column, *, keeps_whole: bool = False) -> list[Colu
     return [replace(axis, path=(name,), cells=own, number=0) for name, own in cells.items()]
 
 
+def _check_bare_names(axis: Column, numbered: set[str]) -> None:
+    """Beside svm_seed1 and svm_seed2, "svm" or "svm_mean" may sum them up, or be one more run."""
+    bare = [
+        label
+        for label in axis.labels
+        for name in filter(None, numbered)
+        if label == name or (label.startswith(name) and names.is_summary(label[len(name) :]))
+    ]
+    if bare:
+        whole = {
+            names.loose_role(axis.name) or "model": "@header" if axis.in_header else axis.keyword
+        }
+        raise ChoiceError(
+            f"Beside the numbered seeds or folds, {listed(map(repr, bare), 4)} may be a summary of "
+            "them. Leave it out, or number it if it is one more.",
+            [{"drop": bare}, {"columns": whole}],
+        )
+
+
 def with_numbered_splits(key: Column, others: Sequence[Column]) -> list[Column]:
     """Names such as "svm_seed1" and "iris_fold2" without their splits, and an axis for each split.
 
-    The names stay whole if one would be left, or if another column numbers the splits differently.
-    So do "team_run2" and "svm_trial7", which are often different systems.
+    Names such as "team_run2" and "svm_trial7" stay whole, as they are often different systems. So
+    do the seeds of a lone model, and names whose splits another column numbers differently.
     """
-    bare, *splits = with_numbered_parts(key)
-    if bare.name != key.name or bare.n_labels < 2:
+    numbers = [names.numbered_parts(label)[1] for label in key.labels[:1000]]
+    words = {word for own in numbers for word in own}
+    if not words or not words <= {"seed", "fold"}:
         return [key]
-    for split in splits:
-        role = names.role_of(split.name)
-        rivals = [other for other in others if names.role_of(other.name) == role]
-        rivals = [other for other in rivals if other.n_labels > 1 and not other.is_unique]
-        if split.name not in ("seed", "fold") or any(tells_apart(split, [own]) for own in rivals):
-            return [key]
-    return [replace(bare, number=key.number), *splits] if splits else [key]
+    bare, *splits = with_numbered_parts(key, keeps_whole=True)
+    is_lone = bare.n_labels < 2 and words == {"seed"} and names.loose_role(key.name) != "dataset"
+    lacks_folds = "fold" in words and not all(
+        "fold" in own or names.is_summary(label)
+        for label, own in zip(key.labels, numbers, strict=False)
+    )
+    if is_lone or lacks_folds or not splits or any(_has_rival(own, others) for own in splits):
+        return [key]
+    return [replace(bare, number=key.number), *splits]
+
+
+def _has_rival(split: Column, others: Sequence[Column]) -> bool:
+    """Whether another axis with the same role divides the rows differently."""
+    return any(
+        1 < other.n_labels < len(other.cells) and not np.array_equal(split.codes, other.codes)
+        for other in others
+        if names.role_of(other.name) == names.role_of(split.name)
+    )
 
 
 def header_axes(table: Table, scores: Sequence[Column]) -> tuple[list[Column], list[Column]]:

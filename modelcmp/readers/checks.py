@@ -171,7 +171,7 @@ def _strays_and_doubts(reading: Reading, role: str) -> tuple[list[str], dict[str
     if len(named) == len(labels) or not (named or is_grid or role == "model"):
         return [], {}
     lines = _lines(reading, role)
-    if labels[-1] == "All" and _derivation(lines[-1], lines[:-1]):  # The margins of pivot_table.
+    if labels[-1] == "All" and _is_margin(reading, lines):
         return ["All"], {}
     if not named:
         return [], _odd_numbers(reading, role, lines, is_grid)
@@ -190,6 +190,18 @@ def _strays_and_doubts(reading: Reading, role: str) -> tuple[list[str], dict[str
         elif axis.in_header and (at in summaries or names.is_description(labels[at], wholly=True)):
             doubts[labels[at]] = f"is not named like a {role}"
     return strays, doubts if strays else doubts | _odd_numbers(reading, role, lines, is_grid)
+
+
+def _is_margin(reading: Reading, lines: np.ndarray) -> bool:
+    """Whether a last line "All" is a margin of pivot_table, and not a model with all features."""
+    if any(key.labels[-1] == "All" for key in reading.roles["dataset"]):
+        return _lies_among(lines[-1], lines[:-1])
+    return _derivation(lines[-1], lines[:-1]) is not None
+
+
+def _lies_among(line: np.ndarray, others: np.ndarray) -> bool:
+    """The weights of an average may be unknown, but it stays among its parts."""
+    return not ((line < np.nanmin(others, axis=0)) | (line > np.nanmax(others, axis=0))).any()
 
 
 def _odd_numbers(reading: Reading, role: str, lines: np.ndarray, is_grid: bool) -> dict[str, str]:
@@ -222,13 +234,8 @@ def _is_summary_of(
     """Whether the numbers confirm a name such as "Average"."""
     statistic = _STATISTICS.get(name.lower().rstrip("."))
     if statistic is None or (statistic is np.nanmean and role == "dataset"):
-        # The weights of an average may be unknown, but it stays among its parts.
-        is_outside = (line < np.nanmin(others, axis=0)) | (line > np.nanmax(others, axis=0))
-        return (
-            not is_outside.any()
-            or (role == "dataset" and is_closing)
-            or _is_off_scale(line, others)
-        )
+        is_closing_row = role == "dataset" and is_closing
+        return _lies_among(line, others) or is_closing_row or _is_off_scale(line, others)
     expected = statistic(others, axis=0)
     slack = rounding(line) + rounding(others) * (len(others) if statistic is np.nansum else 1)
     limit = np.minimum(slack, 0.1 * np.abs(expected)) + 1e-9 * np.abs(expected)

@@ -281,7 +281,10 @@ def _distinct_labels(key: Column) -> pd.Index:
         return labels
     if key.n_words:
         return labels if (dates := columns.as_times(labels)) is None else dates
-    return labels.astype(np.int64) if labels.str.fullmatch(r"0|-?[1-9]\d{0,17}").all() else labels
+    if labels.str.fullmatch(r"0|-?[1-9]\d{0,17}").all():
+        return labels.astype(np.int64)
+    is_seconds = key.name.lower() == "timestamp" and labels.str.fullmatch(r"\d+(\.\d*)?").all()
+    return labels.astype(float) if is_seconds else labels
 
 
 def filled_labels(table: Table, key: Column) -> pd.Index:

@@ -83,7 +83,7 @@ _EXIT_CODE = _any_of("(exit|return).?(code|status) (is.)?(failed|crashed|killed|
 _OUTPUT = re.compile(r"(?i)(y[_ ]?)?(pred|hat|response|output|forecast|estimate|answer)")
 _NUMBERED = re.compile(
     r"(?i)(?<![^\W_])(fold|split|repeat|rep|run|seed|resample|bootstrap|trial|sample|epoch)"
-    r"[ _=#-]?(\d+)(?![^\W_])"
+    r"[ _=#-]?(\d+)(?![^\W_]|\.\d)"
 )
 
 
@@ -117,13 +117,21 @@ def _matching(roles: dict[str, str], word: str) -> str | None:
 def numbered_parts(label: str) -> tuple[str, dict[str, str]]:
     """A label without its numbered splits, and their numbers: "svm", {"fold": "3"}."""
     numbers = {word.lower(): number for word, number in _NUMBERED.findall(label)}
-    return re.sub(r"^[\W_]+|[ _./-]+$", "", _NUMBERED.sub("", label)) if numbers else label, numbers
+    if not numbers:
+        return label, numbers
+    rest = re.sub(r"\(\W*\)|\[\W*\]|(?<=([ _/-]))\1", "", _NUMBERED.sub("", label))
+    return re.sub(r"^[\W_]+|[ _./-]+$", "", rest), numbers
 
 
 @lru_cache(maxsize=4096)
 def is_plain_value(name: str) -> bool:
     """Whether the name says "a score" without saying which."""
     return bool(_VALUE.fullmatch(_spaced(name)))
+
+
+def is_stage(name: str) -> bool:
+    """Whether a column of this name counts the epochs or steps of a training run."""
+    return bool(re.search(r"\b(epoch|step|round)s?$", _spaced(name)))
 
 
 def is_split_score(name: str) -> bool:

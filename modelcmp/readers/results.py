@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -110,8 +109,6 @@ def _reading(table: Table, options: Options, stated: Stated) -> Reading:
         _find_model(reading)
     if reading.lacks("dataset"):
         _find_dataset(reading)
-    if reading.lacks("dataset") and "model" not in stated:
-        _check_folder_levels(reading)
     if options.rows == "folds" and not reading.roles["fold"]:
         reading.roles["fold"] = [_row_numbers(reading)]
     elif run_ids and not reading.are_unique(reading.row_keys()) and not _further_keys(reading):
@@ -163,11 +160,11 @@ def _find_dataset(reading: Reading) -> None:
     if role:
         reading.roles[role] = reading.roles[role] or [label]
         return
-    if not rows and direction.words_of(label.name)[-1:] in (["epoch"], ["step"]):
+    if not rows and names.is_stage(label.name):
         raise ChoiceError(
             f"{reading.table.source}: by column {label.title}, the rows are stages of one training "
             "run, which are not independent datasets. Keep one stage of each run.",
-            [{"where": {label.keyword: label.labels[-1]}}],
+            [roles.last_stage(label)],
         )
     reading.roles["dataset"] = [label]
     if not rows and is_item(label.name) and label.name.lower() != "id":
@@ -178,18 +175,6 @@ def _find_dataset(reading: Reading) -> None:
             'folds of one dataset, read it with `rows="folds"`.'
         )
         reading.notes.append(Assumption(note, {"rows": "folds"}))
-
-
-def _check_folder_levels(reading: Reading) -> None:
-    """Folders such as iris/svm hold a dataset and a model, but large/bert is one model."""
-    folders = [key for key in reading.down("model") if key.name == "@folder"]
-    if folders and (levels := [level.name for level in axes.folder_levels(folders[0])]):
-        offers = [{"model": model, "dataset": dataset} for model, dataset in permutations(levels)]
-        raise ChoiceError(
-            f"{reading.table.source}: the folders have two levels, as in "
-            f"{folders[0].labels[0]!r}, and one of them may be the dataset.",
-            [{"columns": offer} for offer in (*offers, {"model": "@folder"})],
-        )
 
 
 def _row_label(reading: Reading) -> Column | None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from modelcmp.choices import ChoiceError, Keywords
 from modelcmp.columns import UNNAMED_METRIC, is_id, is_run, is_sample
-from modelcmp.direction import is_metric, metrics_in
+from modelcmp.direction import is_cost, is_metric, metrics_in
 from modelcmp.errors import InputError, check_choice
 from modelcmp.readers import axes, names
 from modelcmp.readers.options import Options, as_names, data_parts
@@ -58,8 +58,14 @@ class Reading:
         return sorted(free, key=lambda axis: not (axis.name and axis.number))
 
     def file_axes(self) -> list[Column]:
-        """The names of files or folders, if they tell more than a seed's or fold's number."""
-        files = axes.distinct_axes(key for key in self.spare if key.name in axes.FILE_AXES)
+        """The names of files or folders, if they tell more than a seed's or fold's number.
+
+        Crossed levels of folders count one by one, since one of them may be a dataset or a task.
+        """
+        levels = axes.crossed_levels(self.table) if self.lacks("dataset") else []
+        whole = [key for key in self.spare if key.name in ("@file", "@folder")]
+        files = [key for key in levels if key in self.spare]
+        files = axes.distinct_axes([*files, *(k for k in whole if axes.tells_apart(k, levels))])
         numbers = [key for key in self.row_keys() if not key.number]
         return [key for key in files if axes.tells_apart(key, numbers)]
 
@@ -171,8 +177,10 @@ def name_columns(
     asked = table.find(options.metric) if options.metric else None
     keys = [c for c in table.columns if c not in taken and c is not asked and is_key(c)]
     scores = roles.pop("value") or [c for c in table.columns if c not in (*taken, *keys)]
+    if not stated.keys() & {"repeat", "fold", "run"}:
+        keys = _with_split_names(keys)
     if unit == "dataset":
-        keys = [part for key in keys for part in _split_labels(key, keys)]
+        keys = [part for key in keys for part in _split_labels(key)]
     reading = Reading(table, options, unit, dict(stated), roles, keys, scores)
     _name_roles(reading, keys)
     _follow_rows(reading)
@@ -198,12 +206,24 @@ def find_roles(table: Table, options: Options, stated: Stated, unit: str) -> Rea
     return reading
 
 
-def _split_labels(key: Column, keys: Sequence[Column]) -> list[Column]:
-    """Labels such as "Fold1.Rep2" or "svm_seed1" as an axis for each part."""
-    if not (key.number and key.is_text) or key.n_labels > 1000:
+def _with_split_names(keys: list[Column]) -> list[Column]:
+    """The keys, with the seeds and folds in the names of models and datasets as further ones."""
+    for key in keys:
+        is_plain = key.is_index or key.name.lower() in ("", "name")
+        if key.number and key.is_text and (is_plain or _is_named_key(key)):
+            at = keys.index(key)
+            keys = [*keys[:at], *axes.with_numbered_splits(key, keys), *keys[at + 1 :]]
+    return keys
+
+
+def _is_named_key(key: Column) -> bool:
+    return names.loose_role(key.name) in ("model", "dataset")
+
+
+def _split_labels(key: Column) -> list[Column]:
+    """Labels such as "Fold1.Rep2" as an axis for each number."""
+    if _is_named_key(key) or not (key.number and key.is_text) or key.n_labels > 1000:
         return [key]
-    if names.loose_role(key.name) in ("model", "dataset"):
-        return axes.with_numbered_splits(key, keys)
     parts = axes.with_numbered_parts(key)
     roles = [names.role_of(part.name) for part in parts]
     return parts if all(roles) and roles != [names.role_of(key.name)] else [key]
@@ -397,7 +417,7 @@ def _header_role(reading: Reading, labels: Sequence[str]) -> str | None:
         return unit
     raise ChoiceError(
         f"{reading.table.source}: any of {column_list(reading.scores)} could hold the scores.",
-        [{"columns": {"value": column.name}} for column in reading.scores],
+        [{"columns": {"value": c.name}} for c in reading.scores if not is_cost(c.name)],
     )
 
 
@@ -445,6 +465,8 @@ def model_candidates(reading: Reading) -> list[Column]:
         named = [key for key in spare if key.name.lower() == "name"]
     labelled = [key for key in spare if names.share_of_models(key.labels)]
     is_clear = len(labelled) == 1 and names.share_of_models(labelled[0].labels) >= 0.5
+    # The folder above bert may be a dataset, or a size that belongs to the model's name.
+    is_clear = is_clear and labelled[0].name not in axes.FOLDER_LEVELS
     return named or (labelled if is_clear else spare)
 
 
@@ -452,6 +474,9 @@ def choose_model(reading: Reading, candidates: Sequence[Column]) -> None:
     """Take the only axis that can be the model, or ask."""
     files = [key for key in reading.keys if key.name in axes.FILE_AXES]
     if len(candidates) > 1:
+        if any(key.name in axes.FOLDER_LEVELS for key in candidates):
+            whole = [key for key in files if key.name == "@folder" and key not in candidates]
+            candidates = [*candidates, *whole]
         raise ChoiceError(
             f"{reading.table.source}: no column has a usual name for the model. It could be "
             f"{listed((key.title for key in candidates), last='or')}.",
@@ -465,11 +490,20 @@ def choose_model(reading: Reading, candidates: Sequence[Column]) -> None:
     reading.roles["model"] = list(candidates) or reading.roles["model"]
 
 
+def last_stage(key: Column) -> Keywords:
+    """The offer to keep the last epoch or step of each run."""
+    last = key.labels[-1] if key.is_text else key.texts[np.nanargmax(key.values)]
+    return {"where": {key.keyword: last}}
+
+
 def further_keys(reading: Reading, extra: Sequence[Column], roles: Sequence[str]) -> Iterator[Any]:
     """Offers for axes that tell rows apart and have no role: a role each, or one label only."""
     if key := next(filter(data_parts, extra), None):
         yield from ({"where": {key.keyword: label}} for label in data_parts(key))
         return
+    if stages := [key for key in extra if names.is_stage(key.name) and not key.is_text]:
+        yield last_stage(stages[0])
+        roles = [role for role in roles if role != "dataset"]
     models = reading.down("model")
     # An axis can pair the models only if they share its labels.
     fitting = [[r for r in roles if r == "model" or axes.is_crossed(key, models)] for key in extra]

@@ -50,7 +50,7 @@ def read_scores(
         Our column names (`dataset`, `model`, `repeat`, `fold`, `metric`, `value`) mapped to the
         file's, where those are not the usual ones: to one column, to a list of columns, or to None
         if the file has none. `"@file"`, `"@folder"`, `"@header"` and `"@header2"` stand for keys
-        that are not in a column, and `"@folder1"` and `"@folder2"` for two levels of folders.
+        that are not in a column, and `"@folder1"` to `"@folder3"` for levels of folders.
         `n_train` and `n_test` give the sizes.
     higher_is_better : bool or mapping, optional
         The direction of the scores, or of each metric by name. By default it comes from the

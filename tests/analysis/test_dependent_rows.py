@@ -249,3 +249,20 @@ def test_one_listed_split_is_tested_as_its_predictions_are(is_series):
     with pytest.warns(UserWarning) if is_series else nullcontext():
         named = mc.compare(models, X, y, test="paired-t", **options)
     assert named.pvalue == pytest.approx(plain) and bool(named.cautions) == is_series
+
+
+def test_a_stated_order_does_not_excuse_dates_that_cannot_be_sorted():
+    days = [f"{day:02}/{month:02}/2020" for day in range(1, 13) for month in range(1, 13)]
+    index = pd.Index(np.random.default_rng(0).permutation(days), name="date")
+    frame = pd.DataFrame(FORECASTS).abs().iloc[: len(index)].set_axis(index)
+    with pytest.raises(mc.InputError, match="two ways"):
+        mc.compare_items(frame, metric="mae", ordered=True)
+
+
+def test_ids_with_dots_are_not_dates_and_fractional_timestamps_are(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).random((100, 2)), columns=["a", "b"])
+    ids = [f"{first}.{second}.10" for first in range(1, 11) for second in range(1, 11)]
+    shuffled = frame.assign(question_id=ids).sample(frac=1, random_state=0)
+    assert mc.compare_items(shuffled, metric="mae").test == "paired-t"
+    frame.assign(timestamp=1.7e9 + np.arange(100) / 4).to_csv(tmp_path / "t.csv", index=False)
+    assert mc.compare_items(tmp_path / "t.csv", metric="mae").test == "cosine-t"

@@ -178,9 +178,70 @@ def test_the_name_of_an_mlflow_run_may_end_in_its_seed():
 
 
 @pytest.mark.parametrize(
-    "names", [["a_run1", "a_run2", "b_run1", "b_run2"], ["a_seed1", "a_seed2"], ["a_seed1", "b"]]
+    "names",
+    [
+        ["a_run1", "a_run2", "b_run1", "b_run2"],
+        ["a_seed1", "a_seed2"],
+        ["a_seed1", "b"],
+        ["Alpha Fold 2", "Alpha Fold 3", "Boltz"],
+        ["x-seed-1.5", "x-seed-2.6", "y"],
+    ],
 )
 def test_other_numbered_names_are_models(names):
     keys = pd.MultiIndex.from_product([names, LABELS["dataset"]], names=["model", "dataset"])
     frame = pd.DataFrame({"f1": SCORES.to_numpy()[: len(keys)]}, keys).reset_index()
     assert import_frame(frame).frame["model"].unique().tolist() == names
+
+
+@pytest.mark.parametrize("pattern", ["{0}/{1}/{0}_{1}.csv", "{0}/{1}/at-{0}{1}/out.csv"])
+def test_levels_of_folders_are_found_beside_other_names_and_gaps(tmp_path, pattern):
+    paths = files(tmp_path, pattern, ["dataset", "model"])[1:]
+    assert {"columns": {"model": "@folder2"}} in offers(import_file, paths)
+    scores = mc.read_scores(paths, columns={"model": "@folder2"})
+    assert (set(scores.models), set(scores.datasets)) == ({"a", "b"}, set(LABELS["dataset"]))
+
+
+@pytest.mark.parametrize("summary", ["{}", "{}_mean"])
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_a_name_without_its_seed_is_not_one_more_run(summary, is_wide):
+    means = [summary.format(model) for model in "ab"]
+    names = [*(f"{model}_seed{seed}" for model in "ab" for seed in (1, 2)), *means]
+    table = pd.DataFrame(SCORES.to_numpy()[:18].reshape(3, 6), LABELS["dataset"], names)
+    frame = table.rename_axis(index="dataset", columns="model").stack().rename("f1").reset_index()
+    frame = table if is_wide else frame
+    assert {"drop": means} in offers(import_frame, frame)
+    assert len(import_frame(frame, drop=means).frame) == 12
+
+
+@pytest.mark.parametrize("datasets", [["iris"], ["iris", "wine"]])
+def test_folds_in_an_unnamed_index_are_not_datasets(datasets):
+    index = [f"{name} (fold {fold})" for name in datasets for fold in range(5)]
+    frame = pd.DataFrame(SCORES.to_numpy()[: 2 * len(index)].reshape(-1, 2), index, ["a", "b"])
+    record = import_frame(frame)
+    assert record.frame["dataset"].nunique() == len(datasets) and record.design.n_folds == 5
+
+
+def test_seeds_in_a_column_of_models_are_runs_of_items():
+    rng, names = np.random.default_rng(0), [f"{m}_seed{seed}" for m in "ab" for seed in range(3)]
+    wide = pd.DataFrame(rng.integers(2, size=(50, 6)), columns=names).rename_axis("id")
+    long = wide.reset_index().melt("id", var_name="model", value_name="accuracy")
+    result, expected = mc.compare_items(long), mc.compare_items(wide, metric="accuracy")
+    assert (result.test, result.pvalue) == ("two-way-t", pytest.approx(expected.pvalue))
+
+
+@pytest.mark.parametrize("digits", [2, 3, 15])
+def test_the_margins_of_a_rounded_or_unbalanced_pivot_table_are_left_out(digits):
+    long = SCORES.xs("f1", level="metric").iloc[1:].reset_index()
+    table = long.pivot_table("value", "dataset", "model", margins=True).round(digits)
+    assert "All" not in import_frame(table).frame[["dataset", "model"]].to_numpy()
+
+
+@pytest.mark.parametrize("name", ["epoch", "epochs", "round", "global_step"])
+def test_the_stages_of_training_are_never_offered_as_datasets(name):
+    wide = pd.DataFrame(
+        {name: range(9, 0, -1), "a": SCORES.iloc[:9], "b": SCORES.iloc[9:18].values}
+    )
+    wide = wide.reset_index(drop=True)
+    assert offers(import_frame, wide) == [{"where": {name: "9"}}]
+    long = offers(import_frame, wide.melt(name, var_name="model", value_name="f1"))
+    assert long[0] == {"where": {name: "9"}} and {"columns": {"dataset": name}} not in long

@@ -99,8 +99,7 @@ def describe_rows(
     if groups is not None:
         return Rows(y, sortable(row_labels("groups", groups, len(y), index)), weights), []
     times = time_level(index)
-    has_dates = any(is_time(level.rename(None)) and level.nunique() > 2 for level in _levels(index))
-    if has_dates and times is None and ordered is None:
+    if times is None and ordered is not False and any(map(_holds_dates, _levels(index))):
         raise InputError(
             "The rows have dates, but some are missing or could be read in two ways, so they "
             "cannot be put in time order. Write each as in 2024-01-31. If time does not matter, "
@@ -131,6 +130,11 @@ def time_level(index: pd.Index | None) -> pd.Index | None:
         if times is not None and not is_label and times.nunique() > 1:
             found.append(times)
     return max(found, key=pd.Index.nunique, default=None)
+
+
+def _holds_dates(level: pd.Index) -> bool:
+    """By its values, unless it is named as an id, which may be spelled 1.1.10."""
+    return not is_item(level.name) and is_time(level.rename(None)) and level.nunique() > 2
 
 
 def _levels(index: pd.Index | None) -> list[pd.Index]:
