@@ -25,7 +25,7 @@ _RUN = re.compile(rf"(random|training|train)?(seed|run|randomstate){_NUMBERED}")
 _SAMPLE = re.compile(
     rf"(sample|epoch|generation|gen|attempt|completion|rollout|draw|try|session|trial|rep|repeat){_NUMBERED}"
 )
-_TIME_WORDS = {"date", "datetime", "time", "timestamp", "ds", "year", "month", "week", "day"}
+_TIME_WORDS = {"date", "datetime", "time", "timestamp", "ds", "year", "yr", "month", "week", "day"}
 
 
 @lru_cache(maxsize=4096)
@@ -109,6 +109,8 @@ def _readings(distinct: pd.Index) -> list[pd.Index]:
         return [pd.to_datetime(distinct, utc=True).tz_localize(None)]
     if distinct.dtype.kind == "m":
         return [distinct]
+    if distinct.inferred_type == "bytes":
+        return []
     texts = distinct.astype(str)
     readings = (
         pd.to_datetime(texts, format=form, errors="coerce", utc=True).tz_localize(None)

@@ -53,7 +53,11 @@ def read_examples(path: str, args: Args, task: str | None) -> Examples:
     check_classes(y)
     groups = _take_column(table, "groups", args.groups) if args.groups else args.groups
     weights = None if args.sample_weight is None else _take_weights(table, args.sample_weight)
-    test_rows = None if args.test_rows is None else _take_test_rows(table, args)
+    test_rows = None
+    if args.test_rows is not None:
+        test_rows, marks = _take_test_rows(table, args)
+        if is_time(marks):  # it may show that the split is a forecast
+            table = table.set_index(pd.MultiIndex.from_arrays([table.index, marks]))
     if dates := [name for name in dates if name in table]:
         if args.cv == "fixed":  # its test set is tested over the dates
             table = table.set_index(dates[0], drop=False)
@@ -123,16 +127,18 @@ def _take_column(table: pd.DataFrame, keyword: str, name: str) -> pd.Series:
     return table.pop(name)
 
 
-def _take_test_rows(table: pd.DataFrame, args: Args) -> Any:
+def _take_test_rows(table: pd.DataFrame, args: Args) -> tuple[Any, pd.Series]:
+    """A mask of the test rows, and the column that marked them."""
     if args.cv != "fixed":
         refuse_flags(args, ["test_rows"], 'without `cv="fixed"`')
     refuse_flags(args, ["test_size"], "with `test_rows=`")
     name, _, value = args.test_rows.partition("=")
-    marks = _take_column(table, "test_rows", name).astype(str)
+    column = _take_column(table, "test_rows", name)
+    marks = column.astype(str)
     if not (is_test := marks == as_spelled(value, marks.unique())).any():
         offers = (f"{name}={mark}" for mark in marks.unique())
         raise InputError(f"`test_rows=` matches no row. Write {listed(offers, last='or')}.")
-    return is_test.to_numpy()
+    return is_test.to_numpy(), column
 
 
 def _take_weights(table: pd.DataFrame, name: str) -> pd.Series:

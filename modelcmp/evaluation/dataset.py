@@ -24,6 +24,7 @@ from modelcmp.splits.holdout import names_its_rows
 from modelcmp.splits.plan import (
     Plan,
     keeping_groups,
+    lists_its_rows,
     plan_by_copies,
     plan_in_order,
     plan_splits,
@@ -59,6 +60,8 @@ class Dataset:
     order: Indices | None = None
     # For those splits too, a number for each date, which must not be on both sides.
     dates: Indices | None = None
+    # For splits that the user listed, each row's time if it is known.
+    times: pd.Index | None = None
     notes: tuple[Note, ...] = ()
 
     def __sizeof__(self) -> int:
@@ -140,7 +143,9 @@ class Dataset:
 
         Rows of one date share its shocks, so the dates become the groups of the test.
         """
-        times = leaks.times_of(self.X, self.truth_as_given(np.arange(len(self.rows))))
+        times = self.times
+        if times is None:
+            times = leaks.times_of(self.X, self.truth_as_given(np.arange(len(self.rows))))
         if self.rows.groups is not None or times is None or times[test].nunique() < 2:
             return self.rows
         is_one_series = times[test].is_unique and times[test].is_monotonic_increasing
@@ -233,7 +238,10 @@ def load_dataset(
     else:
         stated = False if groups is False else own_groups
         data = _without_ids(data, leaks.find_identifiers(X, labels, stated, cv))
-        is_over_time = names_its_rows(cv) and leaks.times_of(X, labels) is not None
+        if lists_its_rows(cv):
+            forecast = leaks.find_forecast(cv, X, labels)
+            data = replace(data, times=forecast.times if forecast else leaks.times_of(X, labels))
+            is_over_time = data.times is not None
     if groups is not False:
         data = _with_copies(data, is_over_time=is_over_time)
     return replace(data, has_found_groups=groups is None and data.rows.groups is not None)
@@ -261,11 +269,11 @@ def _with_copies(data: Dataset, *, is_over_time: bool) -> Dataset:
 
 
 def _as_groups(given: Any) -> NDArray[Any]:
-    """The groups as an array; numbered, if the labels are tuples or of mixed types."""
+    """The groups as an array; numbered, if the labels are tuples, bytes or of mixed types."""
     is_flat_objects = getattr(given, "dtype", None) == "O" and given.ndim == 1
     if is_flat_objects or isinstance(given, list | tuple):
         kinds = set(map(type, given))
-        if tuple in kinds or {str, int} <= kinds:
+        if kinds & {tuple, bytes} or {str, int} <= kinds:
             return number_groups(np.fromiter(given, object))
         if kinds == {str} and not is_flat_objects and _is_lopsided(given):
             given = np.fromiter(given, object)

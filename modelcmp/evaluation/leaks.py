@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -15,9 +15,7 @@ from modelcmp.columns import as_times, is_id, is_item, is_task, is_time, is_time
 from modelcmp.direction import words_of
 from modelcmp.errors import InputError, Note
 from modelcmp.metrics.task import is_amount
-from modelcmp.splits.designs import splitter_name
-from modelcmp.splits.holdout import names_its_rows
-from modelcmp.splits.plan import plan_splits
+from modelcmp.splits.plan import lists_its_rows, plan_splits
 from modelcmp.splits.rows import cell_codes, holds_containers, is_indexed, row_codes
 from modelcmp.splits.splitter import Split
 from modelcmp.splits.units import Indices
@@ -47,8 +45,11 @@ _VARIABLES = {"t", "trend", "period", "quarter", "hour", "age", "dose", "size", 
 # Before "id", these name a category, as in payment_type_id.
 _CATEGORIES = {"type", "kind", "category", "status", "gender", "sex"}
 _NUMBER = "(no|nr|nbr|num|number|code)"
-# Headings of row numbers, as words: "#", "No.", "Sl. No", "pupil_nr", "serial".
-_COUNTER = re.compile(rf"((.* |s|sl|sr)?{_NUMBER}|serial|seq|record|obs|line)?")
+# Headings of row numbers, as words: "#", "Sl. No", "pupil_nr", and what R and pandas write.
+_COUNTER = re.compile(
+    rf"(.* )?(no|nr|nbr)|(s|sl|sr|serial|seq|record|obs|observation|line|row)? ?{_NUMBER}?"
+    r"|s n|row ?names?|(index )?level 0|1"
+)
 # What is observed repeatedly, or any word with "id" attached: user, customer_no, movieid.
 _UNIT = re.compile(rf"({_CONTENT}|{_INDIVIDUAL})({_NUMBER}|name|key|hash|index|row)?|\w+id")
 _ENDS_IN_ID_BY_CHANCE = re.compile(
@@ -89,7 +90,9 @@ class Identifiers:
 
 
 def _is_foreign_frame(X: Any) -> bool:
-    return nw.dependencies.is_polars_dataframe(X) or nw.dependencies.is_pyarrow_table(X)
+    if nw.dependencies.is_pyarrow_table(X):
+        return len(set(X.column_names)) == X.num_columns
+    return nw.dependencies.is_polars_dataframe(X)
 
 
 def _inspected(X: Any) -> Any:
@@ -97,7 +100,12 @@ def _inspected(X: Any) -> Any:
     if not _is_foreign_frame(X):
         return X
     columns = nw.from_native(X, eager_only=True).iter_columns()
-    return pd.DataFrame({column.name: column.to_numpy() for column in columns})
+    return pd.DataFrame({column.name: _cells(column) for column in columns})
+
+
+def _cells(column: Any) -> Any:
+    is_plain = not column.dtype.is_nested() and column.dtype not in (nw.Int128, nw.UInt128)
+    return column.to_numpy() if is_plain else pd.Series(column.to_list(), dtype=object)
 
 
 def find_identifiers(X: Any, y: Any, groups: Any, cv: Any = None) -> Identifiers:
@@ -107,14 +115,17 @@ def find_identifiers(X: Any, y: Any, groups: Any, cv: Any = None) -> Identifiers
     series that are being forecast, and stays a feature.
     """
     X = _inspected(X)
-    repeated = [ids for ids in _columns(X) if _is_id_column(ids) and _is_repeated(ids, y)]
-    by_values = [] if repeated else [ids for ids in _columns(X) if _labels_subjects(ids, X, y)]
-    repeated = repeated or list(filter(_is_code, by_values))[:1]
+    named = [ids for ids in _columns(X) if _is_id_column(ids) and _is_repeated(ids, y)]
+    unnamed = _subject_labels(X, y)
+    repeated = [*named, *filter(_is_code, unnamed)]
     found, notes = None, []
     if groups is None:
         levels = [ids for ids in _index_levels(X, y) if _is_id_level(ids) and _is_repeated(ids, y)]
-        candidates = [*levels, *repeated] or _repeated_index(X, y) or by_values[:1]
-        for split in _listed_forecasts(cv, X, y) if candidates else ():
+        candidates = [*levels, *named] or repeated[:1] or _repeated_index(X, y) or unnamed[:1]
+        coarser = [ids for ids in unnamed if all(_lies_within(own, ids) for own in candidates)]
+        candidates += sorted(coarser, key=pd.Series.nunique)[:1]
+        forecast = find_forecast(cv, X, y) if candidates else None
+        for split in forecast.splits if forecast else ():
             candidates = [ids for ids in candidates if not _is_on_both_sides(ids, split)]
         groups = found = _coarsest(candidates)
     if found is not None:
@@ -210,17 +221,27 @@ def _is_repeated(ids: pd.Series, y: Any) -> bool:
     return 1 < ids.nunique() < ids.count() and not is_target
 
 
-def _labels_subjects(ids: pd.Series, X: pd.DataFrame, y: Any) -> bool:
-    """Whether the values show that a column of any name, such as cow or device, labels subjects.
+def _subject_labels(X: Any, y: Any) -> list[pd.Series]:
+    """The columns that only their values show to label subjects, such as cow or device."""
+    found = [ids for ids in _columns(X) if not _is_id_column(ids) and _is_laid_out_as_subjects(ids)]
+    found = [ids for ids in found if not is_time(ids) and _is_repeated(ids, y)]
+    if not found:
+        return []
+    features = X.select_dtypes(["number", "bool"]).iloc[:, :_MOST_EXAMINED].astype(float)
+    return [ids for ids in found if _labels_subjects(ids, features)]
 
-    The rows of a subject resemble each other. Unlike a dose or an age, its label says nothing
-    about it: subjects with neighbouring labels are no more alike than others.
+
+def _labels_subjects(ids: pd.Series, features: pd.DataFrame) -> bool:
+    """Whether the rows of each label resemble each other, and the label says nothing about them.
+
+    With a dose or an age, on the contrary, the rows of neighbouring values are alike too.
     """
-    if not _is_laid_out_as_subjects(ids) or is_time(ids) or not _is_repeated(ids, y):
-        return False
-    numbers = _serial_numbers(ids)
-    others = X.drop(columns=ids.name).select_dtypes(["number", "bool"]).astype(float)
-    by_subject = others.groupby(ids.astype(str).to_numpy() if numbers is None else numbers)
+    codes, labels = pd.factorize(ids)
+    numbers = _serial_numbers(labels)
+    ranks = np.argsort(np.argsort(list(map(str, labels)) if numbers is None else numbers))
+    is_examined = (codes >= 0) & (codes < _SAMPLED_ROWS)
+    others = features[is_examined].drop(columns=ids.name, errors="ignore")
+    by_subject = others.groupby(ranks[codes[is_examined]])
     means = by_subject.mean()
     is_alike_within = by_subject.var().mean() < others.var() / 2
     # Successive differences of independent values have twice their variance.
@@ -230,42 +251,43 @@ def _labels_subjects(ids: pd.Series, X: pd.DataFrame, y: Any) -> bool:
 
 def _is_laid_out_as_subjects(ids: pd.Series) -> bool:
     """Whether there are many labels, which are hashes or have adjacent or equally many rows."""
-    is_noun = re.fullmatch(rf"\w+( {_NUMBER})?", " ".join(words_of(str(ids.name))))
+    is_noun = re.fullmatch(rf"\w+( ({_NUMBER}|tag|key))?", " ".join(words_of(str(ids.name))))
     # Numbers under a longer name, such as num_rooms, are counts.
-    if ids.hasnans or (ids.dtype.kind not in "OU" and not (is_noun and _is_whole(ids))):
+    if ids.dtype.kind not in "OU" and not (is_noun and _is_whole(ids)):
         return False
-    codes = pd.factorize(ids)[0]
-    counts = np.bincount(codes)
+    codes, labels = pd.factorize(ids)
+    counts = np.bincount(codes[codes >= 0])
     if len(counts) < _MANY_VALUES or counts.mean() < 2:
         return False
     is_adjacent = np.count_nonzero(np.diff(codes)) == len(counts) - 1
-    if not (is_adjacent or np.ptp(counts) == 0):
-        return _are_hashes(ids)
+    if ids.hasnans or not (is_adjacent or np.ptp(counts) == 0):
+        return _are_hashes(labels)
     # A category has more rows for each label than it has labels.
-    return _is_code(ids) or len(counts) >= counts.mean()
+    return len(counts) >= counts.mean() or _is_code(ids)
 
 
 def _is_code(ids: pd.Series) -> bool:
     """Whether the labels are hashes or serial numbers, and so, unlike a country, no feature."""
-    if (numbers := _serial_numbers(ids)) is None:
-        return _are_hashes(ids)
-    return bool(np.ptp(numbers) < 2 * ids.nunique())
+    labels = pd.factorize(ids)[1]
+    if (numbers := _serial_numbers(labels)) is None:
+        return _are_hashes(labels)
+    return bool(np.ptp(numbers) < 2 * len(labels))
 
 
-def _are_hashes(ids: pd.Series) -> bool:
-    labels = pd.Series(ids.unique()[:_SAMPLED_ROWS]).astype(str)
-    return ids.dtype.kind in "OU" and bool(labels.str.fullmatch("[0-9a-fA-F-]{8,}").all())
+def _are_hashes(labels: pd.Index) -> bool:
+    some = labels[:_SAMPLED_ROWS]
+    return all(isinstance(text, str) and re.fullmatch("[0-9a-fA-F-]{8,}", text) for text in some)
 
 
-def _serial_numbers(ids: pd.Series) -> NDArray[np.float64] | None:
-    """Whole numbers, or the numbers in codes such as "cow7" and "cow12"."""
-    if ids.dtype.kind in "iuf":
-        return ids.to_numpy(float) if _is_whole(ids) and not ids.hasnans else None
-    code = re.fullmatch(r"(\D*)\d{1,15}", str(ids.iloc[0]))
-    if code is None:
+def _serial_numbers(labels: pd.Index) -> NDArray[np.float64] | None:
+    """Numbers as they are, or those in codes such as "cow7" and "cow12"."""
+    if labels.dtype.kind in "iuf":
+        return labels.to_numpy(float)
+    matches = [re.fullmatch(r"(\D*)([0-9]{1,15})", str(label)) for label in labels]
+    codes = list(filter(None, matches))
+    if len(codes) < len(labels) or len({code[1] for code in codes}) > 1:
         return None
-    digits = ids.astype(str).str.extract(rf"^{re.escape(code[1])}([0-9]{{1,15}})$", expand=False)
-    return None if digits.hasnans else digits.to_numpy(float)
+    return np.array([code[2] for code in codes], dtype=float)
 
 
 def _is_text(ids: pd.Series) -> bool:
@@ -273,7 +295,10 @@ def _is_text(ids: pd.Series) -> bool:
     name = "".join(words_of(str(ids.name)))
     if ids.dtype.kind in "iuf" or name.endswith("id") or _names_an_id(ids.name):
         return False
-    return bool(re.search(_CONTENT, name) or ids.astype(str).str.count(" ").mean() >= 2)
+    return bool(
+        re.search(_CONTENT, name)
+        or ids.iloc[:_SAMPLED_ROWS].map(str).astype(str).str.count(" ").mean() >= 2
+    )
 
 
 def _repeated_index(X: Any, y: Any) -> list[pd.Series]:
@@ -321,11 +346,11 @@ def _refuse_possible_measurements(X: Any, y: Any, names: list[Any]) -> None:
     if not names or not is_indexed(X) or amounts.ndim != 1 or not is_amount(amounts):
         return
     ranks = pd.Series(amounts).rank()
-    for name in names:
-        is_counter = _COUNTER.fullmatch(" ".join(words_of(str(name))))
-        if is_counter or _names_an_id(name) or _names_a_unit(X[name]):
+    for column in (column for column in _columns(X) if column.name in names):
+        is_counter = _COUNTER.fullmatch(" ".join(words_of(str(name := column.name))))
+        if is_counter or _names_an_id(name) or _names_a_unit(column) or not _is_whole(column):
             continue
-        in_order = ranks.iloc[np.argsort(X[name].to_numpy(float))]
+        in_order = ranks.iloc[np.argsort(column.to_numpy(float))]
         if in_order.autocorr() > max(0.1, 3 / np.sqrt(len(ranks))):
             raise InputError(
                 f"Column {name!r} holds distinct whole numbers, as row numbers do, and they "
@@ -518,16 +543,26 @@ def times_of(X: Any, y: Any) -> pd.Index | None:
     return None if dates is None else as_times(dates)
 
 
-def _listed_forecasts(cv: Any, X: Any, y: Any) -> list[Split]:
-    """The splits, if the user listed their rows and none trains on the future of its test rows."""
-    is_predefined = splitter_name(cv) == "PredefinedSplit"
-    if not (is_predefined or isinstance(cv, list | tuple) or names_its_rows(cv)):
-        return []
-    dates = find_dates(X, y, to_sort_by=True)
-    if dates is None or (times := as_times(dates)) is None:
-        return []
+class Forecast(NamedTuple):
+    """Splits that the user listed, and each row's time, by which they test only the future."""
+
+    splits: list[Split]
+    times: pd.Index
+
+
+def find_forecast(cv: Any, X: Any, y: Any) -> Forecast | None:
+    """Any column of times serves, sorted or not, since the splits themselves confirm it."""
+    if not lists_its_rows(cv):
+        return None
+    found = map(as_times, filter(is_time, [*_index_levels(X, y), *_columns(X)]))
+    timelines = [times for times in found if times is not None and times.nunique() > 1]
+    if not timelines:
+        return None
     splits = plan_splits(cv, X, y, None, regression=True, random_state=0).splits
-    return splits if all(times[s.test].min() >= times[s.train].max() for s in splits) else []
+    for times in sorted(timelines, key=pd.Index.nunique, reverse=True):
+        if all(times[split.test].min() >= times[split.train].max() for split in splits):
+            return Forecast(splits, times)
+    return None
 
 
 def _holds_years(column: pd.Series) -> bool:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -12,10 +13,10 @@ import numpy as np
 from modelcmp.design import Design
 from modelcmp.errors import InputError, check_choice, check_count
 from modelcmp.splits.designs import design_of_splits, splitter_name
-from modelcmp.splits.holdout import Holdout
+from modelcmp.splits.holdout import Holdout, names_its_rows
 from modelcmp.splits.kfold import KFold, LeaveOneOut
 from modelcmp.splits.rows import as_indices, count_rows, number_groups
-from modelcmp.splits.splitter import Split, Splitter, check_split_count, numbered
+from modelcmp.splits.splitter import MOST_SPLITS, Split, Splitter, check_split_count, numbered
 from modelcmp.splits.units import Indices
 
 
@@ -53,7 +54,9 @@ def plan_splits(
 
 
 def as_splitter(cv: Any, random_state: Any) -> Any:
-    """The splitter that None, a name or a number of folds stands for; anything else as it is."""
+    """The splitter that None, a name or a number of folds stands for, or a generator's splits."""
+    if isinstance(cv, Iterator):
+        return list(islice(cv, MOST_SPLITS + 1))
     if isinstance(cv, str):
         check_choice("cv", cv, ("kfold", "time-series"))
         if cv == "time-series":
@@ -66,6 +69,12 @@ def as_splitter(cv: Any, random_state: Any) -> Any:
         check_count("cv", cv, minimum=2)
         return KFold(int(cv), random_state=random_state)
     return cv
+
+
+def lists_its_rows(cv: Any) -> bool:
+    """Whether the user chose the rows of each split."""
+    is_predefined = splitter_name(cv) == "PredefinedSplit"
+    return is_predefined or isinstance(cv, list | tuple) or names_its_rows(cv)
 
 
 def keeping_groups(cv: Any, random_state: Any) -> Any:

@@ -26,7 +26,8 @@ def check_same_order(X: Any, columns: Mapping[str, Any]) -> None:
     if not is_indexed(X):
         return
     for name, column in columns.items():
-        differs = is_indexed(column) and not X.index.equals(column.index)
+        is_comparable = is_indexed(column) and column.index.nlevels == X.index.nlevels
+        differs = is_comparable and not X.index.equals(column.index)
         if differs and len(X) == len(column) and X.index.isin(column.index).all():
             raise InputError(
                 f"X and {name} have the same index in different orders. To pair their rows by "

@@ -266,3 +266,15 @@ def test_ids_with_dots_are_not_dates_and_fractional_timestamps_are(tmp_path):
     assert mc.compare_items(shuffled, metric="mae").test == "paired-t"
     frame.assign(timestamp=1.7e9 + np.arange(100) / 4).to_csv(tmp_path / "t.csv", index=False)
     assert mc.compare_items(tmp_path / "t.csv", metric="mae").test == "cosine-t"
+
+
+@pytest.mark.parametrize("index", [None, pd.date_range("2020", periods=N)])
+@pytest.mark.parametrize("order", [np.sort, np.random.default_rng(0).permutation])
+def test_a_listed_series_stays_one_despite_filled_gaps_and_shuffled_positions(index, order):
+    rows = np.arange(N)
+    rows[[3, 8, 13]] -= 1
+    X = pd.DataFrame(np.column_stack([*FORECASTS.values()])[rows], index)
+    models = {name: lambda A, y, B, at=at: B[at].to_numpy() for at, name in enumerate("ab")}
+    cv = [(np.arange(20), order(np.arange(20, N)))]
+    result = mc.compare(models, X, Y[rows], cv=cv, scoring="mae")
+    assert result.pvalue == pytest.approx(cosine_pvalue(GAPS[20:]))

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -17,6 +19,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import modelcmp as mc
+from modelcmp.cli.main import main
 from modelcmp.evaluation.leaks import find_copies, find_dates, find_identifiers
 
 RNG = np.random.default_rng(0)
@@ -49,7 +52,9 @@ DAYS = pd.date_range("2020-01-01", periods=300)
         X.assign(id_student=PATIENT * 37),
         X.assign(Engine=[f"E-{n}" for n in PATIENT]),
         X.assign(ear_tag=[f"T{n}" for n in PATIENT]),
+        X.assign(ear_tag=PATIENT),
         X.assign(device_key=HASHES),
+        X.assign(patient_id=[bytes([200, n]) for n in PATIENT]),
         X.assign(device=pd.Categorical(HASHES)),
         pl.DataFrame({**X, "patient_id": PATIENT}),
         pa.table({**X, "cow": PATIENT}),
@@ -75,6 +80,28 @@ def test_a_recurring_id_is_the_groups_and_no_feature(features, tmp_path):
 def test_labels_that_may_also_be_a_feature_are_the_groups_and_stay(labels):
     found = find_identifiers(X.assign(farm=labels), Y, None)
     assert found.groups.tolist() == list(labels) and not found.columns
+
+
+@pytest.mark.parametrize("finer", ["visit", "visit_id"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_coarsest_subject_is_taken_in_any_order_of_the_columns(finer, step):
+    visits = PATIENT * 2 + (np.arange(300) % 5 > 2)
+    found = find_identifiers(X.assign(**{finer: visits}, device=HASHES).iloc[:, ::step], Y, None)
+    assert found.groups.name == "device" and set(found.columns) == {finer, "device"}
+
+
+def test_a_hash_with_a_gap_is_refused_like_any_id():
+    with pytest.raises(mc.InputError, match="'device'"):
+        find_identifiers(X.assign(device=[None, *HASHES[1:]]), Y, None)
+
+
+@pytest.mark.parametrize("cells", [X.to_numpy(), X.to_dict("records"), [b"\xff"] * 300])
+def test_a_polars_frame_may_hold_arrays_records_and_bytes(cells):
+    def guess(X_train, y_train, X_test):
+        return np.zeros(len(X_test), dtype=int)
+
+    features = pl.DataFrame({**X, "cells": cells, "patient_id": PATIENT})
+    assert mc.evaluate([guess], features, Y, cv=3).design.grouped
 
 
 def test_hashes_are_found_in_shuffled_rows_of_unequal_groups():
@@ -169,13 +196,16 @@ def test_time_splits_do_not_train_on_a_date_that_they_test():
     [
         lambda is_test: mc.splits.FixedSplit(is_test, 1),
         lambda is_test: [(~is_test, is_test)],
+        lambda is_test: iter([(~is_test, is_test)]),
         lambda is_test: model_selection.PredefinedSplit(is_test - 1),
     ],
 )
 def test_an_id_names_the_series_only_if_listed_splits_test_the_future(as_cv):
     panel = X.assign(year=np.tile(range(2000, 2020), 15), shop_id=np.arange(300) // 20)
-    scores = mc.evaluate(NEAREST, panel, Y, cv=as_cv(panel["year"].to_numpy() > 2015))
-    assert not scores.design.grouped
+    panel = panel.sample(frac=1, random_state=0).reset_index(drop=True)
+    result = mc.compare(NEAREST, panel, Y, cv=as_cv(panel["year"].to_numpy() > 2009))
+    # The rows of a year share its shocks.
+    assert not result.design.grouped and result._data.rows.ordered and result._data.n_units == 10
     with pytest.raises(mc.InputError, match="both sides"):
         mc.evaluate(NEAREST, panel, Y, cv=as_cv(panel["year"].to_numpy() < 2004))
 
@@ -281,11 +311,12 @@ def test_a_measurement_taken_for_a_row_number_can_be_kept():
 def test_whole_numbers_that_predict_an_amount_are_not_dropped_on_a_guess(effect):
     x = np.random.default_rng(0).permutation(300)
     y = effect(x) + np.random.default_rng(1).normal(0, 0.1, 300)
-    with pytest.raises(mc.InputError, match="'speed'"):
-        find_identifiers(X.assign(speed=x), y, None)
+    for name in ("speed", "atomic_number", "n"):
+        with pytest.raises(mc.InputError, match=repr(name)):
+            find_identifiers(X.assign(**{name: x}), y, None)
     assert not find_identifiers(X.assign(speed=x + 0.5), y, None).columns
     assert find_identifiers(X.assign(speed=x), X["a"], None).columns == ["speed"]
-    for name in ("No", "#", "Sl. No.", "row_id"):
+    for name in ("No", "#", "Sl. No.", "row_id", "rownames", "__index_level_0__", "S/N"):
         assert find_identifiers(X.assign(**{name: x}), y, None).columns == [name]
 
 
@@ -542,3 +573,17 @@ def test_timestamps_with_fractions_of_a_second_are_dates_and_durations_are_not()
     with pytest.raises(mc.InputError, match="time-series"):
         mc.evaluate(NEAREST, X.assign(timestamp=seconds), Y)
     assert find_dates(X.assign(time=seconds - 1.7e9)) is None
+
+
+def test_an_index_of_two_levels_goes_with_a_plain_one():
+    features = X.set_index([np.arange(300), np.arange(300) % 2])
+    assert mc.evaluate(NEAREST, features, pd.Series(Y), cv=3).models == ("m",)
+
+
+def test_the_command_line_takes_the_latest_year_as_a_forecast(tmp_path, capsys):
+    panel = X.assign(year=2000 + np.arange(300) % 5, patient_id=PATIENT, target=Y)
+    panel.to_csv(path := tmp_path / "panel.csv", index=False)
+    command = ["compare", str(path), "--target", "target", "--models", "bayes", "lda", "--json"]
+    assert main([*command, "--cv", "fixed", "--test-rows", "year=2004"]) == 0
+    assert not json.loads(capsys.readouterr().out)["design"]["grouped"]
+    assert main([*command, "--cv", "fixed", "--test-rows", "year=2000"]) == 2

@@ -121,7 +121,7 @@ class FoldScores(Data):
             return self
         if self.predictions is not None:
             is_drawn = self.design.is_holdout
-            return self.predictions if is_drawn else _in_found_order(self.predictions, {})
+            return self.predictions if is_drawn else self._in_found_order(self.predictions, {})
         if self.info.n_rows is None:
             raise NoTestError(
                 "There is one score per model, and a test within a dataset needs one for each fold."
@@ -259,7 +259,23 @@ class FoldScores(Data):
             {name: fit.values[self.metric] for name, fit in runs.items()},
         )
         model_of = {name: fit.key.model for name, fit in runs.items()}
-        return with_runs(_in_found_order(each_run, model_of), model_of, self)
+        return with_runs(self._in_found_order(each_run, model_of), model_of, self)
+
+    def _in_found_order(self, data: "TestSet", model_of: Mapping[str, str]) -> "TestSet":
+        """A fixed test set as a time series, if neighbours in it or in X are correlated."""
+        from modelcmp.analysis.data.dependence import neighbour_correlation
+
+        # Predictions that were made elsewhere have had their order settled already. Groups that
+        # are mostly single rows only hold duplicates together, such as a series' filled gaps.
+        if not data.training or data.rows.ordered or 2 * data.n_units <= len(data.rows):
+            return data
+        positions = self._fits[self.models[0]][0].rows
+        assert positions is not None
+        is_sorted = bool((np.diff(positions) > 0).all())
+        for form in [data] if is_sorted else [data, data.take(np.argsort(positions))]:
+            if neighbour_correlation(form, model_of) is not None:
+                return replace(form, rows=replace(form.rows, ordered=True, groups=None))
+        return data
 
     def _test_set(
         self, fits: Mapping[str, Sequence[Fit]], scores: Mapping[str, float] | None
@@ -321,17 +337,6 @@ class FoldScores(Data):
     @cached_property
     def _fits(self) -> dict[str, list[Fit]]:
         return {model: kept_fits(self.record, self.dataset, model) for model in self.models}
-
-
-def _in_found_order(data: "TestSet", model_of: Mapping[str, str]) -> "TestSet":
-    """A fixed test set as a time series, if its neighbouring rows are correlated."""
-    from modelcmp.analysis.data.dependence import neighbour_correlation
-
-    # Predictions that were made elsewhere have had their order settled already.
-    is_settled = not data.training or data.rows.ordered or data.rows.groups is not None
-    if is_settled or neighbour_correlation(data, model_of) is None:
-        return data
-    return replace(data, rows=replace(data.rows, ordered=True))
 
 
 def is_near_interpolation(n_features: int, n_train: float) -> bool:

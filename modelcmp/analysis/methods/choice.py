@@ -42,7 +42,8 @@ def run_test(data: Data, options: TestOptions) -> Evidence:
     title, note = found.title or test.title, test.note
     if not n_pairs:
         title, note = test.alone or title.removeprefix("paired "), ""
-    design_notes = () if tested is data or data.design.is_runs else data.notes()
+    has_same_notes = type(tested) is type(data) or data.design.is_runs
+    design_notes = () if has_same_notes else data.notes()
     return replace(
         found,
         test=test,
