@@ -114,7 +114,7 @@ def _readings(distinct: pd.Index) -> list[pd.Index]:
     texts = distinct.astype(str)
     readings = (
         pd.to_datetime(texts, format=form, errors="coerce", utc=True).tz_localize(None)
-        for form in (_formats(texts[0]) if len(texts) else ())
+        for form in (_formats(str(texts[0])) if len(texts) else ())
     )
     return [dates for dates in readings if not dates.hasnans]
 
