@@ -24,7 +24,6 @@ from modelcmp.splits.holdout import names_its_rows
 from modelcmp.splits.plan import (
     Plan,
     keeping_groups,
-    lists_its_rows,
     plan_by_copies,
     plan_in_order,
     plan_splits,
@@ -60,7 +59,7 @@ class Dataset:
     order: Indices | None = None
     # For those splits too, a number for each date, which must not be on both sides.
     dates: Indices | None = None
-    # For splits that the user listed, each row's time if it is known.
+    # Each row's time, if the user listed splits that test only the future.
     times: pd.Index | None = None
     notes: tuple[Note, ...] = ()
 
@@ -238,10 +237,8 @@ def load_dataset(
     else:
         stated = False if groups is False else own_groups
         data = _without_ids(data, leaks.find_identifiers(X, labels, stated, cv))
-        if lists_its_rows(cv):
-            forecast = leaks.find_forecast(cv, X, labels)
-            data = replace(data, times=forecast.times if forecast else leaks.times_of(X, labels))
-            is_over_time = data.times is not None
+        if forecast := leaks.find_forecast(cv, X, labels):
+            data, is_over_time = replace(data, times=forecast.times), True
     if groups is not False:
         data = _with_copies(data, is_over_time=is_over_time)
     return replace(data, has_found_groups=groups is None and data.rows.groups is not None)

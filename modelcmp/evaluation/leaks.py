@@ -117,13 +117,15 @@ def find_identifiers(X: Any, y: Any, groups: Any, cv: Any = None) -> Identifiers
     X = _inspected(X)
     named = [ids for ids in _columns(X) if _is_id_column(ids) and _is_repeated(ids, y)]
     unnamed = _subject_labels(X, y)
-    repeated = [*named, *filter(_is_code, unnamed)]
+    # Beside a named id, numbers are rather an attribute of the subject, such as a weight.
+    codes = [ids for ids in unnamed if _is_code(ids) and not (named and _is_whole(ids))]
+    repeated = [*named, *codes]
     found, notes = None, []
     if groups is None:
         levels = [ids for ids in _index_levels(X, y) if _is_id_level(ids) and _is_repeated(ids, y)]
         candidates = [*levels, *named] or repeated[:1] or _repeated_index(X, y) or unnamed[:1]
-        coarser = [ids for ids in unnamed if all(_lies_within(own, ids) for own in candidates)]
-        candidates += sorted(coarser, key=pd.Series.nunique)[:1]
+        if not lists_its_rows(cv):  # Listed splits have already chosen the level.
+            candidates += _coarser_labels(unnamed, candidates)[:1]
         forecast = find_forecast(cv, X, y) if candidates else None
         for split in forecast.splits if forecast else ():
             candidates = [ids for ids in candidates if not _is_on_both_sides(ids, split)]
@@ -309,6 +311,12 @@ def _repeated_index(X: Any, y: Any) -> list[pd.Series]:
     is_plain = ids.dtype.kind in "iuf" and (ids.name is None or not _is_whole(ids))
     is_target = np.array_equal(ids.to_numpy(), np.asarray(y))
     return [] if is_plain or is_target or is_time(ids) or is_task(ids.name) else levels
+
+
+def _coarser_labels(labels: list[pd.Series], ids: list[pd.Series]) -> list[pd.Series]:
+    """The labels within which all of the ids are nested, the coarsest first."""
+    coarser = [own for own in labels if all(_lies_within(finer, own) for finer in ids)]
+    return sorted(coarser, key=pd.Series.nunique)
 
 
 def _coarsest(candidates: list[pd.Series]) -> pd.Series | None:
@@ -560,9 +568,15 @@ def find_forecast(cv: Any, X: Any, y: Any) -> Forecast | None:
         return None
     splits = plan_splits(cv, X, y, None, regression=True, random_state=0).splits
     for times in sorted(timelines, key=pd.Index.nunique, reverse=True):
-        if all(times[split.test].min() >= times[split.train].max() for split in splits):
+        if all(_tests_the_future(split, times) for split in splits):
             return Forecast(splits, times)
     return None
+
+
+def _tests_the_future(split: Split, times: pd.Index) -> bool:
+    """The cut may fall within one date, but a random part of the last year is no forecast."""
+    tested, last = times[split.test], times[split.train].max()
+    return bool(tested.min() >= last and np.mean(tested == last) < 0.5)
 
 
 def _holds_years(column: pd.Series) -> bool:

@@ -240,8 +240,8 @@ def with_numbered_parts(axis: Column, *, keeps_whole: bool = False) -> list[Colu
     subjects = {rest for rest in rests if not names.is_summary(rest)}
     if len(subjects) == len(labels) or (len(subjects) > 1 and "" in subjects):
         return [axis]
-    if all(map(names.role_of, words)):
-        _check_bare_names(axis, {rest for rest, own in zip(rests, numbers, strict=True) if own})
+    if axis.in_header and all(map(names.role_of, words)):
+        _check_bare_names(axis)
     # A summary keeps its label, and a model without seeds has one run.
     pairs = list(zip(rests, numbers, strict=True))
     parts = {
@@ -254,12 +254,13 @@ def with_numbered_parts(axis: Column, *, keeps_whole: bool = False) -> list[Colu
     return [replace(axis, path=(name,), cells=own, number=0) for name, own in cells.items()]
 
 
-def _check_bare_names(axis: Column, numbered: set[str]) -> None:
+def _check_bare_names(axis: Column) -> None:
     """Beside svm_seed1 and svm_seed2, "svm" or "svm_mean" may sum them up, or be one more run."""
+    numbered = {rest for rest, own in map(names.numbered_parts, axis.labels) if rest and own}
     bare = [
         label
         for label in axis.labels
-        for name in filter(None, numbered)
+        for name in numbered
         if label == name or (label.startswith(name) and names.is_summary(label[len(name) :]))
     ]
     if bare:
@@ -283,6 +284,7 @@ def with_numbered_splits(key: Column, others: Sequence[Column]) -> list[Column]:
     words = {word for own in numbers for word in own}
     if not words or not words <= {"seed", "fold"}:
         return [key]
+    _check_bare_names(key)
     bare, *splits = with_numbered_parts(key, keeps_whole=True)
     is_lone = bare.n_labels < 2 and words == {"seed"} and names.loose_role(key.name) != "dataset"
     lacks_folds = "fold" in words and not all(

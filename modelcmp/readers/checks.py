@@ -171,8 +171,8 @@ def _strays_and_doubts(reading: Reading, role: str) -> tuple[list[str], dict[str
     if len(named) == len(labels) or not (named or is_grid or role == "model"):
         return [], {}
     lines = _lines(reading, role)
-    if labels[-1] == "All" and _is_margin(reading, lines):
-        return ["All"], {}
+    if labels[-1] == "All" and (is_margin := _is_margin(reading, role, lines)) is not False:
+        return (["All"], {}) if is_margin else ([], {"All": "may be the mean of the others"})
     if not named:
         return [], _odd_numbers(reading, role, lines, is_grid)
     others, last = np.delete(lines, named, axis=0), np.delete(np.arange(len(labels)), named)[-1]
@@ -192,11 +192,21 @@ def _strays_and_doubts(reading: Reading, role: str) -> tuple[list[str], dict[str
     return strays, doubts if strays else doubts | _odd_numbers(reading, role, lines, is_grid)
 
 
-def _is_margin(reading: Reading, lines: np.ndarray) -> bool:
-    """Whether a last line "All" is a margin of pivot_table, and not a model with all features."""
-    if any(key.labels[-1] == "All" for key in reading.roles["dataset"]):
-        return _lies_among(lines[-1], lines[:-1])
-    return _derivation(lines[-1], lines[:-1]) is not None
+def _is_margin(reading: Reading, role: str, lines: np.ndarray) -> bool | None:
+    """Whether a last line "All" is a margin of pivot_table; None if that is in doubt.
+
+    It may also be a model that has all of the features.
+    """
+    line, others = lines[-1], lines[:-1]
+    if role == "dataset":
+        return _lies_among(line, others)
+    if not any(key.labels[-1] == "All" for key in reading.roles["dataset"]):
+        return _derivation(line, others) is not None
+    # A lost fold moves some cells of the margin away from the mean.
+    slack = rounding(line) + rounding(others) + 1e-9 * _size(line)
+    if np.mean(np.abs(line - np.nanmean(others, axis=0)) <= slack) >= 0.5:
+        return True
+    return None if _lies_among(line, others) else False
 
 
 def _lies_among(line: np.ndarray, others: np.ndarray) -> bool:

@@ -83,7 +83,7 @@ _EXIT_CODE = _any_of("(exit|return).?(code|status) (is.)?(failed|crashed|killed|
 _OUTPUT = re.compile(r"(?i)(y[_ ]?)?(pred|hat|response|output|forecast|estimate|answer)")
 _NUMBERED = re.compile(
     r"(?i)(?<![^\W_])(fold|split|repeat|rep|run|seed|resample|bootstrap|trial|sample|epoch)"
-    r"[ _=#-]?(\d+)(?![^\W_]|\.\d)"
+    r"[ _=#-]?(\d+)(?![^\W_]|\.\d\d?\b)"
 )
 
 
@@ -131,7 +131,7 @@ def is_plain_value(name: str) -> bool:
 
 def is_stage(name: str) -> bool:
     """Whether a column of this name counts the epochs or steps of a training run."""
-    return bool(re.search(r"\b(epoch|step|round)s?$", _spaced(name)))
+    return bool(re.search(r"\b(epochs?|steps?|round)$", _spaced(name)))
 
 
 def is_split_score(name: str) -> bool:

@@ -147,7 +147,7 @@ def _find_model(reading: Reading) -> None:
 def _find_dataset(reading: Reading) -> None:
     """By convention, files that differ are datasets, and so are the rows of a wide table."""
     roles.add_loose_dataset(reading)
-    files, rows = reading.file_axes(), reading.options.rows
+    files, rows = _dataset_files(reading), reading.options.rows
     if reading.lacks("dataset") and len(files) == 1 and _files_disagree(reading):
         reading.roles["dataset"] = files
     is_long = any(key.number for key in reading.down("model"))
@@ -164,7 +164,10 @@ def _find_dataset(reading: Reading) -> None:
         raise ChoiceError(
             f"{reading.table.source}: by column {label.title}, the rows are stages of one training "
             "run, which are not independent datasets. Keep one stage of each run.",
-            [roles.last_stage(label)],
+            [
+                roles.last_stage(label),
+                *([{"rows": "folds"}] if "round" in label.name.lower() else []),
+            ],
         )
     reading.roles["dataset"] = [label]
     if not rows and is_item(label.name) and label.name.lower() != "id":
@@ -175,6 +178,16 @@ def _find_dataset(reading: Reading) -> None:
             'folds of one dataset, read it with `rows="folds"`.'
         )
         reading.notes.append(Assumption(note, {"rows": "folds"}))
+
+
+def _dataset_files(reading: Reading) -> list[Column]:
+    """The names of files or folders that may be the datasets, once the models are known."""
+    files, models = reading.file_axes(), reading.down("model")
+    if not any(key.name in axes.FOLDER_LEVELS for key in files):
+        return files
+    free = [key for key in files if axes.tells_apart(key, models)]
+    are_all_free = free == axes.crossed_levels(reading.table)
+    return [key for key in reading.keys if key.name == "@folder"] if are_all_free else free
 
 
 def _row_label(reading: Reading) -> Column | None:

@@ -62,7 +62,9 @@ class Reading:
 
         Crossed levels of folders count one by one, since one of them may be a dataset or a task.
         """
-        levels = axes.crossed_levels(self.table) if self.lacks("dataset") else []
+        levels = axes.crossed_levels(self.table)
+        if not self.lacks("dataset") and set(levels).isdisjoint(self.roles["dataset"]):
+            levels = []
         whole = [key for key in self.spare if key.name in ("@file", "@folder")]
         files = [key for key in levels if key in self.spare]
         files = axes.distinct_axes([*files, *(k for k in whole if axes.tells_apart(k, levels))])
@@ -178,7 +180,8 @@ def name_columns(
     keys = [c for c in table.columns if c not in taken and c is not asked and is_key(c)]
     scores = roles.pop("value") or [c for c in table.columns if c not in (*taken, *keys)]
     if not stated.keys() & {"repeat", "fold", "run"}:
-        keys = _with_split_names(keys)
+        has_model = "model" in stated or any(names.role_of(key.name) == "model" for key in keys)
+        keys = _with_split_names(keys, () if unit == "item" or has_model else ("", "name"))
     if unit == "dataset":
         keys = [part for key in keys for part in _split_labels(key)]
     reading = Reading(table, options, unit, dict(stated), roles, keys, scores)
@@ -206,10 +209,13 @@ def find_roles(table: Table, options: Options, stated: Stated, unit: str) -> Rea
     return reading
 
 
-def _with_split_names(keys: list[Column]) -> list[Column]:
-    """The keys, with the seeds and folds in the names of models and datasets as further ones."""
+def _with_split_names(keys: list[Column], plain_titles: Sequence[str]) -> list[Column]:
+    """The keys, with the seeds and folds in the names of models and datasets as further ones.
+
+    Such names may also stand under one of the `plain_titles`.
+    """
     for key in keys:
-        is_plain = key.is_index or key.name.lower() in ("", "name")
+        is_plain = key.name.lower() in plain_titles
         if key.number and key.is_text and (is_plain or _is_named_key(key)):
             at = keys.index(key)
             keys = [*keys[:at], *axes.with_numbered_splits(key, keys), *keys[at + 1 :]]

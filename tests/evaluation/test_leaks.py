@@ -587,3 +587,22 @@ def test_the_command_line_takes_the_latest_year_as_a_forecast(tmp_path, capsys):
     assert main([*command, "--cv", "fixed", "--test-rows", "year=2004"]) == 0
     assert not json.loads(capsys.readouterr().out)["design"]["grouped"]
     assert main([*command, "--cv", "fixed", "--test-rows", "year=2000"]) == 2
+
+
+def test_a_random_part_of_the_last_year_is_no_forecast():
+    panel = X.assign(patient_id=PATIENT, year=np.where(np.arange(300) < 30, 2022, 2023))
+    is_test = (np.arange(300) >= 30) & (np.arange(300) % 4 == 0)
+    with pytest.raises(mc.InputError, match="both sides"):
+        mc.evaluate(NEAREST, panel, Y, cv=[(~is_test, is_test)])
+
+
+@pytest.mark.parametrize("as_cv", [lambda m: [(~m, m)], lambda m: mc.splits.FixedSplit(m, 1)])
+def test_dated_duplicates_stay_groups_unless_the_split_is_a_forecast(as_cv):
+    features = X.groupby(PATIENT).transform("first").set_axis(DAYS)
+    assert mc.compare(NEAREST, features, Y, cv=as_cv(PATIENT % 2 == 0))._data.n_units == 30
+
+
+def test_a_number_for_each_patient_stays_a_feature_beside_the_id():
+    weight = 50 + np.random.default_rng(0).permutation(90)[PATIENT]
+    found = find_identifiers(X.assign(patient_id=PATIENT, weight=weight), Y, None)
+    assert found.columns == ["patient_id"]

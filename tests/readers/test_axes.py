@@ -242,6 +242,41 @@ def test_the_stages_of_training_are_never_offered_as_datasets(name):
         {name: range(9, 0, -1), "a": SCORES.iloc[:9], "b": SCORES.iloc[9:18].values}
     )
     wide = wide.reset_index(drop=True)
-    assert offers(import_frame, wide) == [{"where": {name: "9"}}]
+    assert offers(import_frame, wide)[0] == {"where": {name: "9"}}
     long = offers(import_frame, wide.melt(name, var_name="model", value_name="f1"))
     assert long[0] == {"where": {name: "9"}} and {"columns": {"dataset": name}} not in long
+
+
+def test_a_model_called_all_stays_beside_the_margin_of_the_datasets():
+    table = pd.DataFrame(
+        {"a": [0.51, 0.62, 0.73], "b": [0.81, 0.92, 0.83], "All": [0.8, 0.9, 0.82]}
+    )
+    table = table.set_axis(LABELS["dataset"]).rename_axis("dataset")
+    table.loc["All"] = table.mean()
+    without, with_it = offers(import_frame, table)
+    assert set(import_frame(table, **without).frame["model"]) == {"a", "b"}
+    frame = import_frame(table, **with_it).frame
+    assert "All" in set(frame["model"]) and set(frame["dataset"]) == set(LABELS["dataset"])
+
+
+def test_crossed_folders_are_the_datasets_if_the_files_name_their_models(tmp_path):
+    folders = ["x/clean", "x/noisy", "y/clean", "y/noisy"]
+    for at, folder in enumerate(folders):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "out.csv").write_text(f"model,f1\na,0.{at}1\nb,0.{at}2\n")
+    assert list(mc.read_scores(sorted(tmp_path.rglob("*.csv"))).datasets) == folders
+
+
+def test_naming_one_level_of_folders_leaves_the_other_to_the_model(tmp_path):
+    paths = files(tmp_path, "{}/{}/out.csv", ["dataset", "model"])
+    assert set(mc.read_scores(paths, columns={"dataset": "@folder1"}).models) == {"a", "b"}
+
+
+def test_a_first_run_needs_no_number_in_its_files_name_or_beside_a_column_of_models(write):
+    names = ["a.csv", "a_run2.csv", "b.csv", "b_run2.csv"]
+    paths = [write(f"dataset,f1 / x,.{at}1 / y,.{at}2", name) for at, name in enumerate(names)]
+    assert len(import_file(paths).frame.query("model == 'a'")) == 4
+    runs = {"Name": ["a", "a_seed1", "b", "b_seed1"], "model": [*"aabb"], "seed": [0, 1, 0, 1]}
+    assert set(import_frame(pd.DataFrame(runs).assign(f1=SCORES.values[:4])).frame["model"]) == {
+        *"ab"
+    }

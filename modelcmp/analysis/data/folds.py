@@ -262,17 +262,18 @@ class FoldScores(Data):
         return with_runs(self._in_found_order(each_run, model_of), model_of, self)
 
     def _in_found_order(self, data: "TestSet", model_of: Mapping[str, str]) -> "TestSet":
-        """A fixed test set as a time series, if neighbours in it or in X are correlated."""
+        """A fixed test set as a time series, if its neighbouring rows are correlated."""
         from modelcmp.analysis.data.dependence import neighbour_correlation
 
-        # Predictions that were made elsewhere have had their order settled already. Groups that
-        # are mostly single rows only hold duplicates together, such as a series' filled gaps.
-        if not data.training or data.rows.ordered or 2 * data.n_units <= len(data.rows):
+        # Groups that are mostly single rows only hold duplicates together, such as filled gaps.
+        is_grouped = data.rows.groups is not None and data.effective_units < 0.75 * len(data.rows)
+        # Predictions that were made elsewhere have had their order settled already.
+        if not data.training or data.rows.ordered or is_grouped:
             return data
         positions = self._fits[self.models[0]][0].rows
         assert positions is not None
-        is_sorted = bool((np.diff(positions) > 0).all())
-        for form in [data] if is_sorted else [data, data.take(np.argsort(positions))]:
+        is_shuffled_block = np.ptp(positions) < len(positions) and (np.diff(positions) < 0).any()
+        for form in [data, data.take(np.argsort(positions))] if is_shuffled_block else [data]:
             if neighbour_correlation(form, model_of) is not None:
                 return replace(form, rows=replace(form.rows, ordered=True, groups=None))
         return data
