@@ -76,6 +76,11 @@ def is_time(column: pd.Series | pd.Index) -> bool:
     return is_named or bool(_readings(pd.Index(column.dropna()[:100]).unique()))
 
 
+def holds_dates(column: pd.Series | pd.Index) -> bool:
+    """By the values alone: a "month" that comes round again is not a date."""
+    return is_time(column.rename(None)) and column.nunique() > 2
+
+
 def as_times(column: pd.Series | pd.Index) -> pd.Index | None:
     """The values in a form that sorts by time: numbers as they are, and dates in UTC.
 

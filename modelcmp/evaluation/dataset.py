@@ -237,8 +237,7 @@ def load_dataset(
     else:
         stated = False if groups is False else own_groups
         data = _without_ids(data, leaks.find_identifiers(X, labels, stated, cv))
-        if forecast := leaks.find_forecast(cv, X, labels):
-            data, is_over_time = replace(data, times=forecast.times), True
+        is_over_time = data.times is not None
     if groups is not False:
         data = _with_copies(data, is_over_time=is_over_time)
     return replace(data, has_found_groups=groups is None and data.rows.groups is not None)
@@ -249,7 +248,7 @@ def _without_ids(data: Dataset, ids: leaks.Identifiers) -> Dataset:
         data = replace(data, X=ids.removed_from(data.X), X_in_full=ids.constant_in(data.X))
     if ids.groups is not None:
         data = replace(data, rows=replace(data.rows, groups=_as_groups(ids.groups)))
-    return replace(data, notes=tuple(ids.notes))
+    return replace(data, times=ids.times, notes=tuple(ids.notes))
 
 
 def _with_copies(data: Dataset, *, is_over_time: bool) -> Dataset:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -11,7 +12,16 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from modelcmp.columns import as_times, is_id, is_item, is_task, is_time, is_time_name, time_order
+from modelcmp.columns import (
+    as_times,
+    holds_dates,
+    is_id,
+    is_item,
+    is_task,
+    is_time,
+    is_time_name,
+    time_order,
+)
 from modelcmp.direction import words_of
 from modelcmp.errors import InputError, Note
 from modelcmp.metrics.task import is_amount
@@ -66,6 +76,8 @@ class Identifiers:
     columns: list[Any]
     groups: pd.Series | None
     notes: list[Note]
+    # Each row's time, if the splits are listed and test only the future.
+    times: pd.Index | None
 
     def removed_from(self, X: Any) -> Any:
         if not self.columns:
@@ -120,13 +132,12 @@ def find_identifiers(X: Any, y: Any, groups: Any, cv: Any = None) -> Identifiers
     # Beside a named id, numbers are rather an attribute of the subject, such as a weight.
     codes = [ids for ids in unnamed if _is_code(ids) and not (named and _is_whole(ids))]
     repeated = [*named, *codes]
-    found, notes = None, []
+    forecast, found, notes = _find_forecast(cv, X, y), None, []
     if groups is None:
         levels = [ids for ids in _index_levels(X, y) if _is_id_level(ids) and _is_repeated(ids, y)]
         candidates = [*levels, *named] or repeated[:1] or _repeated_index(X, y) or unnamed[:1]
         if not lists_its_rows(cv):  # Listed splits have already chosen the level.
             candidates += _coarser_labels(unnamed, candidates)[:1]
-        forecast = find_forecast(cv, X, y) if candidates else None
         for split in forecast.splits if forecast else ():
             candidates = [ids for ids in candidates if not _is_on_both_sides(ids, split)]
         groups = found = _coarsest(candidates)
@@ -148,7 +159,7 @@ def find_identifiers(X: Any, y: Any, groups: Any, cv: Any = None) -> Identifiers
             raise InputError(f"X holds nothing but ids: {names}. Add features. {_IF_INDEPENDENT}")
         statement = f"Left out of the features, as an id or row number: {names}."
         notes.append(Note(statement, remedy))
-    return Identifiers(columns, found, notes)
+    return Identifiers(columns, found, notes, forecast.times if forecast else None)
 
 
 def _columns(X: Any) -> list[pd.Series]:
@@ -297,10 +308,9 @@ def _is_text(ids: pd.Series) -> bool:
     name = "".join(words_of(str(ids.name)))
     if ids.dtype.kind in "iuf" or name.endswith("id") or _names_an_id(ids.name):
         return False
-    return bool(
-        re.search(_CONTENT, name)
-        or ids.iloc[:_SAMPLED_ROWS].map(str).astype(str).str.count(" ").mean() >= 2
-    )
+    if re.search(_CONTENT, name):
+        return True
+    return fmean(str(text).count(" ") for text in ids.iloc[:_SAMPLED_ROWS]) >= 2
 
 
 def _repeated_index(X: Any, y: Any) -> list[pd.Series]:
@@ -527,13 +537,13 @@ def find_dates(X: Any, y: Any = None, *, to_sort_by: bool = False) -> pd.Series 
     Many tables log a timestamp, so that counts unsorted only if something is needed `to_sort_by`.
     """
     for level in _index_levels(X, y):
-        if _holds_dates(level) or (_is_timeline(level) and time_order(level)):
+        if holds_dates(level) or (_is_timeline(level) and time_order(level)):
             return level
     timelines = list(filter(_is_timeline, _columns(X)))
     numeric_names = ("date", "timestamp") if to_sort_by else ("date",)
 
     def is_the_time(column: pd.Series) -> bool:
-        if _holds_dates(column):
+        if holds_dates(column):
             return is_time(pd.Index([0], name=column.name)) or _rises_within_series(column)
         return str(column.name).lower() in numeric_names
 
@@ -558,7 +568,7 @@ class Forecast(NamedTuple):
     times: pd.Index
 
 
-def find_forecast(cv: Any, X: Any, y: Any) -> Forecast | None:
+def _find_forecast(cv: Any, X: Any, y: Any) -> Forecast | None:
     """Any column of times serves, sorted or not, since the splits themselves confirm it."""
     if not lists_its_rows(cv):
         return None
@@ -591,13 +601,8 @@ def _rises_within_series(column: pd.Series) -> bool:
     return bool(n_rises >= max(_MANY_VALUES, 9 * n_falls))
 
 
-def _holds_dates(column: pd.Series) -> bool:
-    """By the values alone: a "month" that comes round again is a feature."""
-    return is_time(column.rename(None)) and column.nunique() > 2
-
-
 def _is_timeline(column: pd.Series) -> bool:
-    return _holds_dates(column) or (is_time(column) and column.nunique() >= _MANY_VALUES)
+    return holds_dates(column) or (is_time(column) and column.nunique() >= _MANY_VALUES)
 
 
 def refuse_dated_rows(X: Any, y: Any = None) -> None:
@@ -614,7 +619,7 @@ def order_in_time(X: Any, y: Any = None) -> tuple[Indices | None, list[Note]]:
     """The rows' positions, oldest first, if they are not in that order already, and a note."""
     dates = find_dates(X, y, to_sort_by=True)
     if dates is None:
-        if unsorted := [repr(column.name) for column in _columns(X) if _holds_dates(column)]:
+        if unsorted := [repr(column.name) for column in _columns(X) if holds_dates(column)]:
             raise InputError(
                 f"Time-series splits need rows in time order, but they are not sorted by "
                 f"{listed(unsorted, last='or')}. Sort them oldest first or, if they are in order, "

@@ -21,7 +21,8 @@ from modelcmp.readers.table import Column, Table
 from modelcmp.wording import listed
 
 FOLDER_LEVELS = ("@folder1", "@folder2", "@folder3")
-FILE_AXES = ("@file", "@folder", *FOLDER_LEVELS)
+PATH_AXES = ("@file", "@folder")
+FILE_AXES = (*PATH_AXES, *FOLDER_LEVELS)
 _EXTENSIONS = re.compile(r"(\.[a-zA-Z]\w{1,6})?(\.tar)?(\.(gz|bz2|xz|zst|zip))?$")
 _FILLER = re.compile(r"(?i)(result|prediction|pred|score)s?")
 
@@ -87,7 +88,7 @@ def stacked(tables: Sequence[Table], paths: Sequence[str] = (), columns: Any = N
         )
     axes = []
     if len(paths) > 1 or any(keyword in str(columns) for keyword in FILE_AXES):
-        for keyword, labels in zip(FILE_AXES, _path_parts(paths), strict=False):
+        for keyword, labels in zip(PATH_AXES, _path_parts(paths), strict=True):
             whole = Column((keyword,), np.array(labels, object)[list(map(paths.index, sources))])
             parts = with_numbered_parts(whole, keeps_whole=True)
             parts += _folder_levels(parts[0])

@@ -65,7 +65,7 @@ class Reading:
         levels = axes.crossed_levels(self.table)
         if not self.lacks("dataset") and set(levels).isdisjoint(self.roles["dataset"]):
             levels = []
-        whole = [key for key in self.spare if key.name in ("@file", "@folder")]
+        whole = [key for key in self.spare if key.name in axes.PATH_AXES]
         files = [key for key in levels if key in self.spare]
         files = axes.distinct_axes([*files, *(k for k in whole if axes.tells_apart(k, levels))])
         numbers = [key for key in self.row_keys() if not key.number]

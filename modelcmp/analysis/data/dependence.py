@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from modelcmp.analysis.data.one_test_set import Inputs, TestSet
-from modelcmp.columns import as_times, is_item, is_person, is_task, is_time, time_order
+from modelcmp.columns import as_times, holds_dates, is_item, is_person, is_task, is_time, time_order
 from modelcmp.errors import InputError, Note
 from modelcmp.metrics.formula import Array
 from modelcmp.metrics.target import as_weights, is_fractional, is_numeric
@@ -99,7 +99,9 @@ def describe_rows(
     if groups is not None:
         return Rows(y, sortable(row_labels("groups", groups, len(y), index)), weights), []
     times = time_level(index)
-    if times is None and ordered is not False and any(map(_holds_dates, _levels(index))):
+    # An id may be spelled like a date, as in 1.1.10.
+    may_be_dates = (level for level in _levels(index) if not is_item(level.name))
+    if times is None and ordered is not False and any(map(holds_dates, may_be_dates)):
         raise InputError(
             "The rows have dates, but some are missing or could be read in two ways, so they "
             "cannot be put in time order. Write each as in 2024-01-31. If time does not matter, "
@@ -130,11 +132,6 @@ def time_level(index: pd.Index | None) -> pd.Index | None:
         if times is not None and not is_label and times.nunique() > 1:
             found.append(times)
     return max(found, key=pd.Index.nunique, default=None)
-
-
-def _holds_dates(level: pd.Index) -> bool:
-    """By its values, unless it is named as an id, which may be spelled 1.1.10."""
-    return not is_item(level.name) and is_time(level.rename(None)) and level.nunique() > 2
 
 
 def _levels(index: pd.Index | None) -> list[pd.Index]:
