@@ -181,6 +181,19 @@ def is_measure(name: str) -> bool:
     return direction.is_metric(name) or is_plain_value(name)
 
 
+def is_specific_metric(name: str) -> bool:
+    """Whether the name says which metric it is. Any of several may be called an error or a loss."""
+    is_general = {*direction.metrics_in(name)} <= {"err", "error", "errors", "loss", "losses"}
+    return direction.is_metric(name) and not is_general
+
+
+def are_at_odds(first: str, second: str) -> bool:
+    """Whether two names cannot be one metric: they point opposite ways, or only one is a cost."""
+    ways = {direction.higher_is_better(first), direction.higher_is_better(second)}
+    costs = {direction.is_cost(first), direction.is_cost(second)}
+    return None not in ways and (len(ways) > 1 or len(costs) > 1)
+
+
 def share_of_models(labels: Any) -> float:
     """The share of the first labels that have a word which models are commonly called by."""
     return fmean(map(_is_model_name, labels[:200]))

@@ -335,6 +335,8 @@ def _read_header(reading: Reading) -> None:
     if roles["metric"] and "value" not in stated:
         plain = [column for column in reading.scores if names.is_plain_value(column.name)]
         reading.scores = plain or reading.scores
+    if roles["metric"] and "metric" not in stated:
+        _check_metric_column(reading)
     reading.scores, reading.header = axes.header_axes(reading.table, reading.scores)
     placed = {name: role for role, own in stated.items() for name in own if name in _HEADERS}
     if len(reading.header) == 1 < len(reading.scores) and (not placed or "@header2" in placed):
@@ -352,6 +354,27 @@ def _read_header(reading: Reading) -> None:
         roles[last] += rest
     if reading.across("metric") and not {"value", "metric"} & stated.keys():
         _order_metrics(reading)
+
+
+def _check_metric_column(reading: Reading) -> None:
+    """A column of metrics may be about other numbers than scores with a name of their own.
+
+    AutoGluon writes "roc_auc" beside "metric_error", which holds one minus the AUC.
+    """
+    (axis,), titles = reading.roles["metric"], [column.name for column in reading.scores]
+    labels = axis.labels[:200]
+    clashes = [[label for label in labels if names.are_at_odds(title, label)] for title in titles]
+    others = [key for key in (*reading.keys, *reading.row_keys()) if key is not axis]
+    name_themselves = all(map(names.is_specific_metric, titles))
+    if name_themselves and not axes.tells_apart(axis, others) and (titles[1:] or not clashes[0]):
+        reading.roles["metric"] = []
+    elif all(clashes):
+        raise ChoiceError(
+            f"{reading.table.source}: column {axis.title} says that the scores are "
+            f"{clashes[0][0]!r}, which does not fit the name of {column_list(reading.scores)}. "
+            f"Leave {axis.title} out, or confirm it.",
+            [{"columns": {"metric": []}}, {"columns": {"metric": axis.keyword}}],
+        )
 
 
 def _split_header(reading: Reading) -> None:
@@ -421,9 +444,10 @@ def _header_role(reading: Reading, labels: Sequence[str]) -> str | None:
         return "model"
     if not roles[unit] and not are_plain and not any(map(names.is_split_score, labels)):
         return unit
+    likely = [column for column in reading.scores if not is_cost(column.name)] or reading.scores
     raise ChoiceError(
         f"{reading.table.source}: any of {column_list(reading.scores)} could hold the scores.",
-        [{"columns": {"value": c.name}} for c in reading.scores if not is_cost(c.name)],
+        [{"columns": {"value": column.name}} for column in likely],
     )
 
 

@@ -274,3 +274,56 @@ def test_files_that_are_named_after_metrics_are_not_datasets(write):
 def test_a_remark_on_each_fold_is_not_its_dataset(read):
     rows = " / ".join(f"see {s}-{n},{s},{n},.{n},.9" for s in "xy" for n in (1, 2))
     assert list(read(f"remark,site,fold,a,b / {rows}").datasets) == ["x", "y"]
+
+
+def ranked(frame, metric=None, **options):
+    return mc.rank(mc.Scores.from_frame(frame, **options), metric=metric)
+
+
+def beside_metrics(metrics, **slopes):
+    """A long table in which each column rises by its slope from model A to model C."""
+    rows = [
+        {"dataset": dataset, "model": model, "metric": metrics[at % len(metrics)]}
+        | {name: 0.5 + at / 100 + slope * step for name, slope in slopes.items()}
+        for at, dataset in enumerate(DATASETS)
+        for step, model in enumerate("ABC")
+    ]
+    return pd.DataFrame(rows)
+
+
+@pytest.mark.parametrize("metrics", [["roc_auc"], ["roc_auc", "log_loss", "rmse"]])
+@pytest.mark.parametrize("name", ["metric_error", "logloss", "fit_time"])
+def test_a_column_of_metrics_does_not_reverse_scores_that_are_named_otherwise(metrics, name):
+    frame = beside_metrics(metrics, **{name: 0.1})
+    by_name, by_column = offers(ranked, frame)
+    assert ranked(frame, **by_name).mean_ranks.to_dict() == {"A": 1, "B": 2, "C": 3}
+    assert ranked(frame, **by_column).mean_ranks["A"] > 1
+
+
+def test_choosing_another_column_does_not_keep_the_direction_of_the_main_score():
+    frame = beside_metrics(["auc"], score=-0.1, logloss=0.1)
+    assert ranked(frame).mean_ranks["A"] == 1
+    assert offers(ranked, frame, columns={"value": "logloss"})[0]["columns"]["metric"] == []
+
+
+@pytest.mark.parametrize(
+    ("slopes", "options", "expected"),
+    [
+        ({"logloss": 0.1, "acc": -0.1}, {"metric": "logloss"}, "logloss"),
+        ({"score": -0.1, "acc": -0.1}, {"columns": {"value": "acc"}}, "acc"),
+    ],
+)
+def test_columns_named_after_metrics_keep_their_names(slopes, options, expected):
+    ranking = ranked(beside_metrics(["auc"], **slopes), **options)
+    assert (ranking.metric, ranking.mean_ranks["A"]) == (expected, 1)
+
+
+def test_a_column_of_metrics_says_which_error_is_meant():
+    assert ranked(beside_metrics(["rmse"], error=0.1)).metric == "rmse"
+
+
+def test_times_are_offered_if_nothing_else_could_be_the_scores():
+    clocks = ["cpu_time", "wall_time"]
+    runs = [beside_metrics([clock], fit_time=0.1, predict_time=0.2) for clock in clocks]
+    expected = [{"columns": {"value": name}} for name in ("fit_time", "predict_time")]
+    assert offers(import_frame, pd.concat(runs)) == expected
