@@ -181,17 +181,19 @@ def is_measure(name: str) -> bool:
     return direction.is_metric(name) or is_plain_value(name)
 
 
-def is_specific_metric(name: str) -> bool:
-    """Whether the name says which metric it is. Any of several may be called an error or a loss."""
-    is_general = {*direction.metrics_in(name)} <= {"err", "error", "errors", "loss", "losses"}
-    return direction.is_metric(name) and not is_general
+def contradicts(title: str, metric: str, *, strictly: bool) -> bool:
+    """Whether the title of a column rules out that it holds this metric.
 
-
-def are_at_odds(first: str, second: str) -> bool:
-    """Whether two names cannot be one metric: they point opposite ways, or only one is a cost."""
-    ways = {direction.higher_is_better(first), direction.higher_is_better(second)}
-    costs = {direction.is_cost(first), direction.is_cost(second)}
-    return None not in ways and (len(ways) > 1 or len(costs) > 1)
+    Any loss may be titled "error", so two names that point the same way differ only `strictly`.
+    """
+    mentioned, way = direction.metrics_in(title), direction.higher_is_better(metric)
+    if not mentioned or way is None:
+        return False
+    if strictly and set(mentioned).isdisjoint(direction.metrics_in(metric)):
+        return True
+    own_way = direction.higher_is_better(title)
+    ways = set(map(direction.higher_is_better, mentioned)) if own_way is None else {own_way}
+    return ways == {not way} or direction.is_cost(title) != direction.is_cost(metric)
 
 
 def share_of_models(labels: Any) -> float:

@@ -335,7 +335,7 @@ def _read_header(reading: Reading) -> None:
     if roles["metric"] and "value" not in stated:
         plain = [column for column in reading.scores if names.is_plain_value(column.name)]
         reading.scores = plain or reading.scores
-    if roles["metric"] and "metric" not in stated:
+    if roles["metric"] and "metric" not in stated and len(reading.scores) == 1:
         _check_metric_column(reading)
     reading.scores, reading.header = axes.header_axes(reading.table, reading.scores)
     placed = {name: role for role, own in stated.items() for name in own if name in _HEADERS}
@@ -361,20 +361,25 @@ def _check_metric_column(reading: Reading) -> None:
 
     AutoGluon writes "roc_auc" beside "metric_error", which holds one minus the AUC.
     """
-    (axis,), titles = reading.roles["metric"], [column.name for column in reading.scores]
-    labels = axis.labels[:200]
-    clashes = [[label for label in labels if names.are_at_odds(title, label)] for title in titles]
-    others = [key for key in (*reading.keys, *reading.row_keys()) if key is not axis]
-    name_themselves = all(map(names.is_specific_metric, titles))
-    if name_themselves and not axes.tells_apart(axis, others) and (titles[1:] or not clashes[0]):
-        reading.roles["metric"] = []
-    elif all(clashes):
-        raise ChoiceError(
-            f"{reading.table.source}: column {axis.title} says that the scores are "
-            f"{clashes[0][0]!r}, which does not fit the name of {column_list(reading.scores)}. "
-            f"Leave {axis.title} out, or confirm it.",
-            [{"columns": {"metric": []}}, {"columns": {"metric": axis.keyword}}],
-        )
+    (axis,), (scores,) = reading.roles["metric"], reading.scores
+    if not (scores.values > 0).any():  # A negated loss may keep its name.
+        return
+    wanted = names.as_spelled(reading.options.metric or "", axis.labels)
+    others = [c.name for c in reading.table.columns if c is not scores and c.n_numbers]
+    has_rival = any(
+        names.is_measure(name) and not is_cost(name) and metrics_in(name) != metrics_in(scores.name)
+        for name in others
+    )
+    # A row for each of rouge1 and rouge2 may well have columns for precision and recall.
+    is_key = axes.tells_apart(axis, reading.row_keys(but="metric"))
+    for label in [wanted] if wanted and wanted in axis.labels else axis.labels[:200]:
+        if names.contradicts(scores.name, label, strictly=has_rival and not is_key):
+            raise ChoiceError(
+                f"{reading.table.source}: column {axis.title} says that the scores are {label!r}, "
+                f"but their own column is named {scores.title}. Leave {axis.title} out, or "
+                "confirm it.",
+                [{"columns": {"metric": []}}, {"columns": {"metric": axis.keyword}}],
+            )
 
 
 def _split_header(reading: Reading) -> None:

@@ -300,26 +300,47 @@ def test_a_column_of_metrics_does_not_reverse_scores_that_are_named_otherwise(me
     assert ranked(frame, **by_column).mean_ranks["A"] > 1
 
 
-def test_choosing_another_column_does_not_keep_the_direction_of_the_main_score():
-    frame = beside_metrics(["auc"], score=-0.1, logloss=0.1)
+@pytest.mark.parametrize("name", ["logloss", "acc", "time_infer_s", "loss_rescaled"])
+def test_another_column_than_the_main_score_does_not_take_its_metric(name):
+    frame = beside_metrics(["auc"], score=-0.1, **{name: 0.1})
     assert ranked(frame).mean_ranks["A"] == 1
-    assert offers(ranked, frame, columns={"value": "logloss"})[0]["columns"]["metric"] == []
+    assert offers(ranked, frame, columns={"value": name})[0]["columns"]["metric"] == []
+
+
+@pytest.mark.parametrize("name", ["time_infer_s", "loss_rescaled"])
+def test_an_unknown_word_in_the_name_of_the_scores_does_not_hide_the_contradiction(name):
+    assert offers(ranked, beside_metrics(["auc"], **{name: 0.1}))
 
 
 @pytest.mark.parametrize(
-    ("slopes", "options", "expected"),
-    [
-        ({"logloss": 0.1, "acc": -0.1}, {"metric": "logloss"}, "logloss"),
-        ({"score": -0.1, "acc": -0.1}, {"columns": {"value": "acc"}}, "acc"),
-    ],
+    ("metrics", "name"),
+    [(["rmse", "mae"], "error"), (["rouge1", "rouge2"], "fmeasure"), (["ndcg@10"], "ndcg")],
 )
-def test_columns_named_after_metrics_keep_their_names(slopes, options, expected):
-    ranking = ranked(beside_metrics(["auc"], **slopes), **options)
-    assert (ranking.metric, ranking.mean_ranks["A"]) == (expected, 1)
+def test_a_column_of_metrics_may_be_more_exact_than_the_name_of_the_scores(metrics, name):
+    frame = pd.concat([beside_metrics([m], **{name: 0.1}) for m in metrics], ignore_index=True)
+    assert list(import_frame(frame).metrics) == metrics
 
 
-def test_a_column_of_metrics_says_which_error_is_meant():
-    assert ranked(beside_metrics(["rmse"], error=0.1)).metric == "rmse"
+def test_a_row_for_each_metric_may_have_several_named_columns():
+    metrics = ["rouge1", "rouge2"]
+    frame = pd.concat([beside_metrics([m], recall=0.1, fmeasure=0.2) for m in metrics])
+    assert list(import_frame(frame, columns={"value": "fmeasure"}).metrics) == metrics
+
+
+def test_only_the_wanted_metric_has_to_fit_the_name_of_the_scores():
+    frame = pd.concat([beside_metrics([metric], error=0.1) for metric in ("rmse", "r2")])
+    assert import_frame(frame, metric="rmse").metrics["rmse"].higher_is_better is False
+
+
+def test_one_of_several_named_columns_does_not_take_another_metric():
+    frame = beside_metrics(["auc"], logloss=0.1, acc=-0.1)
+    own, _ = offers(ranked, frame, columns={"value": "acc"})
+    assert ranked(frame, **own).metric == "acc"
+
+
+def test_models_may_be_named_after_the_losses_that_they_were_trained_with():
+    frame = table().set_axis(["focal_loss", "hinge_loss", "triplet_loss"], axis=1)
+    assert ranked(frame.assign(metric="accuracy")).metric == "accuracy"
 
 
 def test_times_are_offered_if_nothing_else_could_be_the_scores():
