@@ -371,9 +371,9 @@ def _check_metric_column(reading: Reading) -> None:
         for name in others
     )
     # A row for each of rouge1 and rouge2 may well have columns for precision and recall.
-    is_key = axes.tells_apart(axis, reading.row_keys(but="metric"))
+    strictly = has_rival and not axes.tells_apart(axis, reading.row_keys(but="metric"))
     for label in [wanted] if wanted and wanted in axis.labels else axis.labels[:200]:
-        if names.contradicts(scores.name, label, strictly=has_rival and not is_key):
+        if names.contradicts(scores.name, label, strictly=strictly):
             raise ChoiceError(
                 f"{reading.table.source}: column {axis.title} says that the scores are {label!r}, "
                 f"but their own column is named {scores.title}. Leave {axis.title} out, or "
